@@ -1,0 +1,16 @@
+"""Lengths of time as people write them."""
+
+import re
+
+from agentmail.errors import AgentmailError
+
+_SECONDS = {"": 1.0, "ms": 0.001, "s": 1.0, "m": 60.0, "h": 3600.0, "d": 86400.0}
+_LONGEST = 100 * 365 * 86400.0
+
+
+def seconds(duration: str, what: str) -> float:
+    """Read `90`, `90s`, `5m` or `2h`. `what` names the flag or setting in the error."""
+    match = re.fullmatch(r"([0-9]+\.?[0-9]*|\.[0-9]+) ?(ms|[smhd]?)", duration.strip().lower())
+    if not match or (value := float(match[1]) * _SECONDS[match[2]]) > _LONGEST:
+        raise AgentmailError(f"{what}: {duration[:40]!r} is not a duration; write 90, 90s, 5m or 2h")
+    return value

@@ -1,0 +1,1 @@
+"""The files: where the store is, its names, messages, mailboxes, entries and settings."""

@@ -1,0 +1,41 @@
+"""`.failed`: while it stands, the team is aborted."""
+
+import os
+
+from agentmail import text
+from agentmail.errors import Aborted, BadMessage
+from agentmail.store import message
+from agentmail.store.store import Store
+from agentmail.system import files
+from agentmail.system.clock import rfc3339
+
+FILE = ".failed"
+
+
+def declare(store: Store, reason: str) -> dict[str, str]:
+    record = {"timestamp": rfc3339(store.clock.time()), "error": reason}
+    store.replace(store.path(FILE), message.dump(record))
+    files.sync_folder(store.root)
+    return record
+
+
+def clear(store: Store) -> bool:
+    stood = os.path.lexists(store.path(FILE))
+    files.remove(store.path(FILE))
+    return stood
+
+
+def reason(store: Store) -> str | None:
+    if not os.path.lexists(store.path(FILE)):
+        return None
+    written = ""
+    try:
+        written = text.decode(files.read(store.path(FILE), message.LARGEST_FILE), "replace").strip()
+        return str(message.parse_json(written)["error"])
+    except (OSError, BadMessage, LookupError, TypeError):
+        return written[:200] or "no reason given"
+
+
+def check(store: Store) -> None:
+    if (why := reason(store)) is not None:
+        raise Aborted(f"the team was aborted: {why}; `agentmail abort --clear` lifts that")

@@ -1,0 +1,92 @@
+"""Mail that has left its mailbox, filed by the second it was sent, with a receipt under its id.
+
+Neither the newest messages nor the one with a given id cost more to find as the archive grows.
+"""
+
+import json
+import os
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agentmail.store import message
+from agentmail.store.store import Store
+from agentmail.system import files
+from agentmail.system.clock import parse_time, rfc3339
+
+
+class Receipt(NamedTuple):
+    state: str
+    at: str
+    mailbox: str
+    file: str
+    """The message's path below `archive/`."""
+
+
+def _receipt_name(message_id: str) -> str:
+    return message_id.encode().hex()  # ids differ in case, and some disks do not
+
+
+def keep(store: Store, source: str, mailbox: str, file: str, message_id: str, state: str, at: float) -> None:
+    """File a message and write its receipt. Repeating this after a crash files it once."""
+    sent = message.stamp(file) or int(at * 1000)
+    hour, second = time.strftime("%Y-%m-%dT%H %M%S", time.gmtime(sent // 1000)).split()
+    name = file if message.id_in_name(file) == message_id else f"{sent:013d}-0-000000-{message_id}.json"
+    while True:
+        try:
+            filed = files.link_as_new(source, os.path.join(store.folder("archive", hour, second), name))
+            break
+        except FileNotFoundError:  # `cleanup` may have removed a folder, empty until now
+            if not os.path.lexists(source):
+                raise
+    receipt = Receipt(state, rfc3339(at), mailbox, f"{hour}/{second}/{os.path.basename(filed)}")
+    path = os.path.join(store.folder("receipts"), _receipt_name(message_id))
+    files.write(path, json.dumps(receipt._asdict()).encode(), how=os.O_TRUNC, durable=False)
+
+
+def receipt(store: Store, message_id: str) -> Receipt | None:
+    try:
+        fields = json.loads(files.read(store.path("receipts", _receipt_name(message_id)), 4096))
+        return Receipt(*(str(fields[name]) for name in Receipt._fields))
+    except (FileNotFoundError, files.Unfit, ValueError, LookupError, TypeError, RecursionError):
+        return None
+
+
+def id_of(path: str) -> str | None:
+    stem = os.path.basename(path).removesuffix(".json").partition("~")[0]
+    return message.id_in_name(stem + ".json")
+
+
+def _seconds(store: Store) -> Iterator[str]:
+    for hour in sorted(files.names_in(store.path("archive")), reverse=True):
+        if hour[:4].isdigit() and hour[10:11] == "T":
+            for second in sorted(files.names_in(store.path("archive", hour)), reverse=True):
+                if second.isdigit():
+                    yield store.path("archive", hour, second)
+
+
+def newest_first(store: Store) -> Iterator[str]:
+    """The path of every archived message."""
+    for folder in _seconds(store):
+        yield from (os.path.join(folder, file) for file in sorted(files.names_in(folder), reverse=True) if id_of(file))
+
+
+def remove_before(store: Store, cutoff: float, *, dry_run: bool) -> int:
+    """Remove what left its mailbox at or before `cutoff`, and say how many that is."""
+    count = 0
+    has_receipts = files.is_folder(store.path("receipts"))
+    for path in newest_first(store):
+        message_id = id_of(path) or ""
+        found = receipt(store, message_id)
+        settled = parse_time(found.at) if found else None
+        if (settled or (message.stamp(os.path.basename(path)) or 0) / 1000) <= cutoff:
+            count += 1
+            if not dry_run:
+                if has_receipts:
+                    files.remove(store.path("receipts", _receipt_name(message_id)))
+                files.remove(path)
+    if not dry_run:
+        for folder in list(_seconds(store)):
+            if files.remove_if_empty(folder):
+                files.remove_if_empty(os.path.dirname(folder))
+    return count

@@ -1,0 +1,63 @@
+"""Which mailman is on duty. The lock decides; the pid file only informs."""
+
+import os
+import time
+
+from agentmail.errors import AlreadyRunning
+from agentmail.store.store import Store
+from agentmail.system import files, lock
+
+PID_FILE = "mailman.pid"
+STOP_FILE = "mailman.stop"
+_LOCK = "mailman"
+
+
+def is_taken(store: Store) -> bool:
+    return lock.is_held(store.path("locks", _LOCK))
+
+
+def pid(store: Store) -> int | None:
+    """The pid on file, which means something only while the duty is taken."""
+    try:
+        return int(files.read(store.path(PID_FILE), 32))
+    except (OSError, ValueError):
+        return None
+
+
+class Duty:
+    def __init__(self, store: Store) -> None:
+        self._store, self._lock = store, store.lock(_LOCK)
+
+    def take(self) -> None:
+        self._lock.release()
+        if not self._lock.acquire(patience=0.5):  # a sender may be looking at the lock
+            deadline = time.monotonic() + 1
+            while pid(self._store) is None and time.monotonic() < deadline:
+                time.sleep(0.02)
+            raise AlreadyRunning(f"mailman daemon already running (PID: {pid(self._store) or 'unknown'})")
+        files.remove(self._store.path(STOP_FILE))
+        self._write_pid()
+
+    def _write_pid(self) -> None:
+        self._store.replace(self._store.path(PID_FILE), b"%d" % os.getpid(), durable=False)
+
+    def stands(self) -> bool:
+        return self._lock.stands() and os.path.lexists(self._store.path(PID_FILE))
+
+    def renew(self) -> None:
+        """Put back what was deleted."""
+        if self._lock.stands():
+            self._write_pid()
+        else:
+            self.take()
+
+    def is_asked_to_stop(self) -> bool:
+        return os.path.lexists(self._store.path(STOP_FILE))
+
+    def leave(self) -> None:
+        try:
+            if self._lock.stands():
+                files.remove(self._store.path(PID_FILE))
+                files.remove(self._store.path(STOP_FILE))
+        finally:
+            self._lock.release()

@@ -1,0 +1,106 @@
+"""`recipients.jsonl`: a line for each agent, with its status and its pane."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from agentmail import text
+from agentmail.errors import BadMessage, explain
+from agentmail.store import message, names
+from agentmail.store.store import Store
+from agentmail.system import files
+from agentmail.system.clock import parse_time
+
+FILE = "recipients.jsonl"
+STATUSES = ("ready", "work", "offline")
+_LARGEST = 4 * 2**20
+
+
+class Entry(dict[str, Any]):
+    """A line's fields, unknown ones too. The properties forgive a field of the wrong type."""
+
+    @property
+    def name(self) -> str:
+        return str(self["recipient"])
+
+    @property
+    def status(self) -> str | None:
+        status = str(self.get("status")).strip().lower()
+        return status if status in STATUSES else None
+
+    @property
+    def notified(self) -> bool:
+        """Whether a wake has been recorded since it was last armed. The Go program wrote year 1 for no."""
+        at = self.get("notified_at")
+        return isinstance(at, str) and at[:4] > "0001"
+
+    @property
+    def arming(self) -> tuple[object, object]:
+        """Changes whenever the wake is armed anew, by us or by the Go program."""
+        return self.get("armed"), self.get("updated_at")
+
+    @property
+    def last_active(self) -> float:
+        read = self.get("last_read_at")
+        plausible = isinstance(read, int) and 0 < read < 10**13
+        return max(parse_time(self.get("updated_at")) or 0, self["last_read_at"] / 1000 if plausible else 0)
+
+    def arm(self) -> None:
+        self.pop("notified_at", None)
+        self["armed"] = os.urandom(4).hex()
+
+
+Entries = dict[str, Entry]
+"""By the key of the name."""
+
+
+def parse(data: bytes) -> tuple[Entries, list[str]]:
+    """The entries, and the lines that are damaged."""
+    entries: Entries = {}
+    damaged = []
+    for line in text.decode(data, "replace").replace("\r", "\n").split("\n"):
+        if line := line.strip().lstrip("\ufeff"):
+            try:
+                fields = message.parse_json(line)
+            except BadMessage:
+                fields = None
+            if isinstance(fields, dict) and isinstance(name := fields.get("recipient"), str) and name:
+                entries.setdefault(names.key(name), Entry()).update(fields)
+            else:
+                damaged.append(line)
+    return entries, damaged
+
+
+def _read(store: Store) -> bytes:
+    return files.read_if_there(store.path(FILE), _LARGEST) or b""
+
+
+def load(store: Store) -> Entries:
+    return parse(_read(store))[0]
+
+
+def load_or_none(store: Store) -> Entries:
+    """The entries, or with a warning none, for work that can go on without them."""
+    try:
+        return load(store)
+    except OSError as error:
+        store.warn(f"going on as if no agent had a status: {explain(error)}")
+        return {}
+
+
+@contextmanager
+def editing(store: Store) -> Iterator[Entries]:
+    """Change entries under the lock. The change lands whole, or not at all."""
+    with store.lock("recipients"):
+        before = _read(store)
+        entries, damaged = parse(before)
+        yield entries
+        after = text.encode("".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in entries.values()))
+        if damaged:
+            kept = os.path.join(store.folder("quarantine"), FILE)
+            files.write(kept, text.encode("\n".join(damaged) + "\n"), how=os.O_APPEND)
+            store.warn(f"{len(damaged)} damaged line(s) of {FILE} moved to {kept}")
+        if after != before:
+            store.replace(store.path(FILE), after)

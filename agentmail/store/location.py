@@ -1,0 +1,100 @@
+"""Finding the store from a folder, by reading git's files."""
+
+import os
+import re
+from typing import NamedTuple
+
+from agentmail.errors import AgentmailError
+from agentmail.system import files
+
+FOLDER = ".agentmail"
+
+
+class Location(NamedTuple):
+    root: str
+    """The store's folder, which may not exist yet."""
+    projects: tuple[str, ...]
+    """The roots of this worktree and the main one, or outside git the folder that holds the store."""
+    git_index: str | None = None
+    """The git index that would list the store's files, had they been committed."""
+    chosen: bool = False
+    """Whether the user named a folder other than the one that would have been found."""
+
+
+def here() -> Location:
+    """The store of this process: AGENTMAIL_DIR, else the one for the current folder."""
+    named = os.environ.get("AGENTMAIL_DIR")
+    try:
+        found = of_folder(os.getcwd())
+    except FileNotFoundError:
+        if not named or not os.path.isabs(named):
+            raise AgentmailError("the current folder no longer exists; change to one that does") from None
+        found = Location("", ())
+    return named_store(named, found) if named else found
+
+
+def named_store(path: str, otherwise: Location) -> Location:
+    root = os.path.realpath(os.path.expanduser(path))
+    return otherwise if root == otherwise.root else Location(root, otherwise.projects, chosen=True)
+
+
+def of_folder(start: str) -> Location:
+    folders = [os.path.realpath(start)]
+    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
+        folders.append(parent)
+    for folder in folders:
+        if found := _in_repository(folder):
+            return found
+    home = next((folder for folder in folders if os.path.isdir(os.path.join(folder, FOLDER))), folders[0])
+    return Location(os.path.join(home, FOLDER), (home,))
+
+
+def _in_repository(folder: str) -> Location | None:
+    dot_git = os.path.join(folder, ".git")
+    if os.path.isdir(dot_git):
+        private = dot_git
+    elif (pointer := _read(dot_git)).startswith("gitdir:"):
+        private = os.path.realpath(os.path.join(folder, pointer.removeprefix("gitdir:").strip()))
+    elif _is_git_folder(folder) and _config(folder, "bare") == "true":
+        return Location(os.path.join(folder, FOLDER), (folder,))
+    else:
+        return None
+    shared = _read(os.path.join(private, "commondir"))
+    common = os.path.realpath(os.path.join(private, shared))
+    if private != dot_git and not _is_git_folder(common):
+        return None  # a worktree whose repository has gone
+    main: str | None = folder
+    if _config(common, "bare") == "true":
+        main = None
+    elif shared and (worktree := _config(common, "worktree")):
+        main = os.path.realpath(os.path.join(common, worktree))
+    elif shared:
+        main = os.path.dirname(common) if os.path.basename(common) == ".git" else None
+    projects = tuple(dict.fromkeys([folder, main or folder]))
+    return Location(os.path.join(main or common, FOLDER), projects, os.path.join(common, "index") if main else None)
+
+
+def _is_git_folder(folder: str) -> bool:
+    return os.path.isfile(os.path.join(folder, "HEAD")) and os.path.isdir(os.path.join(folder, "objects"))
+
+
+def _config(git_folder: str, key: str) -> str | None:
+    for line in _read(os.path.join(git_folder, "config")).splitlines():
+        name, _, value = line.partition("=")
+        if name.strip().lower() == key:
+            return value.strip().strip('"')
+    return None
+
+
+def _read(path: str) -> str:
+    try:
+        return os.fsdecode(files.read(path, 2**20)).strip().replace("\0", "")
+    except OSError:
+        return ""
+
+
+def is_committed(location: Location) -> bool:
+    """Whether git tracks anything in the store, as it does when the store came with a clone."""
+    index = files.read_if_there(os.path.realpath(location.git_index), 2**31) if location.git_index else None
+    # An entry's path follows its two bytes of flags, the first of which is zero for any short path.
+    return bool(index and re.search(rb"(?is)(?:\0.|[\0@ ]\0)\.agentmail[/\0]", index))

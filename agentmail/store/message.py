@@ -1,0 +1,158 @@
+"""A message: its envelope, its limits, its id and its file name."""
+
+import json
+import os
+from typing import Any, NoReturn
+
+from agentmail import text
+from agentmail.errors import BadMessage
+from agentmail.system.clock import rfc3339
+
+Envelope = dict[str, Any]
+
+LARGEST_PAYLOAD = 2**20
+LARGEST_FILE = 8 * 2**20  # JSON may spell one byte of payload in six
+DEEPEST = 100
+TOO_LARGE = "the message is over 1 MiB; put it in a file and send the path"
+NOT_TEXT = "the message is not text (UTF-8, or UTF-16 with a byte-order mark); put it in a file and send the path"
+_TOO_DEEP = f"the JSON is nested over {DEEPEST} deep; flatten it, or put it in a file and send the path"
+_ALPHABET = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+_URGENT = "-urgent.json"
+
+
+def _spell(entropy: bytes) -> str:
+    number = int.from_bytes(entropy)
+    return "".join(_ALPHABET[number // 62**place % 62] for place in range(8))
+
+
+def new_id() -> str:
+    return _spell(os.urandom(8))
+
+
+def derived_id(source: str) -> str:
+    from hashlib import sha256
+
+    return _spell(sha256(text.encode(source)).digest()[:8])
+
+
+def is_id(value: object) -> bool:
+    return isinstance(value, str) and len(value) == 8 and value.isascii() and value.isalnum()
+
+
+def file_name(milliseconds: int, pid: int, sequence: int, envelope: Envelope) -> str:
+    ending = _URGENT if envelope.get("urgent") else ".json"
+    return f"{milliseconds:013d}-{pid}-{sequence:06d}-{envelope['id']}{ending}"
+
+
+def is_mail(file: str) -> bool:
+    """Tell mail from what editors and file managers leave in a folder."""
+    return file[-5:].lower() == ".json" and file[0] not in ".~#"
+
+
+def is_urgent(file: str) -> bool:
+    return file.endswith(_URGENT)
+
+
+def is_imported(file: str) -> bool:
+    """Mail from the Go program has 0 for a pid."""
+    return file[13:16] == "-0-" and id_in_name(file) is not None
+
+
+def in_reading_order(files: list[str]) -> list[str]:
+    ordered = sorted(files)
+    urgent = [file for file in ordered if file.endswith(_URGENT)]
+    return urgent + [file for file in ordered if not file.endswith(_URGENT)] if urgent else ordered
+
+
+def stamp(file: str) -> int | None:
+    """The milliseconds that a file's name starts with."""
+    return int(file[:13]) if len(file) > 13 and file[:13].isascii() and file[:13].isdigit() else None
+
+
+def id_in_name(file: str) -> str | None:
+    """The id that we wrote into a file's name. Other programs' files have none."""
+    parts = file.removesuffix(_URGENT).removesuffix(".json").split("-")
+    return parts[3] if len(parts) == 4 and is_id(parts[3]) else None
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON value")
+
+
+def _finite(literal: str) -> float:
+    if abs(number := float(literal)) == float("inf"):
+        raise ValueError(f"{literal[:20]} is too large a number")
+    return number
+
+
+_DECODER = json.JSONDecoder(parse_constant=_refuse_constant, parse_float=_finite)
+
+
+def parse_json(source: str, deepest: int = DEEPEST) -> Any:
+    """Strict JSON of bounded depth."""
+    try:
+        value = _DECODER.decode(source)
+    except RecursionError:
+        raise BadMessage(_TOO_DEEP) from None
+    except ValueError as error:
+        raise BadMessage(f"not valid JSON ({error})") from None
+    _check_depth(value, deepest)
+    return value
+
+
+def _check_depth(value: Any, deepest: int) -> None:
+    level = [value]
+    for _ in range(deepest + 1):
+        # By identity, so that a Python value which holds itself cannot multiply.
+        nests = {id(item): item for item in level if isinstance(item, dict | list | tuple)}.values()
+        if not nests:
+            return
+        level = [child for nest in nests for child in (nest.values() if isinstance(nest, dict) else nest)]
+    raise BadMessage(_TOO_DEEP)
+
+
+def check_payload(payload: Any) -> None:
+    if isinstance(payload, str):
+        if not payload:
+            raise BadMessage("no message provided")
+        if "\0" in payload:
+            raise BadMessage(NOT_TEXT)
+        spelled = payload
+    else:
+        _check_depth(payload, DEEPEST)
+        try:
+            spelled = json.dumps(payload, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        except (TypeError, ValueError) as error:
+            raise BadMessage(f"the message is neither text nor a JSON value ({error})") from None
+    try:
+        if len(spelled) > LARGEST_PAYLOAD or len(spelled.encode()) > LARGEST_PAYLOAD:
+            raise BadMessage(TOO_LARGE)
+    except UnicodeEncodeError:
+        raise BadMessage(NOT_TEXT) from None
+
+
+def compose(sender: str, recipient: str, payload: Any, now: float) -> Envelope:
+    return {"id": new_id(), "from": sender, "to": recipient, "timestamp": rfc3339(now), "payload": payload}
+
+
+def dump(envelope: Envelope) -> bytes:
+    return text.encode(json.dumps(envelope, ensure_ascii=False)) + b"\n"
+
+
+def parse(data: bytes, mailbox: str, file: str) -> Envelope:
+    """The envelope in a file of the mailbox with this key. Raises BadMessage if it holds none."""
+    try:
+        envelope = parse_json(text.decode(data), DEEPEST + 1)
+    except UnicodeError:
+        raise BadMessage("not UTF-8 text") from None
+    if not isinstance(envelope, dict) or "payload" not in envelope:
+        raise BadMessage('not a JSON object with a "payload"')
+    if not is_id(envelope.get("id")):
+        if "id" in envelope:
+            envelope.setdefault("original_id", envelope["id"])
+        envelope["id"] = derived_id(f"{mailbox}/{file}")
+    envelope.setdefault("from", "unknown")
+    envelope.setdefault("to", mailbox)
+    if "timestamp" not in envelope:
+        envelope["timestamp"] = rfc3339((stamp(file) or 0) / 1000)
+    return envelope

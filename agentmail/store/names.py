@@ -1,0 +1,54 @@
+"""Agents' names: when two are the same, and how one stands on disk."""
+
+from agentmail.errors import AgentmailError
+
+_PLAIN = frozenset("abcdefghijklmnopqrstuvwxyz0123456789-_")
+_DEVICES = frozenset({"con", "prn", "aux", "nul"} | {f"{port}{n}" for port in ("com", "lpt") for n in range(10)})
+_LONGEST_KEY = 120
+_LONGEST_NAME = 1000
+
+
+def checked(name: str) -> str:
+    if not name.strip():
+        raise AgentmailError("a name cannot be empty")
+    if len(name) > _LONGEST_NAME or any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in name):
+        raise AgentmailError(f"{name[:40]!r} cannot be a name; use text of at most {_LONGEST_NAME} characters")
+    return name
+
+
+def fold(name: str) -> str:
+    """The name without regard to case or Unicode form."""
+    if name.isascii():
+        return name.lower()
+    from unicodedata import normalize
+
+    return normalize("NFKC", normalize("NFKC", normalize("NFD", name).casefold()).casefold())
+
+
+def key(name: str) -> str:
+    """The name as it stands on any disk. Two names are the same if their keys are."""
+    folded = fold(name)
+    if _PLAIN.issuperset(folded):
+        escaped = f"%{ord(folded[0]):02X}{folded[1:]}" if folded in _DEVICES else folded
+        if len(escaped) <= 2 * _LONGEST_KEY:
+            return escaped
+    data = folded.encode("utf-8", "surrogatepass")
+    escaped = "".join(chr(byte) if chr(byte) in _PLAIN else f"%{byte:02X}" for byte in data)
+    if len(escaped) <= _LONGEST_KEY:
+        return escaped
+    from hashlib import sha256
+
+    return f"{escaped[: _LONGEST_KEY - 33]}~{sha256(data).hexdigest()[:32]}"
+
+
+def from_key(folder: str) -> str:
+    """The name that a folder stands for, in lower case. A shortened key gives only the name's start."""
+    if "%" not in folder:
+        return folder
+    from urllib.parse import unquote
+
+    return unquote(folder)
+
+
+def is_key(folder: str) -> bool:
+    return (len(folder) == _LONGEST_KEY and folder[-33] == "~") or key(from_key(folder)) == folder

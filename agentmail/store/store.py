@@ -1,0 +1,112 @@
+"""The store's folder: making it, checking it, and writing into it safely."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+from agentmail import text
+from agentmail.errors import AgentmailError
+from agentmail.store import location
+from agentmail.system import files
+from agentmail.system.clock import Clock
+from agentmail.system.lock import Lock
+
+FORMAT = 1
+_FOLDERS = ("tmp", "locks", "mailboxes")
+_REPEAT_AFTER = 3600.0
+_GO_FILES = ("recipients.jsonl", "mailman.pid")
+
+
+class Store:
+    def __init__(self, where: location.Location, warn: Callable[[str], None], clock: Clock | None = None) -> None:
+        """Touches nothing. `warn` hears of each fault that was worked around."""
+        self.location, self.root = where, where.root
+        self.clock = clock or Clock()
+        self._warn = warn
+        self._warned: dict[str, float] = {}
+
+    def warn(self, warning: str) -> None:
+        """A fault that lasts is met again at every look, and told once an hour."""
+        now = self.clock.monotonic()
+        if now - self._warned.get(warning, -_REPEAT_AFTER) >= _REPEAT_AFTER:
+            if len(self._warned) >= 1000:
+                self._warned.clear()
+            self._warned[warning] = now
+            self._warn(warning)
+
+    def path(self, *parts: str) -> str:
+        return os.path.join(self.root, *parts)
+
+    def exists(self) -> bool:
+        """Whether the store is there. One that this release cannot use is an error."""
+        if not files.is_folder(self.root):
+            return False
+        written = text.decode(files.read_if_there(self.path("format"), 1000) or b"", "replace").strip()
+        if written.isdecimal() and int(written) > FORMAT:
+            raise AgentmailError(
+                f"the store {self.root} has format {written}, and this agentmail reads {FORMAT}; upgrade agentmail"
+            )
+        if written not in ("", str(FORMAT)):
+            raise AgentmailError(f"{self.path('format')} is damaged; if no newer agentmail has run here, remove it")
+        return True
+
+    def make(self) -> None:
+        """Make whatever is missing. `format` comes last, so an interrupted run is finished by the next."""
+        if not self.exists():
+            if self.location.chosen:
+                os.makedirs(os.path.dirname(self.root), exist_ok=True)
+            files.make_folder(self.root)
+        finished = os.path.lexists(self.path("format"))
+        alone = finished or os.path.basename(self.root) == location.FOLDER or self._holds_nothing_else()
+        for name in _FOLDERS:
+            files.make_folder(self.path(name))
+        if not finished:
+            if alone:  # AGENTMAIL_DIR may name a folder with other uses, which is not ours to hide
+                with suppress(PermissionError):
+                    os.chmod(self.root, 0o700)
+                if not os.path.lexists(self.path(".gitignore")):
+                    self.replace(self.path(".gitignore"), b"*\n")
+            self.replace(self.path("format"), b"%d\n" % FORMAT)
+            files.sync_folder(self.root)
+        if not self.is_local() and not location.is_committed(self.location):
+            self.replace(self.path("origin"), self.seal().encode())
+
+    def _holds_nothing_else(self) -> bool:
+        return set(os.listdir(self.root)) <= {*_FOLDERS, *_GO_FILES, ".gitignore", "format", "config.toml"}
+
+    def seal(self) -> str:
+        """A mark of this very folder. A copy has another, and a repository's author cannot know it."""
+        return str(os.stat(self.root).st_ino)
+
+    def is_local(self) -> bool:
+        """Whether the store was made, or taken up by a command, on this machine."""
+        try:
+            return files.read(self.path("origin"), 100) == self.seal().encode()
+        except OSError:
+            return False
+
+    def folder(self, *parts: str, durable: bool = False) -> str:
+        """A folder inside the store, made if need be, with no link on the way to it."""
+        path = self.root
+        for part in parts:
+            files.make_folder(path := os.path.join(path, part), durable=durable)
+        return path
+
+    def lock(self, name: str, *, transient: bool = False) -> Lock:
+        return Lock(self.path("locks", name), transient=transient)
+
+    @contextmanager
+    def staged(self, data: bytes, *, durable: bool = True) -> Iterator[str]:
+        """A temporary file that holds `data` whole, to be linked or moved into place."""
+        path = self.path("tmp", f"{os.getpid()}-{os.urandom(8).hex()}.part")
+        try:
+            files.write(path, data, durable=durable)
+            yield path
+        finally:
+            with suppress(OSError):  # `cleanup` sweeps what is left
+                files.remove(path)
+
+    def replace(self, path: str, data: bytes, *, durable: bool = True) -> None:
+        """Change a file so that a reader sees the old content or the new."""
+        with self.staged(data, durable=durable) as staged:
+            files.replace(staged, path)

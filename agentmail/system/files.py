@@ -1,0 +1,177 @@
+"""File operations that follow no link, wait on no FIFO, and say when they are durable."""
+
+import errno
+import os
+import stat
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_CAREFUL = sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_NOCTTY", "O_BINARY"))
+_NO_HARD_LINKS = {errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL}
+_SHARING_RETRIES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.1, 0.2, 0.5, 1) if sys.platform == "win32" else ()
+
+
+class Unfit(OSError):
+    """The path holds something that we will not use: a link, a FIFO, or a file over its limit."""
+
+    def __init__(self, path: str, why: str) -> None:
+        super().__init__(errno.EINVAL, f"{why}; move it away", path)
+
+
+def _patiently(operation: Callable[[], T]) -> T:
+    """Windows refuses to touch a file that another process has open, and usually not for long."""
+    for pause in _SHARING_RETRIES:
+        with suppress(PermissionError):
+            return operation()
+        time.sleep(pause)
+    return operation()
+
+
+def open_regular(path: str, flags: int) -> int:
+    if sys.platform == "win32" and os.path.islink(path):
+        raise Unfit(path, "is a symbolic link")
+    try:
+        descriptor = _patiently(lambda: os.open(path, flags | _CAREFUL, 0o600))
+    except OSError as error:
+        if error.errno in (errno.ELOOP, errno.ENXIO, errno.EISDIR):
+            raise Unfit(path, "is not a regular file") from None
+        raise
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise Unfit(path, "is not a regular file")
+    return descriptor
+
+
+def read(path: str, limit: int) -> bytes:
+    with open(open_regular(path, os.O_RDONLY), "rb", buffering=0) as file:
+        if os.fstat(file.fileno()).st_size > limit:
+            raise Unfit(path, f"is larger than {limit} bytes")
+        return file.readall()
+
+
+def read_if_there(path: str, limit: int) -> bytes | None:
+    try:
+        return read(path, limit)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+def write(path: str, data: bytes, *, how: int = os.O_EXCL, durable: bool = True) -> None:
+    """Write a new file, or with `how` append to one or truncate it."""
+    descriptor = open_regular(path, os.O_WRONLY | os.O_CREAT | how)
+    try:
+        rest = memoryview(data)
+        while rest:
+            rest = rest[os.write(descriptor, rest) :]
+        if durable:
+            sync(descriptor)
+    except OSError as error:
+        error.filename = path
+        raise
+    finally:
+        os.close(descriptor)
+
+
+def sync(descriptor: int) -> None:
+    os.fsync(descriptor)
+
+
+def sync_folder(path: str) -> None:
+    """Make a folder's entries durable. Windows has no such call; NTFS journals them."""
+    if sys.platform != "win32":
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            sync(descriptor)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # a file system that cannot
+                error.filename = path
+                raise
+        finally:
+            os.close(descriptor)
+
+
+def link(source: str, target: str) -> None:
+    """Give a file a second name, replacing nothing. On a disk without hard links it is moved."""
+    try:
+        os.link(source, target)
+    except OSError as error:
+        if error.errno not in _NO_HARD_LINKS:
+            raise
+        if os.path.lexists(target):
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), target) from None
+        _patiently(lambda: os.rename(source, target))
+
+
+def link_as_new(source: str, target: str) -> str:
+    """Like `link`, but if another file has that name, take a numbered one. Returns the name used."""
+    stem, ending = os.path.splitext(target)
+    number = 1
+    while True:
+        try:
+            link(source, target)
+        except FileExistsError:
+            if not os.path.samestat(os.lstat(source), os.lstat(target)):
+                number += 1
+                target = f"{stem}~{number}{ending}"
+                continue
+        return target
+
+
+def replace(source: str, target: str) -> None:
+    _patiently(lambda: os.replace(source, target))
+
+
+def remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        _patiently(lambda: os.unlink(path))
+
+
+def is_folder(path: str) -> bool:
+    """Whether a folder is there. Anything else under its name, a link above all, is an error."""
+    try:
+        found = os.lstat(path)
+    except FileNotFoundError:
+        return False
+    if not stat.S_ISDIR(found.st_mode) or getattr(found, "st_reparse_tag", 0) == 0xA0000003:  # a junction
+        raise Unfit(path, "is a link or a file, where a folder belongs")
+    return True
+
+
+def make_folder(path: str, *, durable: bool = True) -> None:
+    while not is_folder(path):
+        with suppress(FileExistsError):
+            os.mkdir(path, 0o700)
+        if durable:
+            sync_folder(os.path.dirname(path))
+
+
+def remove_if_empty(path: str) -> bool:
+    """The kernel decides, so a file that arrives at the last moment keeps its folder."""
+    try:
+        os.rmdir(path)
+    except OSError as error:
+        if error.errno in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOENT):
+            return False
+        raise
+    return True
+
+
+def names_in(path: str) -> list[str]:
+    try:
+        return os.listdir(path) if is_folder(path) else []
+    except FileNotFoundError:
+        return []
+
+
+def identity(path: str) -> tuple[int, int] | None:
+    """What tells a file from another that later takes its name."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_dev, found.st_ino

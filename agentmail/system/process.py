@@ -1,0 +1,117 @@
+"""Starting other programs, and this one again."""
+
+import os
+import select
+import sys
+import time
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    import subprocess
+
+
+class Finished(NamedTuple):
+    code: int
+    out: bytes
+    err: bytes
+
+
+def environment() -> dict[str, str]:
+    """Our environment as it was before PyInstaller added to it."""
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(("_PYI_", "PYINSTALLER_"))}
+    if getattr(sys, "frozen", False) and sys.platform == "linux":
+        variables.pop("LD_LIBRARY_PATH", None)
+        if (original := variables.pop("LD_LIBRARY_PATH_ORIG", None)) is not None:
+            variables["LD_LIBRARY_PATH"] = original
+    return variables
+
+
+def own_command() -> list[str]:
+    """The command that runs this program. `-P` keeps a repository's own `agentmail/` off the import path."""
+    return [sys.executable] if getattr(sys, "frozen", False) else [sys.executable, "-P", "-m", "agentmail"]
+
+
+if sys.platform == "win32":
+
+    def run(command: list[str], timeout: float) -> Finished:
+        """Run a program to its end, or kill it and raise TimeoutError."""
+        import subprocess
+
+        try:
+            done = subprocess.run(
+                command,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=timeout,
+                env=environment(),
+                creationflags=subprocess.CREATE_NO_WINDOW,
+            )
+        except subprocess.TimeoutExpired:
+            raise TimeoutError from None
+        return Finished(done.returncode, done.stdout, done.stderr)
+
+else:
+
+    def run(command: list[str], timeout: float) -> Finished:
+        """The same, without `subprocess`, which takes longer to import than tmux takes to answer."""
+        child, pipes = _spawn(command)
+        try:
+            out, err = _drain(pipes, time.monotonic() + timeout)
+        except BaseException:
+            os.kill(child, 9)
+            raise
+        finally:
+            for pipe in pipes:
+                os.close(pipe)
+            code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        return Finished(code, out, err)
+
+    def _spawn(command: list[str]) -> tuple[int, list[int]]:
+        (out, out_end), (err, err_end) = os.pipe(), os.pipe()
+        actions = [
+            (os.POSIX_SPAWN_DUP2, out_end, 1),
+            (os.POSIX_SPAWN_DUP2, err_end, 2),
+            (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+        ]
+        try:
+            return os.posix_spawnp(command[0], command, environment(), file_actions=actions), [out, err]
+        except BaseException:
+            os.close(out)
+            os.close(err)
+            raise
+        finally:
+            os.close(out_end)
+            os.close(err_end)
+
+    def _drain(pipes: list[int], deadline: float) -> list[bytes]:
+        output, poller, open_pipes = dict.fromkeys(pipes, b""), select.poll(), len(pipes)
+        for pipe in pipes:
+            poller.register(pipe, select.POLLIN)
+        while open_pipes:
+            if not (ready := poller.poll(max(0, deadline - time.monotonic()) * 1000)):
+                raise TimeoutError
+            for pipe, _ in ready:
+                chunk = os.read(pipe, 65536)
+                output[pipe] += chunk
+                if not chunk:
+                    poller.unregister(pipe)
+                    open_pipes -= 1
+        return list(output.values())
+
+
+def detach(arguments: list[str]) -> "subprocess.Popen[bytes]":
+    """Start this program again, to outlive us and our terminal. Its output comes through a pipe of its own."""
+    import subprocess
+
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    return subprocess.Popen(
+        [*own_command(), *arguments],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        env=environment(),
+        start_new_session=True,
+        creationflags=flags,
+    )

@@ -1,0 +1,43 @@
+"""Standard input and output as bytes, unbuffered, so that a write that returns has left the process."""
+
+import errno
+import os
+import select
+import sys
+from typing import TextIO
+
+
+def write(stream: TextIO | None, data: bytes) -> None:
+    if stream is None:
+        raise OSError(errno.EBADF, "it is closed")
+    if sys.platform == "win32" and stream.isatty():
+        stream.buffer.write(data)  # Python turns UTF-8 into the console's UTF-16
+        stream.buffer.flush()
+        return
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(stream.fileno(), rest) :]
+        except BlockingIOError:  # Node leaves its pipes non-blocking
+            select.select([], [stream], [])
+
+
+def read_some(stream: TextIO) -> bytes:
+    """What has arrived, waiting if nothing has. Empty at the end."""
+    while True:
+        try:
+            return os.read(stream.fileno(), 65536)
+        except BlockingIOError:
+            select.select([stream], [], [])
+
+
+def is_terminal(stream: TextIO | None) -> bool:
+    return stream is not None and stream.isatty()
+
+
+def let_go() -> None:
+    """Point stdout and stderr at nothing, so that whoever reads them sees their end."""
+    nothing = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nothing, 1)
+    os.dup2(nothing, 2)
+    os.close(nothing)

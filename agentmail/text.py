@@ -1,0 +1,54 @@
+"""Bytes to text and back, and text made safe to show."""
+
+import json
+import os
+
+# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
+_MARKS = (
+    (b"\xff\xfe\0\0", "utf-32"),
+    (b"\0\0\xfe\xff", "utf-32"),
+    (b"\xff\xfe", "utf-16"),
+    (b"\xfe\xff", "utf-16"),
+)
+_CONTROLS = [*range(0x20), *range(0x7F, 0xA0)]
+_SEPARATORS_AND_OVERRIDES = [*range(0x2028, 0x202F), *range(0x2066, 0x206A)]
+_SPELLED = {code: f"\\x{code:02x}" for code in _CONTROLS} | {
+    code: f"\\u{code:04x}" for code in _SEPARATORS_AND_OVERRIDES
+}
+_SPELLED_BUT_LAYOUT = {code: spelling for code, spelling in _SPELLED.items() if chr(code) not in "\n\t"}
+_JSON_ESCAPES = {code: f"\\u{code:04x}" for code in _SPELLED if code >= 0x7F}
+
+
+def decode(data: bytes, errors: str = "strict") -> str:
+    """Read UTF-8, or whichever Unicode encoding a byte-order mark names."""
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+    return data.decode(encoding, errors)
+
+
+def encode(text: str) -> bytes:
+    """UTF-8. A lone surrogate is spelled out, which inside a JSON string is its own escape."""
+    return text.encode("utf-8", "backslashreplace")
+
+
+def from_system(value: str) -> str:
+    """An argument or a variable, read as UTF-8 if it is that, whatever the locale claims."""
+    try:
+        return value if value.isascii() else os.fsencode(value).decode()
+    except UnicodeError:
+        return value
+
+
+def visible(text: str) -> str:
+    """Spell out what would steer a terminal; keep line ends and tabs."""
+    return text.replace("\r\n", "\n").translate(_SPELLED_BUT_LAYOUT)
+
+
+def one_line(text: str) -> str:
+    """Spell out what would steer a terminal or start a new line."""
+    return text.translate(_SPELLED)
+
+
+def json_line(value: object) -> str:
+    """JSON that is one line to every line splitter, and inert on a terminal."""
+    line = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    return line if line.isprintable() else line.translate(_JSON_ESCAPES)
