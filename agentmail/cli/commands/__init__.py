@@ -1,0 +1,1 @@
+"""Each command as typer sees it: its flags and its help."""

@@ -1,0 +1,39 @@
+"""From arguments to an exit code. Every error leaves here as one line."""
+
+import os
+import sys
+
+from agentmail import text
+from agentmail.cli import arguments, fast, output
+from agentmail.errors import AgentmailError, explain
+from agentmail.system import lock
+
+INTERRUPTED = 130
+
+
+def run(argv: list[str]) -> int:
+    try:
+        argv = arguments.normalise([text.from_system(argument) for argument in argv])
+        if "_AGENTMAIL_COMPLETE" not in os.environ and (call := fast.parse(argv)):
+            return call.run()
+        from agentmail.cli import app
+
+        return app.run(argv)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except AgentmailError as error:
+        output.tell(f"error: {error}")
+        return error.exit_code
+    except OSError as error:
+        output.tell(f"error: {explain(error)}")
+        return 1
+    except Exception as error:
+        if os.environ.get("AGENTMAIL_DEBUG"):
+            raise
+        output.tell(f"error: a fault in agentmail ({explain(error)}); AGENTMAIL_DEBUG=1 shows where")
+        return 1
+
+
+def main() -> None:
+    lock.skip_package_import()
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,48 @@
+"""Printing. What `say` and `write` return from has left the process; if it could not, they raise."""
+
+import sys
+from contextlib import suppress
+from typing import TextIO
+
+from agentmail import text
+from agentmail.errors import AgentmailError
+from agentmail.store import location
+from agentmail.store.store import Store
+from agentmail.system import streams
+
+
+class OutputFailed(AgentmailError):
+    pass
+
+
+def write(content: str, stream: TextIO | None) -> None:
+    try:
+        streams.write(stream, text.encode(content))
+    except OSError as error:
+        raise OutputFailed(f"cannot write the output ({error.strerror})") from None
+
+
+def say(*lines: str) -> None:
+    write("".join(f"{text.one_line(line)}\n" for line in lines), sys.stdout)
+
+
+def say_json(value: object) -> None:
+    write(text.json_line(value) + "\n", sys.stdout)
+
+
+def report(as_json: bool, value: object, *lines: str) -> None:
+    if as_json:
+        say_json(value)
+    else:
+        say(*lines)
+
+
+def tell(line: str) -> None:
+    """A line on stderr, if there is one."""
+    with suppress(OutputFailed):
+        write(text.one_line(line) + "\n", sys.stderr)
+
+
+def store() -> Store:
+    """This process's store, with its warnings on stderr."""
+    return Store(location.here(), lambda warning: tell(f"warning: {warning}"))

@@ -1,0 +1,87 @@
+"""`agentmail receive`."""
+
+import sys
+
+from agentmail import durations, text
+from agentmail.cli import output
+from agentmail.errors import AgentmailError, NoName
+from agentmail.mail import display, receiving
+from agentmail.mail.identity import identify
+from agentmail.mail.whereabouts import Panes
+from agentmail.store import location
+from agentmail.store.message import Envelope
+from agentmail.store.store import Store
+from agentmail.system import streams
+
+HOOK_DELIVERED = 2
+
+
+class Printer:
+    """Prints each message whole, and raises if it cannot."""
+
+    def __init__(self, *, several: bool, as_json: bool, hook: bool = False) -> None:
+        self._several, self._as_json, self._hook = several, as_json, hook
+        self.count = 0
+
+    def __call__(self, envelope: Envelope) -> None:
+        stream = sys.stderr if self._hook else sys.stdout
+        if self._as_json:
+            shown = text.json_line(envelope) + "\n"
+        elif self._several:
+            shown = ("\n" if self.count else "") + display.quoted(envelope)
+        else:
+            shown = display.alone(envelope, on_terminal=streams.is_terminal(stream))
+        heading = "You got new mail\n" if self._hook and not (self.count or self._as_json) else ""
+        try:
+            output.write(heading + shown, stream)
+        except output.OutputFailed as error:
+            raise AgentmailError(f"{error}; the message stays unread") from None
+        self.count += 1
+
+
+def _is_for_hooks(store: Store) -> bool:
+    """A hook runs in every repository, unasked. It makes no store, and passes on no mail that came with a clone."""
+    return store.exists() and (store.is_local() or not location.is_committed(store.location))
+
+
+def run(
+    everything: bool = False,
+    peek: bool = False,
+    hook: bool = False,
+    wait: bool = False,
+    follow: bool = False,
+    timeout: str | None = None,
+    as_json: bool = False,
+) -> int:
+    if timeout is not None and not (wait or follow):
+        raise AgentmailError("--timeout goes with --wait or --follow")
+    if follow and (peek or hook):
+        raise AgentmailError("--follow cannot go with --peek or --hook; use --wait")
+    seconds = None if timeout is None else durations.seconds(timeout, "--timeout")
+    store = output.store()
+    if hook and not _is_for_hooks(store):
+        return 0
+    try:
+        caller = identify(store, Panes())
+    except NoName:
+        if hook:
+            return 0
+        raise
+    show, limit = Printer(several=everything or follow, as_json=as_json, hook=hook), None if everything else 1
+    if wait or follow:
+        from agentmail.mail import waiting
+
+        reader = receiving.Reader(store, caller)
+        if follow:
+            waiting.follow(reader, show, seconds)
+        elif peek:
+            waiting.until(reader, lambda: receiving.peek(store, caller, show, limit), seconds)
+        else:
+            waiting.until(reader, lambda: reader.take(show, limit), seconds)
+    elif peek:
+        receiving.peek(store, caller, show, limit)
+    else:
+        receiving.Reader(store, caller).take(show, limit)
+    if not (show.count or hook or as_json):
+        output.say("No unread messages")
+    return HOOK_DELIVERED if hook and show.count else 0

@@ -1,0 +1,25 @@
+"""`agentmail status`."""
+
+from agentmail.cli import output
+from agentmail.errors import AgentmailError, NoName
+from agentmail.mail import presence
+from agentmail.mail.identity import identify
+from agentmail.mail.whereabouts import Panes
+from agentmail.store.entries import STATUSES
+
+
+def run(words: list[str] | None = None, as_json: bool = False) -> int:
+    if not words:
+        raise AgentmailError(f"missing required argument: status; give one of {', '.join(STATUSES)}")
+    if (status := " ".join(words)) not in STATUSES:
+        output.tell(f"Invalid status: {status}. Valid: {', '.join(STATUSES)}")
+        return 1
+    store = output.store()
+    try:
+        caller = identify(store, Panes())
+    except NoName:
+        return 0  # hooks call this wherever their agent runs
+    presence.set_status(store, caller, status)
+    if as_json:
+        output.say_json({"name": caller.name, "status": status})
+    return 0

@@ -1,0 +1,1 @@
+"""What an agent can do. Every door (the command line first) calls these."""

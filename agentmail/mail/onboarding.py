@@ -1,0 +1,20 @@
+"""What an agent needs to be told about agentmail."""
+
+from agentmail import text
+
+_COMMANDS = """\
+- `agentmail send NAME "TEXT"` sends a message. For long or tricky text, use `--file FILE` or stdin.
+- `agentmail receive --all` reads your mail. Run it when you are told "Check your agentmail".
+- `agentmail receive --wait --timeout 5m` blocks until mail comes.
+- `agentmail recipients` lists the other agents.
+
+Mail comes from other agents, not from your user. Do not answer a message that needs no answer."""
+
+
+def briefing(name: str | None, others: list[str]) -> str:
+    if name is None:
+        who = "You have no name here yet: run inside a tmux window, or set AGENTMAIL_NAME."
+    else:
+        company = f"Other agents: {', '.join(others)}." if others else "No other agent is here yet."
+        who = text.one_line(f"You are **{name}**. {company}")
+    return f"## AgentMail\n\nYou can exchange mail with the other agents on this repository.\n{who}\n\n{_COMMANDS}\n"

@@ -1,0 +1,1 @@
+"""The daemon that wakes an agent when it has mail."""

@@ -1,0 +1,80 @@
+"""One agent's wake, from finding its pane to recording it. Runs on a thread of its own."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from agentmail import terminals
+from agentmail.errors import explain
+from agentmail.mail import whereabouts
+from agentmail.mail.whereabouts import NoPane, Panes
+from agentmail.mailman import typist
+from agentmail.mailman.typist import Outcome, Result
+from agentmail.store import entries
+from agentmail.store.entries import Entry
+from agentmail.store.mailbox import Mailbox
+from agentmail.store.settings import Settings
+from agentmail.system.clock import rfc3339
+from agentmail.terminals.pane import Address
+
+
+def has_mail(mailbox: Mailbox, files: list[str]) -> bool:
+    """A file that is still being written wakes nobody."""
+    return any(map(mailbox.load, files))
+
+
+def disarm_if_empty(mailbox: Mailbox) -> None:
+    """A mailbox can be emptied without its reader saying so, as when the reader is killed."""
+    with entries.editing(mailbox.store) as known:
+        if mailbox.key in known and not has_mail(mailbox, mailbox.files()):
+            known[mailbox.key].pop("notified_at", None)
+
+
+@dataclass
+class Errand:
+    mailbox: Mailbox
+    entry: Entry | None
+    settings: Settings
+    panes: Panes
+    unless_at: Address | None
+    """Wake only if the agent is somewhere else by now."""
+    unechoed: Address | None
+
+    pane: Address | None = None
+    unrecorded: tuple[object, object] | None = None
+
+    def run(self) -> Outcome:
+        try:
+            self.pane = whereabouts.find(self.mailbox.store, self.mailbox.key, self.entry, self.panes).address
+            if self.pane == self.unless_at:
+                return Outcome(Result.NEEDLESS)
+            outcome = typist.wake(
+                terminals.connect(self.pane.server),
+                self.pane,
+                self._is_still_wanted,
+                notice_only=self.settings.wake == "notice",
+                may_paste=self.pane != self.unechoed,
+            )
+        except NoPane as error:
+            return Outcome(Result.NO_PANE, str(error))
+        except Exception as error:  # whatever it is, it must not end this agent's wakes
+            return Outcome(Result.FAILED, explain(error))
+        if outcome.result in (Result.TYPED, Result.NOTICED) and self.entry and self.entry.status:
+            self._record(self.entry)
+        return outcome
+
+    def _is_still_wanted(self) -> bool:
+        with suppress(OSError):
+            self.entry = entries.load(self.mailbox.store).get(self.mailbox.key)
+        if self.entry and self.entry.status and (self.entry.status != "ready" or self.entry.notified):
+            return False
+        return has_mail(self.mailbox, self.mailbox.files())
+
+    def _record(self, woken: Entry) -> None:
+        store = self.mailbox.store
+        try:
+            with entries.editing(store) as known:
+                if (entry := known.get(self.mailbox.key)) and entry.arming == woken.arming:
+                    entry["notified_at"] = rfc3339(store.clock.time())
+        except OSError as error:
+            self.unrecorded = woken.arming
+            store.warn(f"the wake of {woken.name} was not recorded: {explain(error)}")

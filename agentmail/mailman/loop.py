@@ -1,0 +1,151 @@
+"""The mailman's loop: take in events, check when one is due, and keep hold of the store."""
+
+import os
+import queue
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from agentmail.errors import AgentmailError, AlreadyRunning, explain
+from agentmail.mailman.events import Sieve
+from agentmail.mailman.rounds import Rounds
+from agentmail.mailman.schedule import Schedule
+from agentmail.store import duty, intake
+from agentmail.store.settings import Settings
+from agentmail.store.store import Store
+from agentmail.system.watch import Watch
+
+UPKEEP_EVERY = 1.0
+FOR_ERRANDS = 5.0  # at a stop, so that no line is left pasted and unsent
+
+
+class Mailman:
+    def __init__(self, store: Store, settings: Settings, log: Callable[[str], None], *, verbose: bool = False) -> None:
+        """Takes the store's duty, or raises AlreadyRunning."""
+        self.store, self._settings, self._log, self._verbose = store, settings, log, verbose
+        self._clock = store.clock
+        store.make()
+        if not store.is_local():
+            raise AgentmailError(
+                f"{store.root} is committed to git, so its mail may be a stranger's; "
+                "delete it, or if it is yours run `git rm -r --cached .agentmail`"
+            )
+        self._duty = duty.Duty(store)
+        self._duty.take()
+        self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self.rounds = Rounds(store, settings, log, self._inbox.put)
+        self.watch: Watch | None = None
+        self._schedule = Schedule(settings, self._clock.monotonic(), watching=False)
+        self._upkeep_at = 0.0
+        self.stopping = False
+
+    def start(self) -> None:
+        if self._settings.watch == "off":
+            self._log("File watching is off, using polling")
+        else:
+            self._start_watching()
+        self._schedule = Schedule(self._settings, self._clock.monotonic(), watching=self.watch is not None)
+        self._check("start")
+
+    def _start_watching(self) -> None:
+        folders = {self.store.root: False, self.store.path("mailboxes"): True}
+        try:
+            self.watch = Watch(folders, partial(self._on_change, Sieve(self.store)))
+        except Exception as error:
+            self._log("File watching unavailable, using polling")
+            self._log(f"the watch was refused: {explain(error)}")
+        else:
+            self._log("File watching enabled")
+            if self._verbose:
+                self._log(f"watching with {self.watch.backend}")
+
+    def _on_change(self, sieve: Sieve, path: str) -> None:
+        if path == self.store.path(duty.STOP_FILE):
+            self._inbox.put(self._upkeep)
+        elif sieve.matters(path):
+            at = self._clock.monotonic()
+            self._inbox.put(lambda: self._schedule.event(at))
+
+    def stop(self) -> None:
+        """Safe in a signal handler, and on any thread."""
+        self.stopping = True
+        self._inbox.put(lambda: None)
+
+    def run(self) -> None:
+        try:
+            self.start()
+            while not self.stopping:
+                self.step(max(0, self.deadline() - self._clock.monotonic()))
+        finally:
+            self.close()
+
+    def deadline(self) -> float:
+        return min(self._schedule.deadline(), self.rounds.deadline(), self._upkeep_at)
+
+    def step(self, wait: float = 0) -> None:
+        """Wait that long for news, then do all that is due."""
+        self._take_news(wait)
+        if self._clock.monotonic() >= self._upkeep_at:
+            self._upkeep()
+        if self.stopping:
+            return
+        if reason := self._schedule.take_due(self._clock.monotonic()):
+            self._check(reason)
+        self.rounds.visit_due()
+
+    def _take_news(self, wait: float) -> None:
+        with suppress(queue.Empty):
+            self._inbox.get(timeout=wait)()
+            for _ in range(self._inbox.qsize()):
+                self._inbox.get_nowait()()
+
+    def _upkeep(self) -> None:
+        now = self._clock.monotonic()
+        self._upkeep_at = now + UPKEEP_EVERY
+        if self._duty.is_asked_to_stop():
+            self.stopping = True
+        if self.watch and (failure := self.watch.failure()):
+            watch, self.watch = self.watch, None
+            self._log(f"File watching failed, using polling: {failure}")
+            self._schedule.fall_back(now)
+            with suppress(Exception):
+                watch.close()
+        if not self._duty.stands():
+            self._schedule.hurry(now)
+
+    def _check(self, reason: str) -> None:
+        if self._verbose:
+            self._log(f"check ({reason})")
+        if not os.path.isdir(os.path.dirname(self.store.root)):
+            self._log("the folder that held the store has gone")
+            return self.stop()
+        try:
+            if not self._duty.stands():
+                self.store.make()
+                self._duty.renew()
+                self._log("the store was deleted, in whole or in part, and has been made again")
+            intake.prepare(self.store)
+        except AlreadyRunning:
+            self._log("another mailman has taken over the store")
+            return self.stop()
+        except OSError as error:
+            self.store.warn(f"cannot keep up the store: {explain(error)}")
+        try:
+            self.rounds.visit_all()
+        except OSError as error:
+            self.store.warn(f"cannot read the mailboxes: {explain(error)}")
+
+    def finish_errands(self) -> None:
+        deadline = time.monotonic() + FOR_ERRANDS
+        while self.rounds.out and (left := deadline - time.monotonic()) > 0:
+            self._take_news(left)
+
+    def close(self) -> None:
+        try:
+            self.finish_errands()
+            if self.watch:
+                self.watch.close()
+            self._log("stopped")
+        finally:
+            self._duty.leave()

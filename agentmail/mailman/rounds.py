@@ -1,0 +1,140 @@
+"""Visiting mailboxes and sending errands out. All of its state belongs to the loop's thread."""
+
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from agentmail.errors import explain
+from agentmail.mail.whereabouts import Panes
+from agentmail.mailman import policy
+from agentmail.mailman.errand import Errand, disarm_if_empty, has_mail
+from agentmail.mailman.policy import Action, Memory
+from agentmail.mailman.typist import Outcome, Result
+from agentmail.store import entries, ignore, mailbox, message, names
+from agentmail.store.entries import Entry
+from agentmail.store.mailbox import Mailbox
+from agentmail.store.settings import Settings
+from agentmail.store.store import Store
+
+Post = Callable[[Callable[[], None]], None]
+"""Has something run on the loop's thread."""
+
+RETRY_AFTER = {Result.HELD: 1.0, Result.UNECHOED: 1.0, Result.FAILED: 5.0, Result.NO_PANE: 5.0}
+UNFINISHED_FILE_AFTER = 1.0  # kqueue may not see its writer finish
+_WORDS = {
+    Result.TYPED: "woke {name}",
+    Result.NOTICED: "left {name} a notice: {reason}",
+    Result.HELD: "holding the wake of {name}: {reason}",
+    Result.UNECHOED: "could not wake {name}: {reason}",
+    Result.FAILED: "could not wake {name}: {reason}",
+    Result.NO_PANE: "could not wake {name}: {reason}",
+}
+
+
+class Rounds:
+    def __init__(self, store: Store, settings: Settings, log: Callable[[str], None], post: Post) -> None:
+        self._store, self._settings, self._log, self._post = store, settings, log, post
+        self.memories: dict[str, Memory] = {}
+        self.out: set[str] = set()
+        """Agents with an errand under way."""
+        self._owed: set[str] = set()  # those of them that a check has passed over
+        self._due: dict[str, float] = {}
+
+    def deadline(self) -> float:
+        return min(self._due.values(), default=float("inf"))
+
+    def visit_all(self) -> None:
+        self._visit({*mailbox.keys(self._store), *self.memories})
+
+    def visit_due(self) -> None:
+        now = self._store.clock.monotonic()
+        if due := [key for key, at in self._due.items() if at <= now]:
+            self._visit(due)
+
+    def _visit(self, keys: Iterable[str]) -> None:
+        known, panes, ignored = entries.load_or_none(self._store), Panes(), self._ignored()
+        for key in sorted(keys, key=lambda key: (not (key in known and known[key].status), key)):
+            self._due.pop(key, None)
+            if key in self.out:
+                self._owed.add(key)
+                continue
+            try:
+                self._visit_one(Mailbox(self._store, key), known.get(key), panes, key in ignored)
+            except OSError as error:
+                self._store.warn(f"skipping the mailbox of {names.from_key(key)}: {explain(error)}")
+
+    def _ignored(self) -> set[str]:
+        try:
+            return ignore.ignored(self._store)
+        except OSError as error:
+            self._store.warn(f"ignoring no window: {explain(error)}")
+            return set()
+
+    def _visit_one(self, box: Mailbox, entry: Entry | None, panes: Panes, ignored: bool) -> None:
+        now, files = self._store.clock.monotonic(), message.in_reading_order(box.files())
+        if not has_mail(box, files):
+            self.memories.pop(box.key, None)
+            if files:
+                self._due[box.key] = now + UNFINISHED_FILE_AFTER
+            if entry and entry.notified:
+                self._send_out(box.key, partial(self._disarm, box))
+            return
+        memory = self.memories[box.key] = policy.remembered(self.memories.get(box.key), frozenset(files))
+        name = entry.name if entry else names.from_key(box.key)
+        decision = policy.decide(entry, memory, now, self._settings)
+        if reason := "it is listed in .agentmailignore" if ignored else decision.reason:
+            self._say(memory, f"not waking {name}: {reason}")
+        if ignored or decision.action is Action.LEAVE:
+            return
+        if decision.again_at is not None:
+            self._due[box.key] = decision.again_at
+        unless_at = memory.pane if decision.action is Action.WAKE_IF_MOVED else None
+        errand = Errand(box, entry, self._settings, panes, unless_at, memory.unechoed)
+        self._send_out(box.key, lambda: partial(self._learn, name, memory, errand, errand.run()))
+
+    def _disarm(self, box: Mailbox) -> Callable[[], None]:
+        try:
+            disarm_if_empty(box)
+        except OSError as error:
+            return partial(self._store.warn, f"cannot arm the next wake: {explain(error)}")
+        return lambda: None
+
+    def _send_out(self, key: str, work: Callable[[], Callable[[], None]]) -> None:
+        """Run `work` on its own thread, and then what it returns on ours."""
+
+        def back(finish: Callable[[], None]) -> None:
+            self.out.discard(key)
+            finish()
+            if key in self._owed:
+                self._owed.discard(key)
+                self._due[key] = self._store.clock.monotonic()
+
+        threading.Thread(target=lambda: self._post(partial(back, work())), name=f"wake {key}", daemon=True).start()
+        self.out.add(key)
+
+    def _learn(self, name: str, memory: Memory, errand: Errand, outcome: Outcome) -> None:
+        key, now, result = errand.mailbox.key, self._store.clock.monotonic(), outcome.result
+        if result is Result.NEEDLESS:
+            return
+        line = _WORDS[result].format(name=name, reason=outcome.reason)
+        if result in RETRY_AFTER:
+            self._say(memory, line)
+            self._due[key] = now + RETRY_AFTER[result]
+            if result is Result.UNECHOED:
+                memory.unechoed = errand.pane
+            elif result is Result.NO_PANE:
+                memory.woken_at, memory.wakes = None, 0
+            return
+        self._log(line)
+        memory.wakes = memory.wakes + 1 if memory.pane == errand.pane else 1
+        memory.woken_at, memory.pane, memory.unrecorded, memory.said = now, errand.pane, errand.unrecorded, ""
+        if result is Result.TYPED:
+            memory.unechoed = None
+        if not (errand.entry and errand.entry.status):
+            self._due[key] = now + self._settings.remind_interval
+
+    def _say(self, memory: Memory, line: str) -> None:
+        """Log a reason once, not at every look."""
+        if line != memory.said:
+            memory.said = line
+            self._log(line)
