@@ -1,0 +1,69 @@
+"""The commands that run on every turn: the same parse as typer's, and nothing that they do not need."""
+
+import inspect
+import json
+import os
+import shutil
+from unittest import mock
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from agentmail.cli import app, arguments, fast
+from tests.support.team import unix_only
+
+HOT = [["send", "bob", "hi"], ["receive"], ["receive", "--hook"], ["status", "ready"]]
+HEAVY = {"typer", "rich", "watchdog", "subprocess", "dataclasses", "tomllib", "portalocker.utils", "asyncio", "mcp"}
+OBSERVE = """
+import atexit, json, sys
+touched = []
+sys.addaudithook(lambda event, what: event in ("open", "os.listdir", "os.scandir") and touched.append(str(what[0])))
+atexit.register(lambda: json.dump({"modules": list(sys.modules), "touched": touched}, open("../observed", "w")))
+from agentmail.cli.main import main
+main()
+"""
+
+
+@st.composite
+def command_lines(draw):
+    command = draw(st.sampled_from(sorted(fast.FORMS)))
+    form = fast.FORMS[command]
+    words = st.sampled_from([*form.switches, *form.values, "--", "-", "", "bob", "- x", "--help", "-rbob", "ready"])
+    return arguments.normalise([command, *draw(st.lists(words, max_size=5))])
+
+
+@settings(max_examples=300)
+@given(command_lines())
+def test_whatever_the_fast_path_takes_typer_takes_alike(argv):
+    if call := fast.parse(argv):
+        module = __import__(f"agentmail.cli.{call.command}", fromlist=["run"])
+        expected = inspect.signature(module.run).bind(**call.options)
+        expected.apply_defaults()
+        with mock.patch.object(module, "run", return_value=0) as run:
+            app.run(argv)
+        assert run.call_args.kwargs == expected.arguments
+
+
+@pytest.mark.parametrize("command", HOT, ids=" ".join)
+def test_they_import_nothing_heavy_and_read_no_old_mail(team, command, monkeypatch):
+    monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)  # coverage has heavy imports of its own
+    team.windows("alice", "bob")
+    team.send("bob", "alice", "old")
+    team.drain("alice")
+    assert team.finish(team.python("alice", OBSERVE, *command)).code == 0
+    observed = json.loads((team.root / "observed").read_text())
+    assert not HEAVY & set(observed["modules"])
+    assert not [path for path in observed["touched"] if path.startswith(str(team.store / "archive"))]
+    assert any(path.startswith(str(team.store)) for path in observed["touched"])
+
+
+@unix_only
+@pytest.mark.parametrize("command", HOT, ids=" ".join)
+def test_they_call_tmux_once(team, command):
+    team.windows("alice", "bob")
+    team.join("alice", "bob")
+    (counting := team.home / "tmux").write_text(f'#!/bin/sh\necho >>"$HOME/calls"\nexec {shutil.which("tmux")} "$@"\n')
+    counting.chmod(0o755)
+    team.ok("alice", *command, env={"PATH": f"{team.home}:{os.environ['PATH']}"})
+    assert (team.home / "calls").read_text() == "\n"

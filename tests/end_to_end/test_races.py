@@ -1,0 +1,104 @@
+"""Real processes, racing and killed."""
+
+import json
+import random
+import time
+
+import pytest
+
+from agentmail.store import archive
+from tests.support.team import eventually, unix_only
+
+SEND = """
+import sys
+from agentmail.cli.main import run
+for number in range(100):
+    assert run(["send", "bob", f"{sys.argv[1]}:{number}"]) == 0
+"""
+DIE_AT = """
+import os, sys
+from agentmail.cli.main import run
+import agentmail.cli.send, agentmail.cli.receive, portalocker
+left = int(sys.argv[1])
+def counted(real):
+    def call(*arguments):
+        global left
+        if (left := left - 1) < 0:
+            os._exit(9)
+        return real(*arguments)
+    return call
+for name in ("write", "fsync", "link", "unlink", "replace", "mkdir", "ftruncate"):
+    setattr(os, name, counted(getattr(os, name)))
+sys.exit(run(sys.argv[2:]))
+"""
+
+
+def payloads(output):
+    return [json.loads(line)["payload"] for line in output.split("\n")[:-1]]
+
+
+def test_racing_senders_and_readers_show_each_message_once_and_in_order(team):
+    team.join("bob")
+    outputs = [team.root / f"reader-{number}" for number in range(3)]
+    for path in outputs:
+        with path.open("wb") as file:
+            team.start("bob", "receive", "--follow", "--json", stdout=file)
+    senders = [team.python(name, SEND, name) for name in "abc"]
+    assert [team.finish(sender).code for sender in senders] == [0] * 3
+    eventually(lambda: not team.unread("bob"))
+    shares = [payloads(path.read_text()) for path in outputs]
+    assert sorted(each for share in shares for each in share) == sorted(f"{n}:{i}" for n in "abc" for i in range(100))
+
+
+def test_a_reader_beside_busy_senders_sees_each_ones_mail_in_order(team):
+    team.join("bob")
+    reader = team.start("bob", "receive", "--follow", "--json")
+    for name in "abc":
+        team.python(name, SEND, name)
+    seen = [json.loads(reader.stdout.readline())["payload"] for _ in range(300)]
+    for name in "abc":
+        assert [each for each in seen if each[0] == name] == [f"{name}:{number}" for number in range(100)]
+
+
+def test_killed_readers_lose_nothing_and_repeat_at_most_one_message_each(team):
+    for number in range(600):
+        team.drop("bob", number, 1730000000000 + number)
+    chance, seen = random.Random(7), []
+    for _ in range(6):
+        reader = team.start("bob", "receive", "--all", "--json")
+        first = reader.stdout.readline()
+        time.sleep(chance.uniform(0, 0.005))
+        reader.kill()
+        seen += payloads((first + reader.stdout.read()).decode())
+        reader.wait()
+    seen += team.drain("bob")
+    assert set(seen) == set(range(600)) and len(seen) <= 606
+
+
+def test_a_reader_stuck_on_a_full_pipe_stalls_nobody_and_its_message_outlives_it(team):
+    team.send("alice", "bob", stdin=b"x" * 2**20)
+    team.send("alice", "bob", "small")
+    stuck = team.start("bob", "receive")
+    stuck.stdout.read(1)
+    assert team.drain("bob") == ["small"]
+    stuck.kill()
+    stuck.wait()
+    assert eventually(lambda: team.drain("bob")) == ["x" * 2**20]
+
+
+@unix_only
+@pytest.mark.parametrize("command", [["send", "bob", "new"], ["receive", "--json"]], ids=lambda words: words[0])
+def test_a_death_before_any_file_operation_leaves_mail_unread_or_read_and_never_gone(team, command):
+    team.join("bob")
+    for step in range(100):
+        team.send("alice", "bob", old := f"old {step}")
+        ran = team.finish(team.python("bob" if command[0] == "receive" else "alice", DIE_AT, step, *command))
+        left = team.drain("bob")
+        if command[0] == "send":
+            assert left == [old, "new"] or (left == [old] and "sent" not in ran.out)
+        else:
+            assert left == [old] or (left == [] and payloads(ran.out) == [old])
+            assert len(list(archive.newest_first(team.open_store()))) == step + 1
+        if ran.code == 0:
+            break
+    assert ran.code == 0 and step > 3

@@ -1,0 +1,122 @@
+"""What reaches a real pane."""
+
+import sys
+
+import pytest
+
+from agentmail.mailman.screen import WAKE_LINE
+from tests.support.team import SHELL, eventually
+
+PASTE = f"\x1b[200~{WAKE_LINE}\x1b[201~"
+
+
+def keys(team, label="bob"):
+    return "".join(team.journal(label, "keys"))
+
+
+def mail_bob(team, office, **settings):
+    team.send("alice", "bob", "secret words")
+    office.open(**settings)
+
+
+def test_the_line_goes_in_as_a_paste_and_enter_follows(team, office):
+    team.agent("bob")
+    mail_bob(team, office)
+    assert WAKE_LINE.startswith("Check your agentmail") and keys(team) == PASTE + "\r"
+    assert team.tmux("list-buffers") == ""
+
+
+def test_a_narrow_pane_wraps_the_line_and_is_woken(team, office):
+    team.agent("bob", opener=["new-session", "-x", 20, "-y", 10, "-n", "bob"])
+    mail_bob(team, office)
+    assert keys(team) == PASTE + "\r" and office.said("woke bob")
+
+
+def test_only_the_agents_own_pane_gets_it_even_when_panes_are_synchronized(team, office):
+    team.agent("bob")
+    team.join("bob")
+    team.agent("bob", label="beside", opener=["split-window", "-t", team.panes["bob"]["id"]])
+    team.on_pane("beside", "select-pane")
+    team.on_pane("bob", "set-option", "-w", "synchronize-panes", "on")
+    mail_bob(team, office)
+    assert team.wakes("bob") == 1 and keys(team, "beside") == ""
+
+
+def test_a_script_that_reads_lines_is_typed_to(team, office):
+    team.window("bob", [sys.executable, "-c", "print('ready'); print('got', repr(input())); input()"])
+    eventually(lambda: "ready" in team.screen("bob"))
+    mail_bob(team, office)
+    eventually(lambda: f"got {WAKE_LINE!r}" in team.screen("bob"))
+    assert office.said("woke bob")
+
+
+@pytest.mark.parametrize("obstacle", ["draft", "dialog", "copy mode"])
+def test_a_held_wake_sends_no_key_is_logged_once_and_goes_within_2_seconds_of_clearing(team, office, obstacle):
+    block, clear = {
+        "draft": (
+            lambda: team.on_pane("bob", "send-keys", "delete the"),
+            lambda: team.on_pane("bob", "send-keys", "C-u"),
+        ),
+        "dialog": (lambda: team.toggle_dialog("bob"),) * 2,
+        "copy mode": (
+            lambda: team.on_pane("bob", "copy-mode"),
+            lambda: team.on_pane("bob", "send-keys", "-X", "cancel"),
+        ),
+    }[obstacle]
+    team.agents("bob", "carol")
+    block()
+    eventually(lambda: obstacle != "draft" or "delete the" in team.screen("bob"))
+    before = keys(team)
+    team.send("alice", "carol", "hi")
+    mail_bob(team, office)
+    office.pass_time(5)
+    assert keys(team) == before and office.said("holding the wake of bob") == 1 and team.wakes("carol") == 1
+    clear()
+    eventually(lambda: "delete" not in team.screen("bob"))
+    office.pass_time(2)
+    assert team.wakes("bob") == 1
+
+
+def test_a_swallowed_enter_is_pressed_again(team, office):
+    team.agent("bob", "swallow=1")
+    mail_bob(team, office)
+    assert keys(team) == PASTE + "\r\r" and team.wakes("bob") == 1
+
+
+def test_enters_are_bounded_and_a_later_try_does_not_retype(team, office):
+    team.agent("bob", "swallow=3")
+    mail_bob(team, office)
+    assert keys(team) == PASTE + "\r" * 3 and office.said("still in its input")
+    office.pass_time(10)
+    assert keys(team) == PASTE + "\r" * 4 and team.wakes("bob") == 1
+
+
+def test_a_pane_that_never_echoed_gets_no_enter_no_second_paste_and_a_notice(team, office):
+    team.agent("bob", "echo=0")
+    mail_bob(team, office)
+    office.pass_time(2)
+    assert keys(team) == PASTE and office.said("left bob a notice") == 1
+    eventually(lambda: WAKE_LINE in team.screen("bob"))
+
+
+def test_a_shell_gets_a_notice_which_counts_as_a_wake_and_runs_nothing(team, office):
+    team.window("bob", SHELL)
+    eventually(lambda: "$" in team.screen("bob"))
+    team.ok("bob", "status", "ready")
+    team.on_pane("bob", "send-keys", "touch half")
+    mail_bob(team, office)
+    eventually(lambda: WAKE_LINE in team.screen("bob"))
+    assert team.entry("bob")["notified_at"] and "secret" not in team.screen("bob")
+    team.on_pane("bob", "send-keys", "way", "Enter")
+    eventually((team.repo / "halfway").exists)
+    assert not (team.repo / "half").exists()
+
+
+def test_over_a_full_screen_program_the_notice_goes_to_the_status_line(team, office):
+    team.window("bob", [sys.executable, "-c", "print('\\x1b[?1049hfull screen'); input()"])
+    attach = ["env", "-u", "TMUX", "tmux", "-S", team.root / "main.socket", "attach"]
+    team.window("person", attach, server="outer")
+    eventually(lambda: "full screen" in team.screen("person"))
+    mail_bob(team, office, wake="notice")
+    eventually(lambda: WAKE_LINE in team.screen("person"))
+    assert WAKE_LINE not in team.screen("bob")

@@ -1,0 +1,74 @@
+"""A real mailman in this process, with a real watch and real panes, whose clock the test turns."""
+
+import threading
+import time
+
+from agentmail.mailman.loop import Mailman
+from agentmail.store.settings import Settings
+from tests.support.team import eventually
+
+
+class Office:
+    def __init__(self, team, clock):
+        self.team, self.clock = team, clock
+        self.lines, self.checks, self.mailman = [], [], None
+        self._seen, self._flushes = set(), 0
+
+    def _log(self, line):
+        self.lines.append(line)
+        if line.startswith("check ("):
+            self.checks.append((line[7:-1], self.clock.elapsed))
+
+    def open(self, **settings):
+        office = self
+
+        class Observed(Mailman):
+            def _on_change(self, sieve, path):
+                super()._on_change(sieve, path)
+                office._seen.add(path)
+
+        self.mailman = Observed(self.team.open_store(self.clock), Settings(**settings), self._log, verbose=True)
+        self.mailman.start()
+        self.settle()
+
+    def close(self):
+        if self.mailman:
+            self.mailman.close()
+            self.mailman = None
+
+    def hear(self):
+        """Wait until the watcher has passed on all that has happened, by sending a file that is not mail after it."""
+        for folder in (self.team.store, self.team.store / "mailboxes"):
+            watch = self.mailman.watch
+            if watch and not watch.failure():
+                self._flushes += 1
+                (marker := folder / f".flush-{self._flushes}").touch()
+                eventually(lambda: str(marker) in self._seen or watch.failure(), "the watcher reports")  # noqa: B023
+                marker.unlink()
+
+    def settle(self):
+        self.hear()
+        self._step()
+        self.hear()
+        self._step()
+
+    def _step(self):
+        self.mailman.step()
+        deadline = time.monotonic() + 60
+        while self.mailman.rounds.out:
+            assert time.monotonic() < deadline, threading.enumerate()
+            self.mailman.step(0.05)
+
+    def pass_time(self, seconds):
+        """Turn the clock from one of the mailman's own deadlines to the next, as its loop would sleep."""
+        end = round(self.clock.elapsed + seconds, 6)
+        self.settle()
+        while self.clock.elapsed < end and not self.mailman.stopping:
+            self.clock.advance(max(1e-6, min(self.mailman.deadline(), end) - self.clock.elapsed))
+            lines = len(self.lines)
+            self._step()
+            if len(self.lines) != lines:
+                self.settle()
+
+    def said(self, words):
+        return sum(words in line for line in self.lines)
