@@ -1,0 +1,1 @@
+"""One file for each task. The first line of its docstring is its help."""

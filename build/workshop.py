@@ -1,0 +1,80 @@
+"""What the tasks share: the virtual environment, system programs, and running things."""
+
+import hashlib
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+WORK = ROOT / ".work"  # build/ is source here, so nothing generated goes into it
+VENV = ROOT / ".venv"
+PINS = ROOT / "build" / "requirements.txt"
+WINDOWS = sys.platform == "win32"
+BINARY = ROOT / "dist" / ("agentmail.exe" if WINDOWS else "agentmail")
+
+_INSTALLERS = {
+    "apt-get": ["apt-get", "install", "-y", "--no-install-recommends"],
+    "dnf": ["dnf", "install", "-y"],
+    "apk": ["apk", "add"],
+    "pacman": ["pacman", "-S", "--noconfirm"],
+    "zypper": ["zypper", "install", "-y"],
+    "brew": ["brew", "install"],
+}
+
+
+def call(*command: str | Path, env: Mapping[str, str] | None = None, cwd: Path = ROOT) -> None:
+    print("+", *command, flush=True)
+    subprocess.run([str(part) for part in command], cwd=cwd, env={**os.environ, **(env or {})}, check=True)
+
+
+def script(name: str, venv: Path = VENV) -> Path:
+    return venv / "Scripts" / f"{name}.exe" if WINDOWS else venv / "bin" / name
+
+
+def install(*packages: str) -> None:
+    """Install system packages if that needs no password. Otherwise say how, and stop."""
+    manager = next((name for name in _INSTALLERS if shutil.which(name)), None)
+    if manager is None:
+        sys.exit(f"error: install {' and '.join(packages)} with this system's package manager, then run this again")
+    command = [*_INSTALLERS[manager], *packages]
+    sudo: list[str] = [] if manager == "brew" or getattr(os, "geteuid", int)() == 0 else ["sudo", "-n"]
+    if sudo and (not shutil.which("sudo") or subprocess.run([*sudo, "true"], capture_output=True).returncode):
+        sys.exit(f"error: run `sudo {' '.join(command)}`, then run this again")
+    if manager == "apt-get":
+        call(*sudo, "apt-get", "update", "-qq")
+    call(*sudo, *command, env={"DEBIAN_FRONTEND": "noninteractive"})
+
+
+def need(**packages: str) -> None:
+    """Have each program on PATH, from the system package named beside it."""
+    if missing := [package for program, package in packages.items() if not shutil.which(program)]:
+        install(*missing)
+
+
+def make_venv(folder: Path) -> Path:
+    if importlib.util.find_spec("ensurepip") is None:  # Debian ships it apart
+        install(f"python3.{sys.version_info.minor}-venv")
+    call(sys.executable, "-m", "venv", "--clear", folder)
+    return script("python", folder)
+
+
+def python() -> Path:
+    """The environment's Python, with the pinned packages and this checkout installed."""
+    stamp = VENV / "installed"
+    recipe = PINS.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + f"{ROOT} {sys.version}".encode()
+    wanted = hashlib.sha256(recipe).hexdigest()
+    if not stamp.exists() or stamp.read_text() != wanted:
+        pip = (script("python") if stamp.exists() and _runs() else make_venv(VENV), "-m", "pip", "install", "--quiet")
+        call(*pip, "--requirement", PINS)
+        call(*pip, "--no-deps", "--no-build-isolation", "--editable", ROOT)
+        stamp.write_text(wanted)
+    return script("python")
+
+
+def _runs() -> bool:
+    config = (VENV / "pyvenv.cfg").read_text()
+    return script("python").exists() and f"version = {sys.version.split()[0]}" in config and str(VENV) in config
