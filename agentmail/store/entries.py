@@ -84,10 +84,13 @@ def load(store: Store) -> Entries:
 def load_or_none(store: Store) -> Entries:
     """The entries, or with a warning none, for work that can go on without them."""
     try:
-        return load(store)
+        entries, damaged = parse(_read(store))
     except OSError as error:
         store.warn(f"going on as if no agent had a status: {explain(error)}")
         return {}
+    if damaged:
+        store.warn(f"passing over {len(damaged)} damaged line(s) of {store.path(FILE)}")
+    return entries
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from agentmail.system import files
 from agentmail.system.lock import Lock
 
 QUARANTINE_AFTER = 60
+_WRITER_AT_WORK = 2  # a file younger than this is not worth a word
 CLAIM_PREFIX = "claim-"
 
 
@@ -93,9 +94,12 @@ class Mailbox:
 
     def _quarantine_if_abandoned(self, file: str, fault: Exception) -> None:
         source, now = self.path(file), self.store.clock.time()
+        why = (fault.strerror or "").partition(";")[0] if isinstance(fault, OSError) else fault
         try:
             found = os.lstat(source)
-            if now - (found.st_mtime if found.st_mtime <= now else found.st_ctime) < QUARANTINE_AFTER:
+            if (age := now - (found.st_mtime if found.st_mtime <= now else found.st_ctime)) < QUARANTINE_AFTER:
+                if age > _WRITER_AT_WORK:
+                    self.store.warn(f"passing over {source}, in case it is still being written: {why}")
                 return
             target = os.path.join(self.store.folder("quarantine", self.key), file)
             if os.path.lexists(target):
@@ -106,7 +110,6 @@ class Mailbox:
         except OSError as error:
             self.store.warn(f"{source} is not a message, and cannot be moved to quarantine: {explain(error)}")
         else:
-            why = (fault.strerror or "").partition(";")[0] if isinstance(fault, OSError) else fault
             self.store.warn(f"a file that is not a message was moved to {target}: {why}")
 
     def claim(self, file: str) -> "Claim | None":

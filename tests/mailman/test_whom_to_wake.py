@@ -112,7 +112,7 @@ def test_nobody_is_woken_without_whole_unread_mail(team, office, bob):
 def test_the_mailman_sets_aside_a_file_that_stays_broken(team, office, bob):
     (path := team.drop("bob", "x")).write_text("{")
     office.open()
-    assert bob(70) == 0 and not path.exists() and "quarantine" in team.warnings[0]
+    assert bob(70) == 0 and not path.exists() and "quarantine" in team.warnings[-1]
 
 
 @pytest.mark.parametrize("has_entry", [False, True])

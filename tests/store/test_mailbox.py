@@ -171,7 +171,8 @@ def test_a_file_that_stays_unreadable_for_60_seconds_goes_to_quarantine(team, st
     (path := team.drop("bob", "x")).write_bytes(content)
     os.utime(path, (clock.time(), clock.time()))
     clock.advance(59.9)
-    assert Mailbox(store, "bob").load(path.name) is None and path.exists() and not team.warnings
+    assert Mailbox(store, "bob").load(path.name) is None and path.exists()
+    assert "passing over" in team.warnings.pop()
     clock.advance(0.2)
     assert Mailbox(store, "bob").load(path.name) is None and not path.exists()
     assert (kept := team.store / "quarantine" / "bob" / path.name).read_bytes() == content
