@@ -27,8 +27,17 @@ def environment() -> dict[str, str]:
 
 
 def own_command() -> list[str]:
-    """The command that runs this program. `-P` keeps a repository's own `agentmail/` off the import path."""
+    """The command that runs this very version now. `-P` keeps a repository's own `agentmail/` off the import path."""
     return [sys.executable] if getattr(sys, "frozen", False) else [sys.executable, "-P", "-m", "agentmail"]
+
+
+def installed_command() -> list[str]:
+    """The command to write into settings: it outlasts an upgrade and an emptied cache.
+
+    In the binary that is the file as the user placed it, which the launcher tells us. `own_command` is in the cache.
+    """
+    installed: str = getattr(sys, "agentmail_installed", "")
+    return [installed] if installed else own_command()
 
 
 if sys.platform == "win32":

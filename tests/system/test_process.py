@@ -28,3 +28,10 @@ def test_children_inherit_none_of_pyinstallers_variables(monkeypatch, original):
     lines = process.run(["env"], 60).out.decode().splitlines()
     inherited = [line for line in lines if line.startswith(("_PYI", "LD_LIBRARY"))]
     assert inherited == ([f"LD_LIBRARY_PATH={original}"] if original else [])
+
+
+def test_the_installed_command_is_the_file_on_path_and_not_its_unpacked_copy(monkeypatch):
+    assert process.installed_command() == [sys.executable, "-P", "-m", "agentmail"]
+    monkeypatch.setattr(sys, "frozen", True, raising=False)
+    monkeypatch.setattr(sys, "agentmail_installed", "/opt/bin/agentmail", raising=False)
+    assert (process.installed_command(), process.own_command()) == (["/opt/bin/agentmail"], [sys.executable])
