@@ -14,3 +14,7 @@ def seconds(duration: str, what: str) -> float:
     if not match or (value := float(match[1]) * _SECONDS[match[2]]) > _LONGEST:
         raise AgentmailError(f"{what}: {duration[:40]!r} is not a duration; write 90, 90s, 5m or 2h")
     return value
+
+
+def optional(duration: str | None, what: str) -> float | None:
+    return None if duration is None else seconds(duration, what)

@@ -9,11 +9,13 @@ import typer
 
 from agentmail import __version__
 from agentmail.cli import output
-from agentmail.cli.commands import mail, mailman, team
+from agentmail.cli.commands import conversation, mail, mailman, overview, team
 from agentmail.errors import AgentmailError
 
 COMMANDS = (
     *(mail.send, mail.receive, mail.status),
+    *(conversation.reply, conversation.ask, conversation.recall, conversation.show),
+    *(overview.log, overview.top, conversation.resume),
     *(team.recipients, team.name, team.onboard, team.cleanup, team.abort),
     *(mailman.mailman, mailman.demo),
 )

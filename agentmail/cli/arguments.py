@@ -6,8 +6,10 @@ import re
 _GO_FLAGS = frozenset(
     {"-help", "-recipient", "-message", "-hook", "-daemon", "-dry-run", "-stale-hours", "-delivered-hours"}
 )
-_TAKE_TEXT = frozenset({"send", "abort"})
-_TAKE_A_VALUE = frozenset({"-r", "--recipient", "-m", "--message", "--file", "--data"})
+_TAKE_TEXT = frozenset({"send", "reply", "ask", "abort"})
+_TAKE_A_VALUE = frozenset(
+    {"-r", "--recipient", "-m", "--message", "--file", "--data", "--expires", "--replaces", "--key", "--timeout"}
+)
 _FLAG = r"(?s)--?[A-Za-z][A-Za-z-]*(=.*)?"
 
 

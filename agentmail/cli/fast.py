@@ -14,14 +14,14 @@ class Form(NamedTuple):
 
 FORMS = {
     "send": Form(
-        {"--create": "create", "--json": "as_json"},
+        {"--create": "create", "--urgent": "urgent", "--batch": "batch", "--json": "as_json"},
         {"-r": "recipient", "--recipient": "recipient", "-m": "message", "--message": "message"}
-        | {"--file": "file", "--data": "data"},
+        | {"--file": "file", "--data": "data", "--expires": "expires", "--replaces": "replaces", "--key": "key"},
         "words",
     ),
     "receive": Form(
         {"--all": "everything", "--peek": "peek", "--hook": "hook", "--wait": "wait", "--follow": "follow"}
-        | {"--json": "as_json"},
+        | {"--ack": "ack", "--json": "as_json"},
         {"--timeout": "timeout"},
     ),
     "status": Form({"--json": "as_json"}, {}, "words"),

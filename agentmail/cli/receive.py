@@ -1,11 +1,12 @@
 """`agentmail receive`."""
 
 import sys
+from functools import partial
 
 from agentmail import durations, text
 from agentmail.cli import output
 from agentmail.errors import AgentmailError, NoName
-from agentmail.mail import display, receiving
+from agentmail.mail import display, receiving, unread
 from agentmail.mail.identity import identify
 from agentmail.mail.whereabouts import Panes
 from agentmail.store import location
@@ -50,6 +51,7 @@ def run(
     hook: bool = False,
     wait: bool = False,
     follow: bool = False,
+    ack: bool = False,
     timeout: str | None = None,
     as_json: bool = False,
 ) -> int:
@@ -57,7 +59,9 @@ def run(
         raise AgentmailError("--timeout goes with --wait or --follow")
     if follow and (peek or hook):
         raise AgentmailError("--follow cannot go with --peek or --hook; use --wait")
-    seconds = None if timeout is None else durations.seconds(timeout, "--timeout")
+    if ack and not follow:
+        raise AgentmailError("--ack goes with --follow")
+    seconds = durations.optional(timeout, "--timeout")
     store = output.store()
     if hook and not _is_for_hooks(store):
         return 0
@@ -67,7 +71,14 @@ def run(
         if hook:
             return 0
         raise
-    show, limit = Printer(several=everything or follow, as_json=as_json, hook=hook), None if everything else 1
+    show, limit = Printer(several=everything or follow, as_json=as_json or ack, hook=hook), None if everything else 1
+    # A hook's mail starts another turn, so the loop breaker applies to it.
+    wanted = partial(unread.may_wake, store) if hook else None
+    if ack:
+        from agentmail.cli import acknowledged
+
+        acknowledged.follow(receiving.Reader(store, caller, counts_hops=False), show, seconds)
+        return 0
     if wait or follow:
         from agentmail.mail import waiting
 
@@ -77,11 +88,11 @@ def run(
         elif peek:
             waiting.until(reader, lambda: receiving.peek(store, caller, show, limit), seconds)
         else:
-            waiting.until(reader, lambda: reader.take(show, limit), seconds)
+            waiting.until(reader, lambda: reader.take(show, limit, wanted), seconds)
     elif peek:
         receiving.peek(store, caller, show, limit)
     else:
-        receiving.Reader(store, caller).take(show, limit)
+        receiving.Reader(store, caller).take(show, limit, wanted)
     if not (show.count or hook or as_json):
         output.say("No unread messages")
     return HOOK_DELIVERED if hook and show.count else 0

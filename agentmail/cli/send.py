@@ -1,16 +1,36 @@
-"""`agentmail send`."""
+"""`agentmail send`, and what `reply` and `ask` share with it."""
 
+from agentmail import durations
 from agentmail.cli import content, output
 from agentmail.errors import AgentmailError
-from agentmail.mail import sending
+from agentmail.mail import delays, roster
 from agentmail.mail.identity import identify
+from agentmail.mail.sending import Letter, Sender
 from agentmail.mail.whereabouts import Panes
+from agentmail.store.message import Envelope
 
 
-def _one_name(to: str) -> str:
-    if "," in to or "@" in to:
-        raise AgentmailError(f"`,` and `@` are reserved in TO; for a name that holds one, use -r {to!r}")
-    return to
+def recipients(words: list[str], literal: str | None) -> list[roster.Target]:
+    """Takes TO off the front of `words`, unless -r has given it."""
+    return roster.targets(words.pop(0)) if literal is None else [roster.Target(literal)]
+
+
+def note_delays(sender: Sender, panes: Panes, sent: list[Envelope]) -> None:
+    if reasons := delays.why_it_waits(sender.store, sender.caller, panes, sent):
+        output.tell(f"note: the mail will wait: {'; '.join(reasons)}")
+
+
+def send_and_report(sender: Sender, panes: Panes, letter: Letter, as_json: bool) -> None:
+    sent = sender.send(letter, panes)
+    several = len(letter.to) > 1 or any(target.everyone for target in letter.to)
+    try:
+        for envelope in sent:
+            line = f"Message #{envelope['id']} sent" + (f" to {envelope['to']}" if several else "")
+            output.report(as_json, {"id": envelope["id"], "to": envelope["to"]}, line)
+    except output.OutputFailed as error:
+        ids = ", ".join(f"#{envelope['id']}" for envelope in sent)
+        raise AgentmailError(f"{error}; message {ids} was sent all the same") from None
+    note_delays(sender, panes, sent)
 
 
 def run(
@@ -20,20 +40,26 @@ def run(
     file: str | None = None,
     data: str | None = None,
     create: bool = False,
+    urgent: bool = False,
+    expires: str | None = None,
+    replaces: str | None = None,
+    key: str | None = None,
+    batch: bool = False,
     as_json: bool = False,
 ) -> int:
     words = list(words or ())
-    if recipient is None and not words:
+    if batch and (words or any(value is not None for value in (recipient, message, file, data, replaces, key))):
+        raise AgentmailError('--batch takes its messages from stdin, as lines like {"to": "bob", "payload": "hi"}')
+    if recipient is None and not words and not batch:
         raise AgentmailError('missing required arguments: recipient message; try: agentmail send bob "hello"')
+    lifetime = durations.optional(expires, "--expires")
     store, panes = output.store(), Panes()
-    caller = identify(store, panes)
-    to = _one_name(words.pop(0)) if recipient is None else recipient
-    sent = sending.send(store, caller, panes, to, content.payload(words, message, file, data), create=create)
-    message_id = sent.envelope["id"]
-    try:
-        output.report(as_json, {"id": message_id, "to": sent.envelope["to"]}, f"Message #{message_id} sent")
-    except output.OutputFailed as error:
-        raise AgentmailError(f"{error}; message #{message_id} was sent all the same") from None
-    if reasons := sending.why_it_waits(store, caller, panes, sent.recipient):
-        output.tell(f"note: the mail will wait: {'; '.join(reasons)}")
+    sender = Sender(store, identify(store, panes), counts_hops=not batch)
+    if batch:
+        from agentmail.cli.batch import send_batch
+
+        return send_batch(sender, Letter([], None, create, urgent, lifetime))
+    to = recipients(words, recipient)
+    letter = Letter(to, content.payload(words, message, file, data), create, urgent, lifetime, replaces, key)
+    send_and_report(sender, panes, letter, as_json)
     return 0

@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail import terminals
-from agentmail.mail import whereabouts
+from agentmail.mail import tracking, whereabouts
 from agentmail.mail.whereabouts import Panes
-from agentmail.store import archive, entries, intake, mailbox, names
+from agentmail.store import archive, entries, intake, mailbox, names, retries
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
@@ -15,6 +15,7 @@ from agentmail.system import files
 from agentmail.terminals.pane import Unreachable
 
 _LEFTOVER_AGE = 3600
+_TRANSIENT_LOCKS = ("claim-", "ask-", "key-")
 
 
 class Removed(NamedTuple):
@@ -36,6 +37,8 @@ def clean(store: Store, stale_after: float, read_after: float, *, dry_run: bool)
     if not dry_run:
         leaving = _remove_entries(store, {key: known[key] for key in leaving})
         _sweep(store, now)
+        _settle_expired(store)
+        retries.forget_old(store)
     mailboxes = 0
     for key in mailbox.keys(store):
         box, gone = Mailbox(store, key), key in offline and key in leaving
@@ -74,8 +77,16 @@ def _remove_entries(store: Store, judged: Entries) -> set[str]:
     return unchanged
 
 
+def _settle_expired(store: Store) -> None:
+    for box in [Mailbox(store, key) for key in mailbox.keys(store)]:
+        for file in box.files():
+            if (found := tracking.in_mailbox(box, file)) and found.state == "expired" and (claim := box.claim(file)):
+                with claim:
+                    claim.settle("expired")
+
+
 def _sweep(store: Store, now: float) -> None:
-    """Remove what killed processes left: temporary files, and the files of claims that nobody holds."""
+    """Remove what killed processes left: temporary files, and the files of locks that nobody holds."""
     for name in files.names_in(store.path("tmp")):
         with suppress(FileNotFoundError):
             if name.endswith(".part") and os.lstat(path := store.path("tmp", name)).st_mtime < now - _LEFTOVER_AGE:
@@ -83,5 +94,5 @@ def _sweep(store: Store, now: float) -> None:
     for name in files.names_in(store.path("locks")):
         with suppress(FileNotFoundError):
             old = os.lstat(store.path("locks", name)).st_mtime < now - _LEFTOVER_AGE
-            if old and name.startswith(mailbox.CLAIM_PREFIX) and (lock := store.lock(name, transient=True)).acquire():
+            if old and name.startswith(_TRANSIENT_LOCKS) and (lock := store.lock(name, transient=True)).acquire():
                 lock.release()

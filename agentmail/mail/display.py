@@ -11,17 +11,36 @@ def body(envelope: Envelope) -> str:
     return payload if isinstance(payload, str) else json.dumps(payload, ensure_ascii=False)
 
 
-def _header(envelope: Envelope) -> str:
-    return f"From: {text.one_line(str(envelope['from']))}\nID: {envelope['id']}\n\n"
+def headers(fields: dict[str, object]) -> str:
+    """A line for each field that has a value, and a blank one after."""
+    return "".join(f"{name}: {text.one_line(str(value))}\n" for name, value in fields.items() if value) + "\n"
+
+
+def _headers(envelope: Envelope) -> str:
+    return headers(
+        {
+            "From": envelope["from"] or "unknown",
+            "ID": envelope["id"],
+            "In-Reply-To": envelope.get("reply_to"),
+            "Replaces": envelope.get("replaces"),
+            "Urgent": envelope.get("urgent") and "yes",
+            "Answer-With": envelope.get("awaits_reply") and f'agentmail reply {envelope["id"]} "TEXT"',
+        }
+    )
 
 
 def alone(envelope: Envelope, *, on_terminal: bool) -> str:
     """One message. For a program the body is exactly as sent, with no line end added."""
     shown = text.visible(body(envelope)).removesuffix("\n") + "\n" if on_terminal else body(envelope)
-    return _header(envelope) + shown
+    return _headers(envelope) + shown
+
+
+def quote(envelope: Envelope) -> str:
+    """The body, with every line starting `>`, as no header does."""
+    lines = text.visible(body(envelope)).removesuffix("\n").split("\n")
+    return "".join(f"> {line}\n" if line else ">\n" for line in lines)
 
 
 def quoted(envelope: Envelope) -> str:
-    """One of several: every line of the body starts with `>`, as no header does."""
-    lines = text.visible(body(envelope)).removesuffix("\n").split("\n")
-    return _header(envelope) + "".join(f"> {line}\n" if line else ">\n" for line in lines)
+    """One of several."""
+    return _headers(envelope) + quote(envelope)

@@ -1,22 +1,29 @@
 """Reading mail: hand it over first, mark it read afterwards."""
 
 import os
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
+from typing import Self
 
 from agentmail.errors import explain
-from agentmail.mail import presence
+from agentmail.mail import loops, presence, unread
 from agentmail.mail.identity import Caller
 from agentmail.store import intake
-from agentmail.store.mailbox import Mailbox
+from agentmail.store.mailbox import Claim, Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 
 Show = Callable[[Envelope], None]
 """Hands a message over. If it raises, the message stays unread."""
 
+Wanted = Callable[[Envelope], bool]
+
 _IN_USE_MARK_AGE = 600
+# Listing a long backlog anew for each message would make draining it quadratic.
+_LONG_BACKLOG = 500
+_BACKLOG_GOOD_FOR = 0.5
 
 
 def peek(store: Store, caller: Caller, show: Show, limit: int | None = None) -> int:
@@ -26,47 +33,124 @@ def peek(store: Store, caller: Caller, show: Show, limit: int | None = None) -> 
     with suppress(OSError):
         intake.prepare(store)
     mailbox, count = Mailbox(store, caller.key), 0
-    for envelope in islice(filter(None, map(mailbox.load, mailbox.in_order())), limit):
+    due = (each for each in map(mailbox.load, mailbox.in_order()) if each and unread.is_due(store, each))
+    for envelope in islice(due, limit):
         show(envelope)
         count += 1
     return count
 
 
 class Reader:
-    def __init__(self, store: Store, caller: Caller) -> None:
-        self.store, self.caller = store, caller
+    """One caller's way into its mailbox. Threads may share it."""
+
+    def __init__(self, store: Store, caller: Caller, *, counts_hops: bool = True) -> None:
+        self.store, self.caller, self.counts_hops = store, caller, counts_hops
         self.mailbox = presence.join(store, caller)
         self._noted = False
+        self._backlog: tuple[float, deque[str]] = 0, deque()
 
-    def take(self, show: Show, limit: int | None = None) -> int:
+    def take(self, show: Show, limit: int | None = None, wanted: Wanted | None = None) -> int:
         """Hand over what is unread now, and say how many that was."""
-        count, files = 0, self.mailbox.in_order()
-        for file in files:
-            if claim := self.mailbox.claim(file):
-                with claim:
-                    show(claim.envelope)
-                    claim.settle()
-                if (count := count + 1) == limit:
-                    break
-        if count or not self._noted:
-            # Mail that came after the listing does not count: it is owed a wake of its own.
-            self._note(emptied=not any(map(self.mailbox.load, files)))
-        self._mark_in_use()
-        return count
+        with self.tray(wanted) as tray:
+            for claim in islice(tray, limit):
+                show(claim.envelope)
+                tray.mark_read(claim)
+        return tray.read
 
-    def _note(self, *, emptied: bool) -> None:
-        self._noted = True
-        try:
-            presence.note_read(self.store, self.caller, emptied=emptied)
-        except OSError as error:
-            self.store.warn(f"the time of this read was not recorded: {explain(error)}")
+    def tray(self, wanted: Wanted | None = None) -> "Tray":
+        now, (listed_at, files) = self.store.clock.monotonic(), self._backlog
+        if wanted or len(files) < _LONG_BACKLOG or now - listed_at > _BACKLOG_GOOD_FOR:
+            files = deque(self.mailbox.in_order())
+            self._backlog = now, deque() if wanted else files
+        return Tray(self, files, wanted)
 
-    def _mark_in_use(self) -> None:
-        """Keep `cleanup` from the mailbox of a reader that has no pane and gets no mail."""
-        with suppress(OSError):
-            if self.store.clock.time() - os.stat(self.mailbox.folder).st_mtime > _IN_USE_MARK_AGE:
+    def forget_backlog(self) -> None:
+        self._backlog = 0, deque()
+
+    def note(self, *, read: bool, emptied: Callable[[], bool]) -> None:
+        """Record a look at the mailbox. Of a wait's many looks, only the first and the fruitful are recorded."""
+        if read or not self._noted:
+            self._noted = True
+            try:
+                presence.note_read(self.store, self.caller, emptied=emptied())
+            except OSError as error:
+                self.store.warn(f"the time of this read was not recorded: {explain(error)}")
+        with suppress(OSError):  # keep `cleanup` from the mailbox of a reader that has no pane and gets no mail
+            if not read and self.store.clock.time() - os.stat(self.mailbox.folder).st_mtime > _IN_USE_MARK_AGE:
                 os.utime(self.mailbox.folder)
 
     def refresh(self) -> None:
         """Take in other programs' mail, and make again what `cleanup` or `git clean` removed."""
         presence.join(self.store, self.caller)
+
+
+class Tray:
+    """One pass over a mailbox. It claims each message that it yields, and at the end puts back the unread ones."""
+
+    def __init__(self, reader: Reader, files: deque[str], wanted: Wanted | None) -> None:
+        self._reader, self._store, self._files, self._wanted = reader, reader.store, files, wanted
+        self._held: list[Claim] = []
+        self._passed_over: list[str] = []
+        self._highest_hops = -1
+        self.read = 0
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Claim:
+        while True:
+            try:
+                file = self._files.popleft()
+            except IndexError:
+                raise StopIteration from None
+            # Judged before it is claimed, or another reader could find it taken and come away with nothing.
+            if self._wanted and not ((seen := self._reader.mailbox.load(file)) and self._wanted(seen)):
+                self._passed_over.append(file)
+            elif claim := self.claim(file):
+                return claim
+
+    def claim(self, file: str, *, awaited: bool = False) -> Claim | None:
+        """`awaited` is for the `ask` that the message answers."""
+        if (claim := self._reader.mailbox.claim(file)) is None:
+            return None
+        self._held.append(claim)
+        if unread.is_expired(self._store, claim.envelope):
+            claim.settle("expired")
+        elif awaited or not unread.is_awaited(self._store, claim.envelope):
+            self._count(claim.envelope)
+            return claim
+        self._let_go(claim)
+        return None
+
+    def _count(self, envelope: Envelope) -> None:
+        """Before the message is shown, since an answer can follow at once."""
+        if self._reader.counts_hops and (hops := loops.hops_of(self._store, envelope)) > self._highest_hops:
+            self._highest_hops = hops
+            loops.note_read(self._store, self._reader.caller.key, hops)
+
+    def mark_read(self, claim: Claim) -> None:
+        claim.settle()
+        self.read += 1
+        self._let_go(claim)
+
+    def _let_go(self, claim: Claim) -> None:
+        self._held.remove(claim)
+        claim.release()
+
+    def _is_emptied(self) -> bool:
+        """Mail that came after the listing does not count: it is owed a wake of its own."""
+        return not unread.survey(self._reader.mailbox, [*self._passed_over, *self._files.copy()]).wakes
+
+    def close(self, *, failed: bool = False) -> None:
+        while self._held:
+            (claim := self._held.pop()).release()
+            self._passed_over.append(claim.file)
+            self._reader.forget_backlog()
+        if self.read or not failed:
+            self._reader.note(read=bool(self.read), emptied=self._is_emptied)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        self.close(failed=kind is not None)

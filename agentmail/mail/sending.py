@@ -1,63 +1,126 @@
-"""Sending a message, and knowing whether it will have to wait."""
+"""Sending: from a letter to a durable copy in each recipient's mailbox."""
 
-from contextlib import suppress
+import os
 from typing import Any, NamedTuple
 
-from agentmail.mail import whereabouts
+from agentmail.errors import AgentmailError
+from agentmail.mail import loops
 from agentmail.mail.identity import Caller
-from agentmail.mail.roster import Recipient, Roster
+from agentmail.mail.roster import Roster, Target
 from agentmail.mail.whereabouts import Panes
-from agentmail.store import abort, duty, intake, message
+from agentmail.store import abort, delivery, intake, message, names
+from agentmail.store.delivery import Copy
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
-from agentmail.terminals.pane import Unreachable
+from agentmail.system.clock import rfc3339
 
 
-class Sent(NamedTuple):
-    envelope: Envelope
-    recipient: Recipient
+class Letter(NamedTuple):
+    to: list[Target]
+    """Empty in a reply, which goes to the other party of `reply_to`."""
+    payload: Any
+    create: bool = False
+    urgent: bool = False
+    expires: float | None = None
+    """Seconds from now."""
+    replaces: str | None = None
+    """An id, or the ids of a broadcast with commas between."""
+    key: str | None = None
+    reply_to: str | None = None
+    question_id: str | None = None
+    """Set by `ask`, which must know the id before the message exists."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether sending it is only a matter of delivering its copies."""
+        return self.key is None and self.replaces is None
 
 
-def send(store: Store, caller: Caller, panes: Panes, to: str, payload: Any, *, create: bool = False) -> Sent:
-    message.check_payload(payload)
-    if existed := store.exists():
-        abort.check(store)
-        intake.prepare(store)
-    recipient = Roster(store, caller, panes).find(to, create=create)
-    if not existed:  # a refused message leaves no store behind
-        intake.prepare(store)
-    envelope = message.compose(caller.name, recipient.name, payload, store.clock.time())
-    Mailbox(store, recipient.key).deliver(envelope)
-    return Sent(envelope, recipient)
+class Sender:
+    """Sends under one name. Threads may share it."""
 
+    def __init__(self, store: Store, caller: Caller, *, counts_hops: bool = True) -> None:
+        self.store, self.caller, self._counts_hops = store, caller, counts_hops
+        self._prepared = False
 
-def why_it_waits(store: Store, caller: Caller, panes: Panes, recipient: Recipient) -> list[str]:
-    """What stands between a stored message and its reader. Asks no terminal but the caller's own."""
-    reasons = []
-    with suppress(OSError):  # the mail is sent, whatever goes wrong here
-        if recipient.entry and recipient.entry.status == "offline":
-            reasons.append(f"{recipient.name} is offline")
-        with suppress(Unreachable):
-            if fault := _pane_fault(store, caller, panes, recipient):
-                reasons.append(fault)
-        if not duty.is_taken(store):
-            reasons.append(f"no mailman runs to wake {recipient.name} (start one with `agentmail mailman --daemon`)")
-    return reasons
+    def send(self, letter: Letter, panes: Panes | None = None) -> list[Envelope]:
+        """Returns each copy's envelope, once all are durable."""
+        if letter.key is None:
+            sent = self.deliver(self.compose(letter, panes))
+        else:
+            sent = self._send_once(letter, letter.key, panes)
+        if letter.replaces is not None:
+            from agentmail.mail import tracking
 
+            for message_id in letter.replaces.split(","):
+                try:
+                    tracking.recall(self.store, self.caller, message_id)
+                except AgentmailError as error:
+                    self.store.warn(f"{error}; its replacement was sent")
+        return sent
 
-def _pane_fault(store: Store, caller: Caller, panes: Panes, recipient: Recipient) -> str | None:
-    address = whereabouts.recorded(store, recipient.entry)
-    if caller.address is None or (address and address.server != caller.address.server):
-        return None
-    if not (address or recipient.panes):
-        return None  # a script, or an agent yet to start
-    pane = whereabouts.recorded_pane(store, recipient.entry, panes)
-    if pane is None:
-        try:
-            whereabouts.find(store, recipient.key, None, panes)
-        except whereabouts.NoPane as error:
-            return f"{recipient.name} cannot be woken: {error}"
-    elif not store.location.chosen and (elsewhere := whereabouts.other_store(store, pane)):
-        return f"the pane of {recipient.name} now works in another repository and reads {elsewhere}"
-    return None
+    def _send_once(self, letter: Letter, key: str, panes: Panes | None) -> list[Envelope]:
+        from agentmail.store.retries import Retry
+
+        message.check_payload(letter.payload)
+        self._open(make=True)
+        with Retry(self.store, self.caller.key, key, [letter.to, letter.reply_to, letter.payload]) as retry:
+            if (earlier := retry.finish_earlier()) is not None:
+                return earlier
+            retry.send(copies := self.compose(letter, panes))
+        return [copy.envelope for copy in copies]
+
+    def _open(self, *, make: bool) -> None:
+        if not (self._prepared and os.path.lexists(self.store.path("format"))) and (make or self.store.exists()):
+            intake.prepare(self.store)
+            self._prepared = True
+        abort.check(self.store)
+
+    def compose(self, letter: Letter, panes: Panes | None = None) -> list[Copy]:
+        """Check a letter and address its copies. A refused one leaves no store behind."""
+        message.check_payload(letter.payload)
+        self._open(make=False)
+        fields = self._fields(letter)
+        if letter.reply_to is not None:
+            letter = self._as_reply(letter, letter.reply_to, fields)
+        recipients = Roster(self.store, self.caller, panes or Panes()).resolve(letter.to, create=letter.create)
+        if self._counts_hops and (hops := loops.count_for_send(self.store, self.caller.key)):
+            fields["hops"] = hops
+        now, sender = self.store.clock.time(), self.caller.name
+        return [
+            Copy(Mailbox(self.store, each.key), message.compose(sender, each.name, letter.payload, now) | fields)
+            for each in recipients
+        ]
+
+    def deliver(self, copies: list[Copy]) -> list[Envelope]:
+        self._open(make=True)
+        delivery.deliver(self.store, copies)
+        return [copy.envelope for copy in copies]
+
+    def _fields(self, letter: Letter) -> Envelope:
+        fields: Envelope = {"urgent": True} if letter.urgent else {}
+        if letter.question_id:
+            fields |= {"id": letter.question_id, "awaits_reply": True}
+        if letter.expires is not None:
+            if not 0 < letter.expires < 4e9:
+                raise AgentmailError("a message must expire some time after it is sent; give a duration such as 5m")
+            fields["expires_at"] = rfc3339(self.store.clock.time() + letter.expires)
+        if letter.replaces is not None:
+            from agentmail.mail import tracking
+
+            earlier = [tracking.find_own(self.store, self.caller, each) for each in letter.replaces.split(",")]
+            fields["replaces"] = ",".join(each.envelope["id"] for each in earlier)
+        return fields
+
+    def _as_reply(self, letter: Letter, message_id: str, fields: Envelope) -> Letter:
+        from agentmail.mail import tracking
+
+        original = tracking.find(self.store, message_id).envelope
+        thread = original.get("thread")
+        fields |= {"reply_to": original["id"], "thread": thread if message.is_id(thread) else original["id"]}
+        if letter.to:
+            return letter
+        own = names.key(str(original["from"])) == self.caller.key
+        # Whoever wrote can be answered, with a mailbox or without.
+        return letter._replace(to=[Target(str(original["to" if own else "from"]))], create=True)

@@ -1,52 +1,65 @@
 """Blocking until something happens in a mailbox."""
 
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 
 from agentmail.errors import TimedOut
 from agentmail.mail.receiving import Reader, Show
 from agentmail.store import abort
+from agentmail.store.mailbox import Mailbox
 from agentmail.system.watch import Watch
 
 LOOK_EVERY = 0.1
 
 
-@contextmanager
-def _bell(folder: str) -> Iterator[threading.Event]:
-    """An event that a change in the folder sets. If no watch can be had, the regular looks have to do."""
-    bell = threading.Event()
-    with ExitStack() as stack:
-        with suppress(Exception):
-            stack.enter_context(Watch({folder: False}, lambda _: bell.set()))
-        yield bell
+def watching(
+    mailbox: Mailbox,
+    done: Callable[[], object],
+    timeout: float | None,
+    when_quiet: Callable[[], None] = lambda: None,
+    bell: threading.Event | None = None,
+) -> None:
+    """Call `done` now, at each change or ring of the bell, and every 100 ms, until it says so.
 
-
-def until(reader: Reader, done: Callable[[], object], timeout: float | None) -> None:
-    """Call `done` now, at each change and every 100 ms, until it says so. Raises Aborted or TimedOut."""
-    store, clock = reader.store, reader.store.clock
+    Raises Aborted or TimedOut.
+    """
+    store, clock, ring = mailbox.store, mailbox.store.clock, bell or threading.Event()
     deadline = None if timeout is None else clock.monotonic() + timeout
     abort.check(store)
     if done():
         return
-    with _bell(reader.mailbox.folder) as bell:
+    with ExitStack() as stack:
+        with suppress(Exception):  # if no watch can be had, the regular looks have to do
+            stack.enter_context(Watch({mailbox.folder: False}, lambda _: ring.set()))
         while True:
-            bell.clear()
+            ring.clear()
             abort.check(store)
             if done():
                 return
             left = LOOK_EVERY if deadline is None else deadline - clock.monotonic()
             if left <= 0:
                 raise TimedOut(f"timed out after {timeout:g} s; try again, or give a longer timeout")
-            if not clock.wait(bell, min(left, LOOK_EVERY)):
-                reader.refresh()
+            if not clock.wait(ring, min(left, LOOK_EVERY)):
+                when_quiet()
+
+
+def until(
+    reader: Reader, done: Callable[[], object], timeout: float | None, bell: threading.Event | None = None
+) -> None:
+    """The same, for a reader's own mailbox."""
+    watching(reader.mailbox, done, timeout, reader.refresh, bell)
 
 
 def follow(reader: Reader, show: Show, timeout: float | None) -> None:
     """Hand mail over as it comes. Ends only by raising."""
 
+    def unless_aborted(envelope: dict[str, object]) -> None:
+        abort.check(reader.store)
+        show(envelope)
+
     def never_done() -> bool:
-        reader.take(show)
+        reader.take(unless_aborted)
         return False
 
     until(reader, never_done, timeout)

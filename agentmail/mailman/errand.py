@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from agentmail import terminals
 from agentmail.errors import explain
-from agentmail.mail import whereabouts
+from agentmail.mail import unread, whereabouts
 from agentmail.mail.whereabouts import NoPane, Panes
 from agentmail.mailman import typist
 from agentmail.mailman.typist import Outcome, Result
@@ -16,17 +16,26 @@ from agentmail.store.settings import Settings
 from agentmail.system.clock import rfc3339
 from agentmail.terminals.pane import Address
 
-
-def has_mail(mailbox: Mailbox, files: list[str]) -> bool:
-    """A file that is still being written wakes nobody."""
-    return any(map(mailbox.load, files))
+LOOP_NOTICE = "agentmail has paused a long exchange: `agentmail resume` goes on"
 
 
-def disarm_if_empty(mailbox: Mailbox) -> None:
-    """A mailbox can be emptied without its reader saying so, as when the reader is killed."""
+def has_mail(mailbox: Mailbox, settings: Settings) -> bool:
+    return unread.survey(mailbox, max_hops=settings.max_hops).wakes
+
+
+def disarm_if_empty(mailbox: Mailbox, settings: Settings) -> None:
+    """A mailbox can be emptied without its reader saying so: by a recall, or a reader that was then killed."""
     with entries.editing(mailbox.store) as known:
-        if mailbox.key in known and not has_mail(mailbox, mailbox.files()):
+        if mailbox.key in known and not has_mail(mailbox, settings):
             known[mailbox.key].pop("notified_at", None)
+
+
+def tell_of_loop(mailbox: Mailbox, entry: Entry | None, panes: Panes) -> None:
+    """Tell whoever sits at the agent's terminal, on the status line. The log and `top` tell those who do not."""
+    with suppress(Exception):
+        pane = whereabouts.find(mailbox.store, mailbox.key, entry, panes).address
+        terminal = terminals.connect(pane.server)
+        terminal.notice(pane, terminal.look(pane)._replace(full_screen=True), LOOP_NOTICE)
 
 
 @dataclass
@@ -67,7 +76,7 @@ class Errand:
             self.entry = entries.load(self.mailbox.store).get(self.mailbox.key)
         if self.entry and self.entry.status and (self.entry.status != "ready" or self.entry.notified):
             return False
-        return has_mail(self.mailbox, self.mailbox.files())
+        return has_mail(self.mailbox, self.settings)
 
     def _record(self, woken: Entry) -> None:
         store = self.mailbox.store

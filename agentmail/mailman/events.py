@@ -2,6 +2,7 @@
 
 import os
 
+from agentmail.mail import loops
 from agentmail.store import entries, message
 from agentmail.store.store import Store
 
@@ -18,7 +19,7 @@ class Sieve:
         if path in (self._store.root, self._store.path(entries.FILE)):
             before, self._entries = self._entries, self._entries_without_ours()
             return self._entries != before or self._entries is None
-        if path == self._mailboxes:
+        if path in (self._mailboxes, self._store.path(loops.RESUMED)):
             return True
         if folder == self._mailboxes:
             return self._has_content(path) if name.endswith(".jsonl") else name[0] != "."

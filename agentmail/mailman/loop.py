@@ -11,7 +11,7 @@ from agentmail.errors import AgentmailError, AlreadyRunning, explain
 from agentmail.mailman.events import Sieve
 from agentmail.mailman.rounds import Rounds
 from agentmail.mailman.schedule import Schedule
-from agentmail.store import duty, intake
+from agentmail.store import duty, holds, intake, message
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store
 from agentmail.system.watch import Watch
@@ -38,6 +38,7 @@ class Mailman:
         self.watch: Watch | None = None
         self._schedule = Schedule(settings, self._clock.monotonic(), watching=False)
         self._upkeep_at = 0.0
+        self._published: dict[str, str] | None = None
         self.stopping = False
 
     def start(self) -> None:
@@ -64,8 +65,8 @@ class Mailman:
         if path == self.store.path(duty.STOP_FILE):
             self._inbox.put(self._upkeep)
         elif sieve.matters(path):
-            at = self._clock.monotonic()
-            self._inbox.put(lambda: self._schedule.event(at))
+            at, urgent = self._clock.monotonic(), message.is_urgent(path) and os.path.lexists(path)
+            self._inbox.put(lambda: self._schedule.event(at, urgent=urgent))
 
     def stop(self) -> None:
         """Safe in a signal handler, and on any thread."""
@@ -93,6 +94,10 @@ class Mailman:
         if reason := self._schedule.take_due(self._clock.monotonic()):
             self._check(reason)
         self.rounds.visit_due()
+        if (reasons := self.rounds.holds()) != self._published:
+            with suppress(OSError):  # the log has them too
+                holds.publish(self.store, reasons)
+                self._published = reasons
 
     def _take_news(self, wait: float) -> None:
         with suppress(queue.Empty):
@@ -124,6 +129,7 @@ class Mailman:
             if not self._duty.stands():
                 self.store.make()
                 self._duty.renew()
+                self._published = None
                 self._log("the store was deleted, in whole or in part, and has been made again")
             intake.prepare(self.store)
         except AlreadyRunning:

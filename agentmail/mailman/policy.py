@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from agentmail.store import message
 from agentmail.store.entries import Entry
 from agentmail.store.settings import Settings
 from agentmail.terminals.pane import Address
@@ -21,6 +22,8 @@ class Memory:
     unechoed: Address | None = None
     """A pane that did not show our line, and so is not given it again."""
     said: str = ""
+    held: str = ""
+    """Why its mail is waiting, for `top` and `doctor`."""
 
 
 class Action(Enum):
@@ -41,6 +44,8 @@ def remembered(memory: Memory | None, unread: frozenset[str]) -> Memory:
     """If all that we knew of has been read, this is a new batch, though we never saw the mailbox empty."""
     if memory is None or memory.unread.isdisjoint(unread):
         return Memory(unread)
+    if any(map(message.is_urgent, unread - memory.unread)):
+        memory.woken_at = None  # urgent mail does not wait for the next reminder
     memory.unread = unread
     return memory
 

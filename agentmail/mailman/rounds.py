@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from agentmail.errors import explain
+from agentmail.mail import unread
 from agentmail.mail.whereabouts import Panes
 from agentmail.mailman import policy
-from agentmail.mailman.errand import Errand, disarm_if_empty, has_mail
+from agentmail.mailman.errand import Errand, disarm_if_empty, tell_of_loop
 from agentmail.mailman.policy import Action, Memory
 from agentmail.mailman.typist import Outcome, Result
 from agentmail.store import entries, ignore, mailbox, message, names
@@ -20,7 +21,8 @@ Post = Callable[[Callable[[], None]], None]
 """Has something run on the loop's thread."""
 
 RETRY_AFTER = {Result.HELD: 1.0, Result.UNECHOED: 1.0, Result.FAILED: 5.0, Result.NO_PANE: 5.0}
-UNFINISHED_FILE_AFTER = 1.0  # kqueue may not see its writer finish
+UNSETTLED_AFTER = 1.0
+LOOPED = "over {} messages with no word from a person; `agentmail resume` goes on"
 _WORDS = {
     Result.TYPED: "woke {name}",
     Result.NOTICED: "left {name} a notice: {reason}",
@@ -38,13 +40,14 @@ class Rounds:
         self.out: set[str] = set()
         """Agents with an errand under way."""
         self._owed: set[str] = set()  # those of them that a check has passed over
+        self._looped: set[str] = set()
         self._due: dict[str, float] = {}
 
     def deadline(self) -> float:
         return min(self._due.values(), default=float("inf"))
 
     def visit_all(self) -> None:
-        self._visit({*mailbox.keys(self._store), *self.memories})
+        self._visit({*mailbox.keys(self._store), *self.memories, *self._looped})
 
     def visit_due(self) -> None:
         now = self._store.clock.monotonic()
@@ -72,18 +75,15 @@ class Rounds:
 
     def _visit_one(self, box: Mailbox, entry: Entry | None, panes: Panes, ignored: bool) -> None:
         now, files = self._store.clock.monotonic(), message.in_reading_order(box.files())
-        if not has_mail(box, files):
-            self.memories.pop(box.key, None)
-            if files:
-                self._due[box.key] = now + UNFINISHED_FILE_AFTER
-            if entry and entry.notified:
-                self._send_out(box.key, partial(self._disarm, box))
-            return
-        memory = self.memories[box.key] = policy.remembered(self.memories.get(box.key), frozenset(files))
         name = entry.name if entry else names.from_key(box.key)
+        if not (found := unread.survey(box, files, self._settings.max_hops)).wakes:
+            self._visit_quiet(box, name, entry, panes, found)
+            return
+        self._looped.discard(box.key)
+        memory = self.memories[box.key] = policy.remembered(self.memories.get(box.key), frozenset(files))
         decision = policy.decide(entry, memory, now, self._settings)
         if reason := "it is listed in .agentmailignore" if ignored else decision.reason:
-            self._say(memory, f"not waking {name}: {reason}")
+            self._say(memory, f"not waking {name}: {reason}", reason)
         if ignored or decision.action is Action.LEAVE:
             return
         if decision.again_at is not None:
@@ -92,12 +92,33 @@ class Rounds:
         errand = Errand(box, entry, self._settings, panes, unless_at, memory.unechoed)
         self._send_out(box.key, lambda: partial(self._learn, name, memory, errand, errand.run()))
 
-    def _disarm(self, box: Mailbox) -> Callable[[], None]:
-        try:
-            disarm_if_empty(box)
-        except OSError as error:
-            return partial(self._store.warn, f"cannot arm the next wake: {explain(error)}")
-        return lambda: None
+    def _visit_quiet(self, box: Mailbox, name: str, entry: Entry | None, panes: Panes, found: unread.Survey) -> None:
+        """Nothing in this mailbox may wake its owner."""
+        self.memories.pop(box.key, None)
+        if found.unsettled:
+            self._due[box.key] = self._store.clock.monotonic() + UNSETTLED_AFTER
+        newly_looped = found.looped > 0 and box.key not in self._looped
+        (self._looped.add if found.looped else self._looped.discard)(box.key)
+        if newly_looped:
+            self._log(f"not waking {name}: {LOOPED.format(self._settings.max_hops)}")
+
+        def errand() -> Callable[[], None]:
+            if newly_looped:
+                tell_of_loop(box, entry, panes)
+            try:
+                if entry and entry.notified:
+                    disarm_if_empty(box, self._settings)
+            except OSError as error:
+                return partial(self._store.warn, f"cannot arm the next wake: {explain(error)}")
+            return lambda: None
+
+        if newly_looped or (entry and entry.notified):
+            self._send_out(box.key, errand)
+
+    def holds(self) -> dict[str, str]:
+        """Why each agent's mail is waiting."""
+        looped = dict.fromkeys(self._looped, LOOPED.format(self._settings.max_hops))
+        return looped | {key: memory.held for key, memory in self.memories.items() if memory.held}
 
     def _send_out(self, key: str, work: Callable[[], Callable[[], None]]) -> None:
         """Run `work` on its own thread, and then what it returns on ours."""
@@ -118,7 +139,7 @@ class Rounds:
             return
         line = _WORDS[result].format(name=name, reason=outcome.reason)
         if result in RETRY_AFTER:
-            self._say(memory, line)
+            self._say(memory, line, outcome.reason)
             self._due[key] = now + RETRY_AFTER[result]
             if result is Result.UNECHOED:
                 memory.unechoed = errand.pane
@@ -128,13 +149,15 @@ class Rounds:
         self._log(line)
         memory.wakes = memory.wakes + 1 if memory.pane == errand.pane else 1
         memory.woken_at, memory.pane, memory.unrecorded, memory.said = now, errand.pane, errand.unrecorded, ""
+        memory.held = "woken, not read yet" if result is Result.TYPED else f"left a notice: {outcome.reason}"
         if result is Result.TYPED:
             memory.unechoed = None
         if not (errand.entry and errand.entry.status):
             self._due[key] = now + self._settings.remind_interval
 
-    def _say(self, memory: Memory, line: str) -> None:
+    def _say(self, memory: Memory, line: str, reason: str) -> None:
         """Log a reason once, not at every look."""
+        memory.held = reason
         if line != memory.said:
             memory.said = line
             self._log(line)

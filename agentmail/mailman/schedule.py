@@ -15,8 +15,10 @@ class Schedule:
     def _interval(self) -> float:
         return self._settings.safety_interval if self.watching else self._settings.poll_interval
 
-    def event(self, at: float) -> None:
-        if self.watching:
+    def event(self, at: float, *, urgent: bool = False) -> None:
+        if self.watching and urgent:
+            self._burst = float("-inf"), at  # as if it had waited for ever
+        elif self.watching:
             self._burst = (self._burst[0] if self._burst else at), at
 
     def fall_back(self, now: float) -> None:

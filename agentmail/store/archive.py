@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from agentmail.errors import BadMessage
 from agentmail.store import message
 from agentmail.store.store import Store
 from agentmail.system import files
@@ -55,6 +56,23 @@ def receipt(store: Store, message_id: str) -> Receipt | None:
 def id_of(path: str) -> str | None:
     stem = os.path.basename(path).removesuffix(".json").partition("~")[0]
     return message.id_in_name(stem + ".json")
+
+
+def path_of(store: Store, message_id: str) -> str | None:
+    found = receipt(store, message_id)
+    parts = found.file.split("/") if found else []
+    if len(parts) != 3 or id_of(parts[2]) != message_id or not all(p[:1].isdigit() and "\\" not in p for p in parts):
+        return None
+    return store.path("archive", *parts)
+
+
+def read(path: str) -> message.Envelope | None:
+    """None if `cleanup` has taken it, or a power cut has left it damaged."""
+    try:
+        data = files.read(path, message.LARGEST_FILE)
+        return message.parse(data, "unknown", os.path.basename(path)) | {"id": id_of(path)}
+    except (FileNotFoundError, files.Unfit, BadMessage):
+        return None
 
 
 def _seconds(store: Store) -> Iterator[str]:

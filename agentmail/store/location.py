@@ -38,6 +38,15 @@ def named_store(path: str, otherwise: Location) -> Location:
     return otherwise if root == otherwise.root else Location(root, otherwise.projects, chosen=True)
 
 
+def of_store_or_project(path: str) -> Location:
+    """A folder that is in a repository or under a store leads to that store. Any other is the store itself."""
+    root = os.path.realpath(os.path.expanduser(path))
+    found = of_folder(root)
+    is_store = os.path.basename(root) == FOLDER or os.path.isdir(os.path.join(root, "mailboxes"))
+    in_project = os.path.isdir(root) and (found.git_index is not None or os.path.isdir(found.root))
+    return found if in_project and not is_store else named_store(root, found)
+
+
 def of_folder(start: str) -> Location:
     folders = [os.path.realpath(start)]
     while (parent := os.path.dirname(folders[-1])) != folders[-1]:

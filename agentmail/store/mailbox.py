@@ -2,12 +2,12 @@
 
 import os
 import zlib
-from collections.abc import Iterator
 from contextlib import suppress
+from itertools import takewhile
 from typing import Self
 
 from agentmail.errors import BadMessage, explain
-from agentmail.store import archive, message, names, order
+from agentmail.store import archive, message, names
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.system import files
@@ -15,7 +15,6 @@ from agentmail.system.lock import Lock
 
 QUARANTINE_AFTER = 60
 _WRITER_AT_WORK = 2  # a file younger than this is not worth a word
-CLAIM_PREFIX = "claim-"
 
 
 class Mailbox:
@@ -32,12 +31,6 @@ class Mailbox:
 
     def make(self) -> None:
         files.make_folder(self.folder)
-
-    def deliver(self, envelope: Envelope) -> None:
-        """Store a message. When this returns it survives a power cut."""
-        with self.store.staged(message.dump(envelope)) as staged:
-            self.move_in(staged, order.next_file_name(self.store, envelope))
-        self.sync()
 
     def move_in(self, staged: str, file: str) -> None:
         while True:
@@ -56,24 +49,23 @@ class Mailbox:
         """The names of the unread files, in no order."""
         return [file for file in files.names_in(self.folder) if message.is_mail(file)]
 
-    def in_order(self) -> Iterator[str]:
+    def in_order(self) -> list[str]:
         """The files that are here now, in reading order, each after all that its sender sent earlier.
 
         A listing is no snapshot: it can show a later file and miss an earlier one. But if a file was in one listing,
-        the next shows everything sent before it. So each listing is trusted up to its first newcomer.
+        the next shows everything sent before it. So a listing is trusted up to its first newcomer, and taken again
+        until that covers all of the first one.
         """
-        known = set(self.files())
-        owed, offered = known, set[str]()
-        while owed:
+        first = known = set(self.files())
+        while first:
             listing = message.in_reading_order(self.files())
-            for file in listing:
-                if file not in known:
-                    break
-                if file not in offered:
-                    offered.add(file)
-                    yield file
+            if known.issuperset(listing):
+                return listing
+            trusted = list(takewhile(known.__contains__, listing))
+            if first.isdisjoint(listing[len(trusted) :]):
+                return trusted
             known = set(listing)
-            owed = (owed & known) - offered
+        return []
 
     def read(self, file: str) -> Envelope:
         return message.parse(files.read(self.path(file), message.LARGEST_FILE), self.key, file)
@@ -117,7 +109,7 @@ class Mailbox:
         if not os.path.lexists(self.path(file)):
             return None
         label = f"{zlib.crc32(self.key.encode()):08x}-{zlib.crc32(os.fsencode(file)):08x}-{message.stamp(file)}"
-        lock = self.store.lock(CLAIM_PREFIX + label, transient=True)
+        lock = self.store.lock(f"claim-{label}", transient=True)
         if not lock.acquire():
             return None
         envelope = None

@@ -51,4 +51,6 @@ def from_key(folder: str) -> str:
 
 
 def is_key(folder: str) -> bool:
-    return (len(folder) == _LONGEST_KEY and folder[-33] == "~") or key(from_key(folder)) == folder
+    if len(folder) == _LONGEST_KEY and folder[-33] == "~":
+        return _PLAIN.issuperset(folder.lower().replace("%", "").replace("~", ""))
+    return bool(folder) and key(from_key(folder)) == folder

@@ -41,7 +41,7 @@ def test_status_reports_in_json_when_asked(team):
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("rec", "receive recipients"),
+        ("rec", "receive recall recipients"),
         ("status re", "ready"),
         ("send b", "bob"),
         ("send -r b", "bob"),

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from agentmail.store import archive, message
+from agentmail.store import archive, delivery, message
 from agentmail.store.mailbox import Mailbox
 from agentmail.system.lock import Lock
 from tests.support.team import FIXTURES, unix_only
@@ -14,7 +14,7 @@ from tests.support.team import FIXTURES, unix_only
 
 def deliver(store, payload, sender="alice", **fields):
     envelope = message.compose(sender, "bob", payload, store.clock.time()) | fields
-    Mailbox(store, "bob").deliver(envelope)
+    delivery.deliver(store, [delivery.Copy(Mailbox(store, "bob"), envelope)])
     return envelope
 
 
@@ -94,7 +94,7 @@ def test_a_claimed_message_is_skipped_and_comes_back_if_released(team, store):
     for payload in ("first", "second"):
         deliver(store, payload)
     box = Mailbox(store, "bob")
-    with box.claim(next(box.in_order())):
+    with box.claim(box.in_order()[0]):
         assert team.drain("bob") == ["second"]
     assert team.drain("bob") == ["first"]
     assert os.listdir(store.path("locks")) == []

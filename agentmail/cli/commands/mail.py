@@ -4,27 +4,23 @@ from typing import Annotated
 
 import typer
 
-from agentmail.cli import output
 from agentmail.cli import receive as receive_command
 from agentmail.cli import send as send_command
 from agentmail.cli import status as status_command
-from agentmail.cli.commands.options import Data, File, Json, Message, Timeout
-from agentmail.errors import AgentmailError
-from agentmail.mail.identity import identify
-from agentmail.mail.roster import Roster
-from agentmail.mail.whereabouts import Panes
+from agentmail.cli.commands.options import (
+    Create,
+    Data,
+    Expires,
+    File,
+    Json,
+    Key,
+    Message,
+    Recipient,
+    Timeout,
+    Urgent,
+    complete_name,
+)
 from agentmail.store.entries import STATUSES
-
-
-def complete_name(incomplete: str) -> list[str]:
-    try:
-        store, panes = output.store(), Panes()
-        caller = identify(store, panes)
-        others = [each.name for each in Roster(store, caller, panes).everyone() if each.key != caller.key]
-    except (AgentmailError, OSError):
-        return []
-    # bash expands what a completion offers, so a name that needs quoting is not offered.
-    return [name for name in others if name.startswith(incomplete) and all(c.isalnum() or c in "-_." for c in name)]
 
 
 def _complete_to(context: typer.Context, incomplete: str) -> list[str]:
@@ -36,22 +32,24 @@ def send(
         list[str] | None,
         typer.Argument(metavar="TO [TEXT]", help="The recipient, then the message.", autocompletion=_complete_to),
     ] = None,
-    recipient: Annotated[
-        str | None,
-        typer.Option(
-            "--recipient", "-r", metavar="NAME", help="The recipient, literally.", autocompletion=complete_name
-        ),
-    ] = None,
+    recipient: Recipient = None,
     message: Message = None,
     file: File = None,
     data: Data = None,
-    create: Annotated[bool, typer.Option("--create", help="Write to someone who has not started yet.")] = False,
+    create: Create = False,
+    urgent: Urgent = False,
+    expires: Expires = None,
+    replaces: Annotated[str | None, typer.Option("--replaces", metavar="ID", help="Recall this, if unread.")] = None,
+    key: Key = None,
+    batch: Annotated[bool, typer.Option("--batch", help="Send the JSON lines on stdin.")] = False,
     as_json: Json = False,
 ) -> int:
     """Send a message to another agent.
 
     Examples:
       agentmail send bob "please review src/auth.py"
+      agentmail send bob,carol "main is green again"
+      agentmail send @all --urgent "stop: the schema has changed"
       git diff | agentmail send bob
       agentmail send bob --file plan.md
       agentmail send worker --create --data '{"job": 7}'
@@ -65,6 +63,7 @@ def receive(
     hook: Annotated[bool, typer.Option("--hook", help="For a hook: mail goes to stderr, with exit code 2.")] = False,
     wait: Annotated[bool, typer.Option("--wait", help="Block until there is mail.")] = False,
     follow: Annotated[bool, typer.Option("--follow", help="Print mail as it comes, until stopped.")] = False,
+    ack: Annotated[bool, typer.Option("--ack", help="With --follow: read once its id is on stdin.")] = False,
     timeout: Timeout = None,
     as_json: Json = False,
 ) -> int:

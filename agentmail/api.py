@@ -1,0 +1,190 @@
+"""Python code as a peer of the agents."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any, overload
+
+from agentmail import terminals
+from agentmail.errors import AgentmailError, TimedOut, explain
+from agentmail.mail import asking, roster, tracking, waiting
+from agentmail.mail.identity import Caller, identify
+from agentmail.mail.receiving import Reader, Tray
+from agentmail.mail.sending import Letter, Sender
+from agentmail.mail.whereabouts import Panes
+from agentmail.store import location, names
+from agentmail.store.mailbox import Claim
+from agentmail.store.message import Envelope
+from agentmail.store.store import Store
+
+
+@dataclass(frozen=True)
+class Message:
+    id: str
+    sender: str
+    to: str
+    timestamp: str
+    """RFC 3339, in UTC."""
+    payload: Any
+    """Text, or any JSON value."""
+    reply_to: str | None
+    thread: str | None
+    urgent: bool
+    raw: Mapping[str, Any] = field(repr=False)
+    """The stored object, with every field."""
+
+
+def _message(envelope: Envelope) -> Message:
+    sender, to, timestamp = (str(envelope[name]) for name in ("from", "to", "timestamp"))
+    reply_to, thread = (None if envelope.get(name) is None else str(envelope[name]) for name in ("reply_to", "thread"))
+    urgent = bool(envelope.get("urgent"))
+    return Message(envelope["id"], sender, to, timestamp, envelope["payload"], reply_to, thread, urgent, envelope)
+
+
+def _id(message: Message | str) -> str:
+    return message.id if isinstance(message, Message) else message
+
+
+def _one(to: str) -> list[roster.Target]:
+    if len(found := roster.targets(to)) != 1 or found[0].everyone:
+        raise AgentmailError(f"{to!r} is not one recipient; for several give a list, such as ['a', 'b'] or ['@all']")
+    return found
+
+
+@contextmanager
+def _our_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise AgentmailError(explain(error)) from error
+
+
+class Agent:
+    """A name with a mailbox. Threads may share one, and several processes may share a name.
+
+    `name` defaults to AGENTMAIL_NAME or this tmux pane's. `root` is the store's folder, or any folder of the project
+    that has it, and defaults to the store that the command line would use. Times are in seconds.
+    """
+
+    def __init__(self, name: str | None = None, root: str | os.PathLike[str] | None = None) -> None:
+        with _our_errors():
+            where = location.here() if root is None else location.of_store_or_project(os.fspath(root))
+            self._store = Store(where, logging.getLogger("agentmail").warning)
+            caller = Caller(names.checked(name), terminals.own_address()) if name is not None else None
+            self._sender = Sender(self._store, caller or identify(self._store, Panes()), counts_hops=False)
+            # Code takes its own mail. Recording the pane that it runs in would have wakes typed there.
+            self._reader = Reader(self._store, self._sender.caller._replace(address=None), counts_hops=False)
+
+    @property
+    def name(self) -> str:
+        return self._sender.caller.name
+
+    def __repr__(self) -> str:
+        return f"Agent({self.name!r}, root={self._store.root!r})"
+
+    @overload
+    def send(
+        self,
+        to: str,
+        payload: Any,
+        *,
+        urgent: bool = ...,
+        expires: float | None = ...,
+        replaces: Message | str | None = ...,
+        key: str | None = ...,
+        create: bool = ...,
+    ) -> str: ...
+
+    @overload
+    def send(
+        self,
+        to: list[str] | tuple[str, ...],
+        payload: Any,
+        *,
+        urgent: bool = ...,
+        expires: float | None = ...,
+        replaces: Message | str | None = ...,
+        key: str | None = ...,
+        create: bool = ...,
+    ) -> list[str]: ...
+
+    def send(
+        self,
+        to: Sequence[str],
+        payload: Any,
+        *,
+        urgent: bool = False,
+        expires: float | None = None,
+        replaces: Message | str | None = None,
+        key: str | None = None,
+        create: bool = False,
+    ) -> str | list[str]:
+        """Returns the id once the message is durable, or for a list of recipients an id for each copy."""
+        targets = _one(to) if isinstance(to, str) else [target for each in to for target in roster.targets(each)]
+        earlier = None if replaces is None else _id(replaces)
+        with _our_errors():
+            sent = self._sender.send(Letter(targets, payload, create, urgent, expires, earlier, key))
+        ids = [str(envelope["id"]) for envelope in sent]
+        return ids[0] if isinstance(to, str) else ids
+
+    def reply(self, message: Message | str, payload: Any, *, urgent: bool = False, key: str | None = None) -> str:
+        """Answer a message, or the one with this id, in its thread."""
+        with _our_errors():
+            return str(self._sender.send(Letter([], payload, urgent=urgent, key=key, reply_to=_id(message)))[0]["id"])
+
+    def ask(
+        self, to: str, payload: Any, *, timeout: float | None = None, urgent: bool = False, create: bool = False
+    ) -> Message:
+        """Block for the reply, and leave other mail unread. Raises TimedOut, Aborted, or if the peer leaves."""
+        replies: list[Envelope] = []
+        with _our_errors():
+            asking.ask(self._sender, self._reader, Letter(_one(to), payload, create, urgent), replies.append, timeout)
+        return _message(replies[0])
+
+    def recall(self, message: Message | str) -> bool:
+        """Take back a message that this name sent. False if it is too late."""
+        with _our_errors(), suppress(tracking.AlreadyRead):
+            tracking.recall(self._store, self._sender.caller, _id(message))
+            return True
+        return False
+
+    def receive(self, timeout: float | None = 0) -> Message | None:
+        """The next message, marked read, or None after `timeout`. None waits for ever. A wait raises Aborted."""
+        with self.claim(timeout) as message:
+            return message
+
+    @contextmanager
+    def claim(self, timeout: float | None = 0) -> Iterator[Message | None]:
+        """Like `receive`, but the message is marked read only when the block ends well.
+
+        If the block raises or the process dies, the message goes to the next reader.
+        """
+        with ExitStack() as stack:
+            with _our_errors():
+                held = self._claim(stack, timeout)
+            yield _message(held[1].envelope) if held else None
+            if held:
+                with _our_errors():
+                    held[0].mark_read(held[1])
+
+    def _claim(self, stack: ExitStack, timeout: float | None) -> tuple[Tray, Claim] | None:
+        held: list[tuple[Tray, Claim]] = []
+
+        def take_one() -> bool:
+            with ExitStack() as attempt:
+                tray = attempt.enter_context(self._reader.tray())
+                if claim := next(tray, None):
+                    held.append((tray, claim))
+                    stack.enter_context(attempt.pop_all())
+            return bool(held)
+
+        if timeout is not None and timeout <= 0:
+            if not take_one():
+                self._reader.refresh()
+                take_one()
+        else:
+            with suppress(TimedOut):
+                waiting.until(self._reader, take_one, timeout)
+        return held[0] if held else None

@@ -1,0 +1,32 @@
+"""Stdin as lines, as they arrive."""
+
+import codecs
+import sys
+from collections.abc import Iterator
+
+from agentmail.system import streams
+
+TOO_LONG = "\0"
+"""Stands for a line over the limit, which is dropped unread."""
+
+
+def arriving(longest: int) -> Iterator[list[str]]:
+    """Each time, all the whole lines that have come. Bytes that are not text come as lone surrogates."""
+    if sys.stdin is None:
+        return
+    chunk = streams.read_some(sys.stdin)
+    wide = chunk[:2] in (b"\xff\xfe", b"\xfe\xff")
+    decoder = codecs.getincrementaldecoder("utf-16" if wide else "utf-8-sig")("replace" if wide else "surrogateescape")
+    rest, overflowed = "", False
+    while True:
+        *lines, tail = (decoder.decode(chunk) if chunk else decoder.decode(b"", True) + "\n").split("\n")
+        if lines:
+            lines[0] = TOO_LONG if overflowed else rest + lines[0]
+            rest, overflowed = "", False
+            yield [line.strip() for line in lines]
+        if not chunk:
+            return
+        rest += tail
+        if len(rest) > longest:
+            rest, overflowed = "", True
+        chunk = streams.read_some(sys.stdin)

@@ -1,0 +1,93 @@
+"""Sending a question and blocking for the reply to it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from agentmail.errors import AgentmailError, TimedOut
+from agentmail.mail import unread, waiting, whereabouts
+from agentmail.mail.receiving import Reader, Show
+from agentmail.mail.sending import Letter, Sender
+from agentmail.mail.whereabouts import NoPane, Panes
+from agentmail.store import entries, message, names
+from agentmail.store.message import Envelope
+from agentmail.store.store import Store
+from agentmail.terminals.pane import Unreachable
+
+LOOK_AT_PEER_EVERY = 0.5
+
+
+def ask(
+    sender: Sender,
+    reader: Reader,
+    letter: Letter,
+    show: Show,
+    timeout: float | None,
+    on_sent: Callable[[Envelope], None] = lambda _: None,
+) -> None:
+    """Hands over the reply and no other mail. Once this has ended, a reply is ordinary mail."""
+    if len(letter.to) != 1 or letter.to[0].everyone:
+        raise AgentmailError("`ask` takes one recipient; use `send` for several")
+    question_id = message.new_id()
+    with unread.ask_lock(reader.store, question_id):
+        (question,) = sender.send(letter._replace(question_id=question_id))
+        on_sent(question)
+        later = f"a reply to #{question_id} will come as ordinary mail"
+        try:
+            waiting.until(reader, _Answer(reader, question, show, later).arrived, timeout)
+        except TimedOut:
+            raise TimedOut(f"timed out after {timeout:g} s with no reply from {question['to']}; {later}") from None
+
+
+class _Answer:
+    def __init__(self, reader: Reader, question: Envelope, show: Show, later: str) -> None:
+        self._reader, self._question, self._show, self._later = reader, question, show, later
+        self._other_mail: set[str] = set()
+        self._look_at_peer = 0.0
+
+    def arrived(self) -> bool:
+        # The peer first: one that replies and then leaves has still answered.
+        gone = None
+        if (now := self._reader.store.clock.monotonic()) >= self._look_at_peer:
+            self._look_at_peer = now + LOOK_AT_PEER_EVERY
+            gone = _has_left(self._reader.store, names.key(self._question["to"]))
+        if self._take():
+            return True
+        if gone and not self._is_there():
+            raise AgentmailError(f"no reply: {self._question['to']} {gone}; {self._later}")
+        return False
+
+    def _replies(self) -> list[str]:
+        mailbox, replies = self._reader.mailbox, []
+        for file in sorted(set(mailbox.files()) - self._other_mail):
+            if envelope := mailbox.load(file):
+                if envelope.get("reply_to") == self._question["id"]:
+                    replies.append(file)
+                else:
+                    self._other_mail.add(file)
+        return replies
+
+    def _is_there(self) -> bool:
+        """Another reader may have been looking at it for an instant."""
+        return bool(self._replies())
+
+    def _take(self) -> bool:
+        for file in self._replies():
+            with self._reader.tray() as tray:
+                if claim := tray.claim(file, awaited=True):
+                    self._show(claim.envelope)
+                    tray.mark_read(claim)
+                    return True
+        return False
+
+
+def _has_left(store: Store, key: str) -> str | None:
+    entry, panes = entries.load_or_none(store).get(key), Panes()
+    if entry and entry.status == "offline":
+        return "is offline"
+    with suppress(Unreachable):
+        if (address := whereabouts.recorded(store, entry)) and panes.at(address) is None:
+            try:
+                whereabouts.find(store, key, entry, panes)  # it may have started again in a new window
+            except NoPane:
+                return "has closed its pane"
+    return None

@@ -1,0 +1,57 @@
+"""The state of the whole team, for the person in charge."""
+
+from typing import NamedTuple
+
+from agentmail.mail import history, tracking, unread
+from agentmail.mail.identity import Caller
+from agentmail.mail.roster import Recipient, Roster
+from agentmail.mail.tracking import Tracked
+from agentmail.mail.whereabouts import Panes
+from agentmail.store import abort, duty, holds
+from agentmail.store.mailbox import Mailbox
+from agentmail.store.store import Store
+
+_OPENED = 200  # of a longer backlog, the rest is counted without a look inside
+
+
+class Row(NamedTuple):
+    name: str
+    status: str | None
+    unread: int
+    last_read_at: int | None
+    held: str | None
+    """Why its mail wakes nobody."""
+
+
+class Board(NamedTuple):
+    store: str
+    now: float
+    mailman: int | None
+    aborted: str | None
+    agents: list[Row]
+    recent: list[Tracked]
+
+
+def look(store: Store, caller: Caller | None, recent: int) -> Board:
+    latest = history.latest(store, history.Filter(), recent)
+    mailman = (duty.pid(store) or 0) if duty.is_taken(store) else None
+    reasons = holds.load(store)
+    rows = [_row(store, each, reasons, mailman is not None) for each in Roster(store, caller, Panes()).everyone()]
+    return Board(store.root, store.clock.time(), mailman, abort.reason(store), rows, latest)
+
+
+def _row(store: Store, agent: Recipient, reasons: dict[str, str], has_mailman: bool) -> Row:
+    files = (box := Mailbox(store, agent.key)).files()
+    looked_at = (tracking.in_mailbox(box, file) for file in files[:_OPENED])
+    waiting = [each for each in looked_at if each and each.state == "unread"]
+    held = reasons.get(agent.key) if waiting else None
+    if not has_mailman and any(unread.is_due(store, each.envelope) for each in waiting):
+        held = "no mailman runs"
+    read_at = agent.entry.get("last_read_at") if agent.entry else None
+    return Row(
+        agent.name,
+        agent.entry.status if agent.entry else None,
+        len(waiting) + len(files[_OPENED:]),
+        read_at if isinstance(read_at, int) and 0 < read_at < 10**13 else None,
+        held,
+    )

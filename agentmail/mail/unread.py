@@ -1,0 +1,58 @@
+"""Which of the files in a mailbox are mail for its owner now, and which of those may wake it."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from agentmail.mail import loops
+from agentmail.store import message
+from agentmail.store.mailbox import Mailbox
+from agentmail.store.message import Envelope
+from agentmail.store.store import Store
+from agentmail.system import lock
+from agentmail.system.clock import parse_time
+
+
+def ask_lock(store: Store, question_id: str) -> lock.Lock:
+    """Held by a blocked `ask`. While it is, the reply belongs to that `ask` alone."""
+    return store.lock(f"ask-{question_id.encode().hex()}", transient=True)
+
+
+def is_expired(store: Store, envelope: Envelope) -> bool:
+    return "expires_at" in envelope and (parse_time(envelope["expires_at"]) or float("inf")) <= store.clock.time()
+
+
+def is_awaited(store: Store, envelope: Envelope) -> bool:
+    return message.is_id(envelope.get("reply_to")) and lock.is_held(ask_lock(store, envelope["reply_to"]).path)
+
+
+def is_due(store: Store, envelope: Envelope) -> bool:
+    """Whether `receive` would hand it over."""
+    return not is_expired(store, envelope) and not is_awaited(store, envelope)
+
+
+def may_wake(store: Store, envelope: Envelope) -> bool:
+    """Whether it may start or prolong an agent's turn."""
+    return is_due(store, envelope) and not loops.is_past_limit(store, envelope)
+
+
+class Survey(NamedTuple):
+    wakes: bool = False
+    """Some message may wake the owner. The other fields count only if none may."""
+    looped: int = 0
+    """Messages that the loop breaker holds."""
+    unsettled: bool = False
+    """Something may come to wake with no event to tell of it: a file not yet whole, or an awaited reply."""
+
+
+def survey(mailbox: Mailbox, files: Iterable[str] | None = None, max_hops: int | None = None) -> Survey:
+    store, looped, unsettled = mailbox.store, 0, False
+    for envelope in map(mailbox.load, mailbox.files() if files is None else files):
+        if envelope is None or is_awaited(store, envelope):
+            unsettled = True
+        elif is_expired(store, envelope):
+            continue
+        elif loops.is_past_limit(store, envelope, max_hops):
+            looped += 1
+        else:
+            return Survey(wakes=True)
+    return Survey(False, looped, unsettled)
