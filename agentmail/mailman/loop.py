@@ -39,6 +39,8 @@ class Mailman:
         self._schedule = Schedule(settings, self._clock.monotonic(), watching=False)
         self._upkeep_at = 0.0
         self._published: dict[str, str] | None = None
+        self.chores: list[Callable[[], None]] = []
+        """Run on the loop's thread, about once a second."""
         self.stopping = False
 
     def start(self) -> None:
@@ -118,6 +120,8 @@ class Mailman:
                 watch.close()
         if not self._duty.stands():
             self._schedule.hurry(now)
+        for chore in self.chores:
+            chore()
 
     def _check(self, reason: str) -> None:
         if self._verbose:
