@@ -2,6 +2,9 @@
 
 from agentmail import text
 
+# One line for every wake. It holds nothing that a sender wrote, and nothing that a shell would act on.
+WAKE_LINE = 'Check your agentmail: run "agentmail receive --all" in your shell'
+
 _COMMANDS = """\
 - `agentmail send NAME "TEXT"` sends a message. For long or tricky text, use `--file FILE` or stdin.
 - `agentmail receive --all` reads your mail. Run it when you are told "Check your agentmail".

@@ -4,19 +4,22 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
+from agentmail.mail.onboarding import WAKE_LINE as WAKE_LINE
+from agentmail.mailman import cells, profiles
+from agentmail.mailman.cells import Row
+from agentmail.terminals import programs
 from agentmail.terminals.pane import Screen
 
-# One line for every wake. It holds nothing that a sender wrote, and nothing that a shell would act on.
-WAKE_LINE = 'Check your agentmail: run "agentmail receive --all" in your shell'
-
-_SHELLS = "sh bash zsh fish dash ash ksh mksh csh tcsh nu xonsh elvish pwsh powershell cmd"
 _EDITORS_AND_PAGERS = "vi vim nvim view nano pico emacs hx kak micro ed less more most man"
 _GATEWAYS = "ssh mosh-client telnet sudo su doas passwd tmux screen"
-_FOR_PEOPLE = frozenset(f"{_SHELLS} {_EDITORS_AND_PAGERS} {_GATEWAYS}".split())
-_STYLE = re.compile(r"\x1b\[[0-9;:]*m|\x1b\].*?(?:\x07|\x1b\\)")
+_FOR_PEOPLE = frozenset(f"{_EDITORS_AND_PAGERS} {_GATEWAYS}".split())
+_CONTAINERS = frozenset({"docker", "podman", "kubectl", "nerdctl", "lxc", "wsl"})
 _PROMPT = re.compile(r"[^<>❯›]{0,40}[>❯›]+")
 _QUESTION = re.compile(r"\?\s*$|[\[(]y(es)?/no?[\])/]|\b(enter|esc) to (confirm|cancel|continue)", re.IGNORECASE)
 _BUSY = re.compile(r"\besc to (interrupt|cancel)\b", re.IGNORECASE)
+_COPY_MODE = "the pane is in copy mode"
+_DRAFT = "its input is not empty"
+SETTLED_AFTER = 3.0  # an agent CLI paints its prompt before its hooks and its first dialogs are ready
 
 
 class Verdict(Enum):
@@ -32,10 +35,61 @@ class Reading(NamedTuple):
     reason: str = ""
     has_line: bool = False
     """Whether our line is in the input, alone or not."""
+    agent: str = ""
+    """The CLI whose profile decided."""
+    at_rest: str | None = None
+    """If it plainly waits at an empty prompt, what stands above that prompt."""
 
 
 def _squash(text: str) -> str:
     return "".join(text.split())
+
+
+def read(screen: Screen) -> Reading:
+    job = screen.job
+    names = [programs.name(each) for each in job.programs] if job else [programs.plain(screen.command)]
+    agent = next((name for name in names if name in profiles.PROFILES), "")
+    if theirs := _for_people(screen, names[: names.index(agent)] if agent else names):
+        return Reading(Verdict.NOTICE, theirs)
+    rows = cells.parse(screen.rows, screen.cursor_y + 1)
+    # What an agent left on the screen stays after it has gone, but then the kernel is gathering lines again.
+    for name in [] if job and job.by_line else [agent] if agent else profiles.PROFILES:
+        if found := profiles.PROFILES[name](rows, screen):
+            return _of_agent(name, found, rows, screen)
+    if agent:
+        return Reading(Verdict.HOLD, _COPY_MODE if screen.in_mode else profiles.DIALOG, agent=agent)
+    if container := next((name for name in names if name in _CONTAINERS), None):
+        return Reading(Verdict.NOTICE, f"{container} is running, and may hold a shell")
+    if job and not job.by_line and any(map(programs.is_interactive_shell, job.below)):
+        return Reading(Verdict.NOTICE, f"{names[0]} is running a shell")
+    if job and job.by_line and not job.echo:
+        return Reading(Verdict.NOTICE, "it is asking for a password")
+    return _of_other(rows, screen)
+
+
+def _for_people(screen: Screen, names: list[str]) -> str | None:
+    for place, name in enumerate(names):
+        shell = programs.is_interactive_shell(screen.job.programs[place]) if screen.job else name in programs.SHELLS
+        if shell or name in _FOR_PEOPLE:
+            return f"{name} is running"
+    return None
+
+
+def _of_agent(agent: str, found: profiles.Input, rows: list[Row], screen: Screen) -> Reading:
+    held, line = _squash(found.text), _squash(WAKE_LINE)
+    starting = profiles.STARTING if screen.job and screen.job.age < SETTLED_AFTER else ""
+    if reason := _COPY_MODE if screen.in_mode else found.obstacle or starting:
+        return Reading(Verdict.HOLD, reason, line in held, agent)
+    if found.empty:
+        # The rows just above the input hold hints that come and go.
+        return Reading(Verdict.TYPE, agent=agent, at_rest=_text(rows[: max(0, found.top - 4)]))
+    if held == line:
+        return Reading(Verdict.SUBMIT, has_line=True, agent=agent)
+    return Reading(Verdict.HOLD, _DRAFT, line in held, agent)
+
+
+def _text(rows: list[Row]) -> str:
+    return "\n".join(row.text for row in rows)
 
 
 def _is_prompt(text: str) -> bool:
@@ -55,26 +109,36 @@ def _line_in_input(rows: list[str], screen: Screen) -> tuple[int, str, str] | No
     return None
 
 
-def read(screen: Screen) -> Reading:
-    if (program := screen.command.lower().lstrip("-").removesuffix(".exe")) in _FOR_PEOPLE:
-        return Reading(Verdict.NOTICE, f"{program} is running")
-    rows = [_STYLE.sub("", row).rstrip() for row in screen.rows] + [""] * (screen.cursor_y + 1 - len(screen.rows))
+def falls_to_a_shell(screen: Screen) -> bool:
+    """Whether a line that the program does not read would be run by a shell when the program ends."""
+    job = screen.job
+    return bool(job and job.by_line and any(map(programs.may_become_a_shell, job.programs + job.above)))
+
+
+def _of_other(parsed: list[Row], screen: Screen) -> Reading:
+    """The cautious rule, for a program that we do not know."""
+    rows = [row.text for row in parsed]
+    if parsed[screen.cursor_y].is_suggestion(screen.cursor_x):
+        rows[screen.cursor_y] = rows[screen.cursor_y][: screen.cursor_x].rstrip()
     ours = _line_in_input(rows, screen)
     top = ours[0] if ours else screen.cursor_y
     above = next((row for row in reversed(rows[:top]) if row), "")
     row = rows[screen.cursor_y]
+    prompted = bool(ours[1] if ours else row)
     if screen.in_mode:
-        reason = "the pane is in copy mode"
+        reason = _COPY_MODE
     elif any(_BUSY.search(each) for each in [above, *rows[screen.cursor_y :]]):
         reason = "it is busy, or a dialog is open"
     elif _QUESTION.search(above) or (not ours and _QUESTION.search(row)):
         reason = "it is asking a question"
+    elif screen.job and not (screen.job.reading or prompted) and falls_to_a_shell(screen):
+        reason = "its program is not reading, and a shell would get the line"
     elif ours and _is_prompt(ours[1]) and not ours[2]:
         return Reading(Verdict.SUBMIT, has_line=True)
     elif ours or not _is_prompt(row) or screen.cursor_x < len(row):
-        reason = "its input is not empty"
+        reason = _DRAFT
     elif not row and (screen.cursor_x or not screen.cursor_visible):
         reason = "it shows no prompt"
     else:
-        return Reading(Verdict.TYPE)
+        return Reading(Verdict.TYPE, at_rest=_text(parsed[:top]) if row else None)
     return Reading(Verdict.HOLD, reason, bool(ours))

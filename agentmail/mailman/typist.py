@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from agentmail.mailman import screen
 from agentmail.mailman.screen import WAKE_LINE, Reading, Verdict
+from agentmail.system import tty
 from agentmail.terminals.pane import Address, Terminal
 
 BEFORE_ENTER = 0.05  # an Enter on the heels of a paste is taken for part of it
 FOR_ECHO = 1.0
 FOR_SUBMIT = 0.7
+FOR_READ = 0.1
 ENTERS = 3
 
 
@@ -50,7 +52,12 @@ def wake(
         reading = _watch(terminal, pane, lambda now: now.has_line, BEFORE_ENTER, FOR_ECHO)
         if reading.verdict is Verdict.TYPE:
             return Outcome(Result.UNECHOED, "the pane did not show the line")
-    return _submit(terminal, pane, reading)
+    outcome = _submit(terminal, pane, reading)
+    if outcome.result is Result.TYPED and screen.falls_to_a_shell(seen):
+        time.sleep(FOR_READ)
+        if tty.withdraw(seen.tty, len(WAKE_LINE) + 1):
+            return Outcome(Result.UNECHOED, "its program did not read the line, so it was taken back")
+    return outcome
 
 
 def _submit(terminal: Terminal, pane: Address, reading: Reading) -> Outcome:

@@ -1,8 +1,11 @@
 """What every kind of terminal offers."""
 
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from agentmail.errors import AgentmailError
+
+if TYPE_CHECKING:
+    from agentmail.system.tty import Job
 
 
 class Unreachable(AgentmailError):
@@ -33,6 +36,11 @@ class Pane(NamedTuple):
     window: str
     sessions: frozenset[str]
     folder: str
+    command: str = ""
+    automatic: bool = False
+    """Whether the window only goes by what runs in it, and nobody named it."""
+    leased: bool = False
+    """Whether the name is that of an agent CLI which runs here, and ends with it."""
 
 
 class Screen(NamedTuple):
@@ -48,6 +56,8 @@ class Screen(NamedTuple):
     command: str
     title: str
     tty: str = ""
+    job: "Job | None" = None
+    """What runs behind the screen, where the system tells."""
 
 
 class Terminal(Protocol):

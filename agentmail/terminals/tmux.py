@@ -1,25 +1,30 @@
 """tmux. Panes are addressed by id alone: a name never becomes a target, a format or a key."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 
 from agentmail.errors import explain
-from agentmail.system import process
+from agentmail.system import process, processes
 from agentmail.terminals.pane import Address, Gone, Pane, Screen, Server, Unreachable
 
 KIND = "tmux"
 TIMEOUT = 3
 _NAME_OPTION = "@agentmail-name"  # in hex, since tmux versions differ in what they escape
-_PANE_FIELDS = ("pid", "pane_id", "session_id", "window_id", "window_name", _NAME_OPTION, "pane_current_path")
+_LEASE_OPTION = "@agentmail-lease"  # a name, and the pid and start of the process that it lasts as long as
+_PANE_FIELDS = (
+    *("pid", "pane_id", "session_id", "window_id", "window_name", _NAME_OPTION, _LEASE_OPTION),
+    *("pane_current_path", "pane_current_command", "automatic-rename"),
+)
 _SCREEN_FIELDS = (
     *("pid", "pane_dead", "cursor_x", "cursor_y", "cursor_flag", "pane_width", "pane_in_mode", "alternate_on"),
-    *("pane_current_command", "pane_title", "pane_tty"),
+    *("pane_current_command", "pane_title", "pane_tty", "pane_pid"),
 )
 
 
-def _own() -> tuple[str, str]:
+def _own(variables: Mapping[str, str] = os.environ) -> tuple[str, str]:
     """The socket and the server's pid, from TMUX. The socket's path may hold commas."""
-    socket, *rest = os.environ.get("TMUX", "").rsplit(",", 2)
+    socket, *rest = variables.get("TMUX", "").rsplit(",", 2)
     return socket, rest[0] if rest else ""
 
 
@@ -27,9 +32,23 @@ def own_server() -> Server:
     return Server(KIND, _own()[0])
 
 
-def own_address() -> Address | None:
-    (socket, instance), pane = _own(), os.environ.get("TMUX_PANE", "")
+def own_address(variables: Mapping[str, str] = os.environ) -> Address | None:
+    (socket, instance), pane = _own(variables), variables.get("TMUX_PANE", "")
     return Address(Server(KIND, socket), instance, pane) if socket and pane else None
+
+
+def _unspelled(spelled: str) -> str:
+    with suppress(ValueError):
+        return bytes.fromhex(spelled).decode()
+    return ""
+
+
+def _leased(lease: str) -> str:
+    with suppress(ValueError):
+        spelled, pid, started = lease.split()
+        if (holder := processes.describe(int(pid))) and holder.started == int(started):
+            return _unspelled(spelled)
+    return ""
 
 
 class Tmux:
@@ -60,22 +79,41 @@ class Tmux:
         values = self._run("list-panes", "-a", "-F", self._format(_PANE_FIELDS)).split(self._mark)
         found: dict[str, Pane] = {}
         for start in range(0, len(values) - 1, len(_PANE_FIELDS)):
-            instance, pane, session, window, window_name, spelled, folder = values[start : start + len(_PANE_FIELDS)]
-            bound = ""
-            with suppress(ValueError):
-                bound = bytes.fromhex(spelled).decode()
+            fields = values[start : start + len(_PANE_FIELDS)]
+            instance, pane, session, window, window_name, binding, lease, folder, command, automatic = fields
+            leased = _leased(lease)
+            bound = leased or _unspelled(binding)
             sessions = frozenset({session, *(found[pane].sessions if pane in found else ())})  # windows can be linked
             address = Address(self._server, instance.strip(), pane)
-            found[pane] = Pane(address, bound or window_name, bool(bound), window, sessions, folder)
+            found[pane] = Pane(
+                address,
+                bound or window_name,
+                bool(bound),
+                window,
+                sessions,
+                folder,
+                command,
+                automatic == "1",
+                bool(leased),
+            )
         return list(found.values())
 
     def bind(self, pane: Address, name: str) -> None:
         self._run("set-option", "-p", "-t", pane.id, _NAME_OPTION, name.encode().hex())
 
+    def lease(self, pane: Address, name: str, holder: processes.Process) -> None:
+        """Like `bind`, for as long as a process runs."""
+        self._run(
+            "set-option", "-p", "-t", pane.id, _LEASE_OPTION, f"{name.encode().hex()} {holder.pid} {holder.started}"
+        )
+
     def look(self, pane: Address) -> Screen:
+        from agentmail.system import tty
+
         describe = ("display-message", "-p", "-t", pane.id, self._format(_SCREEN_FIELDS))
         output = self._run(*describe, ";", "capture-pane", "-p", "-e", "-t", pane.id)
-        instance, dead, x, y, cursor, width, mode, alternate, command, title, tty, rows = output.split(self._mark)
+        *fields, rows = output.split(self._mark)
+        instance, dead, x, y, cursor, width, mode, alternate, command, title, device, first = fields
         if instance != pane.instance or dead == "1":
             raise Gone("its pane has ended")
         return Screen(
@@ -88,7 +126,8 @@ class Tmux:
             full_screen=alternate == "1",
             command=command,
             title=title,
-            tty=tty,
+            tty=device,
+            job=tty.job(device, int(first)),
         )
 
     def _paste(self, pane: Address, content: str, *flags: str) -> None:

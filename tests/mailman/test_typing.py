@@ -5,7 +5,8 @@ import sys
 import pytest
 
 from agentmail.mailman.screen import WAKE_LINE
-from tests.support.team import SHELL, eventually
+from agentmail.system import processes
+from tests.support.team import SHELL, eventually, linux_only, require
 
 PASTE = f"\x1b[200~{WAKE_LINE}\x1b[201~"
 
@@ -120,3 +121,51 @@ def test_over_a_full_screen_program_the_notice_goes_to_the_status_line(team, off
     mail_bob(team, office, wake="notice")
     eventually(lambda: WAKE_LINE in team.screen("person"))
     assert WAKE_LINE not in team.screen("bob")
+
+
+def from_a_shell(team, command, shown):
+    team.window("bob", SHELL)
+    eventually(lambda: "$" in team.screen("bob"))
+    team.on_pane("bob", "send-keys", command, "Enter")
+    eventually(lambda: shown in team.screen("bob").split("\n", 1)[1])
+
+
+@linux_only
+def test_a_shell_script_that_reads_lines_is_typed_to(team, office):
+    (team.repo / "worker.sh").write_text('echo ready; while read -r line; do echo "got $line"; done')
+    from_a_shell(team, "bash worker.sh", "ready")
+    mail_bob(team, office)
+    office.pass_time(2)
+    eventually(lambda: f"got {WAKE_LINE}" in team.screen("bob"))
+
+
+@pytest.mark.parametrize("with_proc", [True, False], ids=["as here", "as on macOS"])
+def test_a_job_that_does_not_read_is_held_so_that_its_shell_never_gets_the_line(team, office, monkeypatch, with_proc):
+    require("ps")
+    monkeypatch.setattr(processes, "HAS_PROC", processes.HAS_PROC and with_proc)
+    from_a_shell(team, "sh -c 'echo building; exec sleep 600'", "building")
+    mail_bob(team, office)
+    assert office.said("a shell would get the line") and WAKE_LINE not in team.screen("bob")
+    team.on_pane("bob", "send-keys", "C-c")
+    eventually(lambda: team.screen("bob").rstrip().endswith("$"))
+    office.pass_time(2)
+    assert office.said("left bob a notice: bash is running")
+
+
+def test_a_line_that_a_prompt_did_not_read_is_taken_back_from_its_shell(team, office):
+    from_a_shell(team, "sh -c 'printf \"sleepy> \"; until [ -e go ]; do sleep 0.05; done'; echo over", "sleepy>")
+    mail_bob(team, office)
+    assert office.said("taken back")
+    (team.repo / "go").touch()
+    team.on_pane("bob", "send-keys", "touch after", "Enter")
+    eventually((team.repo / "after").exists)
+    assert "not found" not in team.screen("bob")
+
+
+def test_a_password_prompt_gets_a_notice_and_no_key(team, office):
+    team.window("bob", [sys.executable, "-c", "import getpass; print('got', repr(getpass.getpass('key> '))); input()"])
+    eventually(lambda: "key>" in team.screen("bob"))
+    mail_bob(team, office)
+    assert office.said("left bob a notice: it is asking for a password")
+    team.on_pane("bob", "send-keys", "sesame", "Enter")
+    eventually(lambda: "got 'sesame'" in team.screen("bob"))

@@ -1,0 +1,113 @@
+"""Other processes: who started whom, whether one still runs, and what it was started with.
+
+Linux answers from /proc, since hooks ask on every turn and psutil takes longer to import than a hook to run.
+A process that has ended, or is not ours to see, gives None or nothing.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+HAS_PROC = sys.platform == "linux"
+
+
+class Process(NamedTuple):
+    pid: int
+    parent: int
+    started: int
+    """Tells it from a later process with its pid. The unit is the system's own."""
+    name: str
+
+
+def _read(pid: int, file: str) -> bytes:
+    try:
+        with open(f"/proc/{pid}/{file}", "rb", buffering=0) as opened:
+            return opened.readall()
+    except OSError:
+        return b""
+
+
+def _ask(pid: int, *questions: str) -> dict[str, Any]:
+    import psutil
+
+    try:
+        return psutil.Process(pid).as_dict(list(questions))
+    except (psutil.Error, OSError, ValueError, OverflowError):
+        return dict.fromkeys(questions)
+
+
+def stat(pid: int) -> tuple[str, list[str]]:
+    """On Linux, the name and the fields of /proc/PID/stat that follow it."""
+    head, _, rest = os.fsdecode(_read(pid, "stat")).rpartition(")")
+    return head.partition("(")[2], rest.split()
+
+
+def describe(pid: int) -> Process | None:
+    if HAS_PROC:
+        name, fields = stat(pid)
+        return Process(pid, int(fields[1]), int(fields[19]), name) if fields and fields[0] not in "ZX" else None
+    told = _ask(pid, "ppid", "create_time", "name", *(["status"] if sys.platform != "win32" else []))
+    if told["create_time"] is None or told.get("status") == "zombie":
+        return None
+    return Process(pid, told["ppid"] or 0, int(told["create_time"] * 100), told["name"] or "")
+
+
+def ancestors(pid: int | None = None) -> Iterator[Process]:
+    """Nearest first. Windows keeps a dead parent's pid, which a younger process may have taken."""
+    child = describe(pid or os.getpid())
+    while child and child.parent not in (0, child.pid) and (parent := describe(child.parent)):
+        if parent.started > child.started:
+            return
+        yield (child := parent)
+
+
+def everyone() -> list[Process]:
+    if HAS_PROC:
+        pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+    else:
+        import psutil
+
+        pids = psutil.pids()
+    return list(filter(None, map(describe, pids)))
+
+
+def space() -> str:
+    """Where our pids mean something. A sandbox or a container has pids of its own."""
+    with suppress(OSError):
+        return os.readlink("/proc/self/ns/pid")
+    return ""
+
+
+def arguments(pid: int) -> list[str]:
+    if HAS_PROC:
+        return [os.fsdecode(word) for word in _read(pid, "cmdline").rstrip(b"\0").split(b"\0") if word]
+    return _ask(pid, "cmdline")["cmdline"] or []
+
+
+def variables(pid: int) -> dict[str, str]:
+    if HAS_PROC:
+        pairs = (os.fsdecode(pair).partition("=") for pair in _read(pid, "environ").split(b"\0") if pair)
+        return {name: value for name, _, value in pairs}
+    return _ask(pid, "environ")["environ"] or {}
+
+
+def folder(pid: int) -> str:
+    return _ask(pid, "cwd")["cwd"] or ""
+
+
+def born(process: Process) -> float:
+    """When it started, in Unix seconds."""
+    if sys.platform == "linux" and HAS_PROC:
+        return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + process.started / os.sysconf("SC_CLK_TCK")
+    return process.started / 100
+
+
+def last_input(pid: int) -> float | None:
+    """When its terminal was last read from, to within 8 s. None if it has none, or Windows does not say."""
+    with suppress(OSError):
+        if sys.platform != "win32" and (terminal := _ask(pid, "terminal")["terminal"]):
+            return os.stat(terminal).st_atime
+    return None

@@ -1,0 +1,62 @@
+"""Telling from its arguments what a program is."""
+
+from collections.abc import Sequence
+
+_SHELLS = "sh bash zsh fish dash ash ksh mksh csh tcsh nu xonsh elvish pwsh powershell cmd"
+SHELLS = frozenset(_SHELLS.split())
+AGENTS = ("claude", "codex", "gemini")
+_RUNTIMES = ("node", "bun", "deno", "python")
+_HOMES = {
+    "/@anthropic-ai/claude-code": "claude",
+    "/claude/versions/": "claude",
+    "/@openai/codex": "codex",
+    "/@google/gemini-cli/": "gemini",
+}
+_TAKE_A_VALUE = frozenset({"-o", "-O", "+o", "+O", "--rcfile", "--init-file", "-C", "--init-command"})
+
+
+def plain(command: str) -> str:
+    """`/bin/zsh`, `-zsh` and `ZSH.EXE` are all zsh."""
+    name = command.replace("\\", "/").rpartition("/")[2].lower().lstrip("-")
+    return name.removesuffix(".exe").removesuffix(".js")
+
+
+def _own_words(arguments: Sequence[str]) -> Sequence[str]:
+    """The arguments from the program's name on, where a runtime only carries an agent or a shell."""
+    if arguments and plain(arguments[0]).startswith(_RUNTIMES):
+        for place, word in enumerate(arguments[1:], 1):
+            if not word.startswith("-"):
+                return arguments[place:] if _name(word) in (*AGENTS, "xonsh") else arguments
+    return arguments
+
+
+def _name(path: str) -> str:
+    path = path.replace("\\", "/")
+    return next((name for home, name in _HOMES.items() if home in path and plain(path) != "rg"), plain(path))
+
+
+def name(arguments: Sequence[str]) -> str:
+    return _name(_own_words(arguments)[0]) if arguments else ""
+
+
+def is_interactive_shell(arguments: Sequence[str]) -> bool:
+    """A shell that was given neither a script nor a command takes its commands from whoever types."""
+    if name(arguments) not in SHELLS:
+        return False
+    words = iter(_own_words(arguments)[1:])
+    for word in words:
+        if word in _TAKE_A_VALUE:
+            next(words, None)
+        elif word in ("-s", "-i") or word.lower() in ("-noexit", "/k"):
+            return True
+        elif not word.startswith(("-", "+")):
+            return False
+    return True
+
+
+def may_become_a_shell(arguments: Sequence[str]) -> bool:
+    """Also `sh -c 'make; exec bash'`, as tmux users write to keep a pane open."""
+    if is_interactive_shell(arguments):
+        return True
+    words = " ".join(arguments[2:]).replace(";", " ").replace('"', " ").split() if "-c" in arguments else []
+    return name(arguments) in SHELLS and any(plain(word) in SHELLS or "SHELL" in word for word in words[1:])
