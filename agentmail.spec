@@ -1,13 +1,34 @@
-# Freezes the one entry point into one file. `python build/tasks.py binary` runs it.
-from PyInstaller.utils.hooks import collect_submodules
+# Freezes the one entry point into one file, which works as it is and unpacks itself on every run.
+# `python build/tasks.py binary` wraps it in the launcher, which has it unpack once: see build/launcher/launcher.h.
+import json
+import os
+import struct
+import sys
+
+from PyInstaller.utils.hooks import collect_submodules, copy_metadata
+
+UNUSED = [
+    *("tkinter", "unittest", "pydoc", "doctest", "pdb", "readline", "curses", "sqlite3", "xmlrpc", "lib2to3"),
+    *("setuptools", "pkg_resources", "distutils", "mypy", "pytest", "hypothesis", "coverage", "pydantic.mypy"),
+    *("redis", "aiohttp", "trio", "IPython", "numpy", "pythoncom", "win32com", "win32ui"),
+]
 
 analysis = Analysis(
-    ["agentmail/__main__.py"],
-    pathex=[SPECPATH],
+    ["build/launcher/onefile.py", "agentmail/__main__.py"],
+    pathex=[SPECPATH, os.path.join(SPECPATH, "build")],
     # The fast path imports commands by name, and shellingham its detector for this OS.
-    hiddenimports=[*collect_submodules("agentmail"), "shellingham.posix", "shellingham.nt"],
-    excludes=["tkinter", "unittest", "pydoc", "setuptools", "pkg_resources", "redis", "readline", "sqlite3"],
+    hiddenimports=[*collect_submodules("agentmail"), "launcher.boot", "shellingham.posix", "shellingham.nt"],
+    datas=copy_metadata("portalocker"),
+    excludes=UNUSED,
 )
+analysis.datas.append(("struct.py", struct.__file__, "DATA"))  # PyInstaller keeps this one out of its archive
+if host := os.environ.get("AGENTMAIL_HOST_PROGRAM"):
+    analysis.datas.append((f"bin/{os.path.basename(host)}".replace("/", os.sep), host, "DATA"))
+
+# The licence notices are made from this.
+with open(os.path.join(workpath, "contents.json"), "w", encoding="utf-8") as contents:
+    json.dump([source for _, source, _ in [*analysis.pure, *analysis.binaries] if os.path.isabs(source)], contents)
+
 EXE(
     PYZ(analysis.pure),
     analysis.scripts,
@@ -16,5 +37,6 @@ EXE(
     [("X utf8", None, "OPTION")],
     name="agentmail",
     console=True,
+    strip=sys.platform == "linux",
     upx=False,
 )

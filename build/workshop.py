@@ -26,9 +26,14 @@ _INSTALLERS = {
 }
 
 
-def call(*command: str | Path, env: Mapping[str, str] | None = None, cwd: Path = ROOT) -> None:
+def call(*command: str | Path, env: Mapping[str, str] | None = None, cwd: Path = ROOT, piped: bool = False) -> None:
+    """`piped` is for Python under Wine, which dies at its start if a stream is a regular file."""
     print("+", *command, flush=True)
-    subprocess.run([str(part) for part in command], cwd=cwd, env={**os.environ, **(env or {})}, check=True)
+    words, variables = [str(part) for part in command], {**os.environ, **(env or {})}
+    if piped:
+        words = ["bash", "-o", "pipefail", "-c", '"$@" </dev/null 2>&1 | cat', "bash", *words]
+    if code := subprocess.run(words, cwd=cwd, env=variables).returncode:
+        raise subprocess.CalledProcessError(code, command)
 
 
 def script(name: str, venv: Path = VENV) -> Path:

@@ -11,15 +11,17 @@ from agentmail.system import files
 
 
 def skip_package_import() -> None:
-    """Let portalocker's locking module load without the package around it, which costs 50 ms.
+    """Let portalocker's locking module load without the package around it, which costs 50 ms, and without
+    its type aliases, which serve only annotations and cost another 5.
 
     This leaves a hollow `portalocker` in `sys.modules`, so it is only for a process that is wholly ours.
     """
-    from importlib.machinery import PathFinder
-
-    if "portalocker" not in sys.modules and (spec := PathFinder.find_spec("portalocker")):
+    specs = (finder.find_spec("portalocker", None) for finder in sys.meta_path)
+    if "portalocker" not in sys.modules and (spec := next(filter(None, specs), None)):
         package = sys.modules["portalocker"] = type(sys)("portalocker")
         package.__spec__, package.__path__ = spec, list(spec.submodule_search_locations or ())
+        aliases = sys.modules["portalocker.types"] = type(sys)("portalocker.types")
+        vars(aliases).update(dict.fromkeys(("FileArgument", "HasFileno", "IO"), object))
 
 
 def _try_lock(descriptor: int, path: str, *, shared: bool = False) -> bool:

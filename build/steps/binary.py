@@ -1,13 +1,9 @@
-"""Freeze dist/agentmail."""
+"""Freeze dist/agentmail: one file that unpacks once."""
 
-import sys
-
-from workshop import BINARY, WORK, call, need, python
+import freezing
+from workshop import WORK, call
 
 
 def run(arguments: list[str]) -> None:
-    if sys.platform == "linux":
-        need(objdump="binutils")
-    folders = ("--distpath", BINARY.parent, "--workpath", WORK / "pyinstaller")
-    call(python(), "-m", "PyInstaller", "--noconfirm", "--log-level", "WARN", *folders, "agentmail.spec")
-    call(BINARY, "--version")
+    made = freezing.freeze(freezing.this_system())
+    call(made, "--version", env={"AGENTMAIL_CACHE": str(WORK / "cache")})

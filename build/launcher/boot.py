@@ -1,0 +1,36 @@
+"""The first Python that the host runs: finish what PyInstaller's own start-up would, and no more."""
+
+import gc
+import os
+import sys
+
+gc.set_threshold(50_000)  # more objects than a brief command makes
+
+folder: str = vars(sys)["_MEIPASS"]
+if sys.platform == "win32":
+    sys.path[:] = [folder, f"{folder}\\win32", f"{folder}\\pywin32_system32"]
+else:
+    sys.path[:] = [f"{folder}/python3.{sys.version_info.minor}/lib-dynload", folder]
+# With `_stdlib_dir`, a frozen module gets a `__file__` and a package finds its extension modules.
+vars(sys).update(frozen=True, _stdlib_dir=folder)
+
+
+def resource_reader(name: str) -> object:
+    """Lets `importlib.resources` find a package's data files."""
+    from importlib.readers import FileReader
+    from types import SimpleNamespace
+
+    return FileReader(SimpleNamespace(path=sys.modules[name].__file__))  # type: ignore[arg-type]
+
+
+sys.modules["_frozen_importlib"].FrozenImporter.get_resource_reader = staticmethod(resource_reader)
+
+try:
+    __import__("agentmail.__main__", fromlist=["main"]).main()
+except SystemExit as end:
+    if not isinstance(end.code, int) or "threading" in sys.modules or "atexit" in sys.modules:
+        raise
+    # Nothing waits to run, and taking the interpreter apart would add a tenth to a brief command.
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        stream.flush()
+    os._exit(end.code)

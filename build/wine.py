@@ -1,0 +1,100 @@
+"""Windows CPython under Wine, set up from nothing in .work/wine."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import freezing
+from workshop import PINS, ROOT, WORK, call, install, python
+
+HOME = WORK / "wine"
+PYTHON = HOME / "python"
+SYSTEM = HOME / "prefix" / "drive_c" / "windows" / "system32"
+VERSION = "3.12"
+_WITHOUT_WHEELS = ("nkeys",)  # pure Python, so a wheel built here serves
+_LINTERS = ("ast-serialize", "grimp", "import-linter", "librt", "mypy", "ruff")
+
+
+def windows_path(path: object) -> str:
+    return "Z:" + str(path).replace("/", "\\")
+
+
+ENVIRONMENT = {
+    "WINEPREFIX": str(HOME / "prefix"),
+    "WINEDEBUG": "-all",
+    "WINEDLLOVERRIDES": "mscoree,mshtml,wbemprox=;winemenubuilder.exe=d;ucrtbase=n,b",
+    "WINEPATH": ";".join(map(windows_path, (PYTHON, PYTHON / "Library" / "bin"))),
+    "LC_ALL": "C.UTF-8",
+    "DISPLAY": "",
+}
+TARGET = freezing.Target(
+    system="win32",
+    python=["wine", PYTHON / "python.exe"],
+    headers=PYTHON / "include",
+    library=f"python{VERSION.replace('.', '')}.dll",
+    work=HOME / "freeze",
+    env=ENVIRONMENT,
+)
+
+
+def _pins() -> list[str]:
+    """pip reads markers as this system's, whatever platform it installs for."""
+    lines = [line.partition(";") for line in PINS.read_text("utf-8").splitlines() if line[:1].isalpha()]
+    return [pin for pin, _, marker in lines if (not marker or '== "win32"' in marker) and not pin.startswith(_LINTERS)]
+
+
+def _install_python() -> None:
+    if not shutil.which("micromamba"):
+        sys.exit("error: this needs micromamba on PATH, to fetch Windows CPython from conda-forge")
+    shutil.rmtree(PYTHON, ignore_errors=True)
+    create = ("micromamba", "create", "--quiet", "--yes", "--platform", "win-64", "--channel", "conda-forge")
+    call(*create, "--prefix", PYTHON, f"python={VERSION}", "ucrt")
+    packages = PYTHON / "Lib" / "site-packages"
+    for_windows = ("--platform", "win_amd64", "--python-version", VERSION, "--only-binary=:all:", "--target", packages)
+    pip, pins = (python(), "-m", "pip", "--quiet", "--quiet"), _pins()
+    call(*pip, "wheel", "--no-deps", "--wheel-dir", HOME, *(pin for pin in pins if pin.startswith(_WITHOUT_WHEELS)))
+    call(*pip, "install", "--upgrade", "--no-deps", "--no-compile", "--find-links", HOME, *for_windows, *pins)
+    (packages / "agentmail.pth").write_text(windows_path(ROOT) + "\n", "utf-8")
+
+
+def _add_bcryptprimitives() -> None:
+    """Rust's random numbers, and so pydantic-core, need a library that Wine 8 lacks. It has the function elsewhere."""
+    if not (library := SYSTEM / "bcryptprimitives.dll").exists():
+        (source := HOME / "prng.c").write_text(
+            "unsigned char SystemFunction036(void *, unsigned long);\n"
+            "__declspec(dllexport) int ProcessPrng(void *to, unsigned long long size)"
+            " { return SystemFunction036(to, size); }\n"
+        )
+        call(*freezing.zig(), "-target", "x86_64-windows-gnu", "-shared", "-O2", "-o", library, source, "-ladvapi32")
+
+
+def _quietly(*command: str) -> None:
+    """Started so, the server and Wine's own services hold none of our pipes."""
+    nothing = subprocess.DEVNULL
+    subprocess.run(command, env={**os.environ, **ENVIRONMENT}, stdin=nothing, stdout=nothing, stderr=nothing)
+
+
+@contextmanager
+def running() -> Iterator[freezing.Target]:
+    """Wine with our Python in it. At the end, all that runs in this prefix is stopped."""
+    if sys.platform != "linux" or freezing.machine() != "x86_64":
+        sys.exit("error: the Wine tasks need Linux on x86-64")
+    if not shutil.which("wine"):
+        install(*(("wine", "wine64") if shutil.which("apt-get") else ("wine",)))
+    (HOME / "prefix").mkdir(parents=True, exist_ok=True)
+    stamp, wanted = HOME / "installed", hashlib.sha256(f"{ROOT} {VERSION} {_pins()}".encode()).hexdigest()
+    _quietly("wineserver", "--persistent")
+    try:
+        _quietly("wine", "wineboot", "--init")
+        if not stamp.exists() or stamp.read_text() != wanted:
+            call("wine", "winecfg", "-v", "win10", env=ENVIRONMENT)
+            _install_python()
+            _add_bcryptprimitives()
+            stamp.write_text(wanted)
+        yield TARGET
+    finally:
+        _quietly("wineserver", "--kill")
