@@ -56,8 +56,31 @@ def install(*packages: str) -> None:
 
 def need(**packages: str) -> None:
     """Have each program on PATH, from the system package named beside it."""
-    if missing := [package for program, package in packages.items() if not shutil.which(program)]:
+    path = os.pathsep.join([*os.get_exec_path(), "/usr/sbin"])  # Debian keeps servers there, off a user's PATH
+    if missing := [package for program, package in packages.items() if not shutil.which(program, path=path)]:
         install(*missing)
+
+
+def micromamba() -> str:
+    found = shutil.which("micromamba") or os.environ.get("MAMBA_EXE")
+    return found or sys.exit("error: this task needs micromamba on PATH, to fetch programs from conda-forge")
+
+
+def from_conda_forge(name: str, *packages: str) -> Path:
+    """The `bin` folder of a private environment that holds these packages."""
+    stamp = WORK / name / "installed"
+    if not stamp.exists() or stamp.read_text() != str(packages):
+        shutil.rmtree(stamp.parent, ignore_errors=True)
+        call(micromamba(), "create", "--quiet", "--yes", "--channel", "conda-forge", "-p", stamp.parent, *packages)
+        stamp.write_text(str(packages))
+    return stamp.parent / "bin"
+
+
+def allow_user_namespaces() -> None:
+    """Tests mount real disks in them. GitHub's Ubuntu forbids that, and its machine is ours for the job."""
+    knob = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+    if os.environ.get("RUNNER_ENVIRONMENT") == "github-hosted" and knob.exists():
+        call("sudo", "sysctl", f"kernel.{knob.name}=0")
 
 
 def make_venv(folder: Path) -> Path:

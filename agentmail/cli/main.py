@@ -3,16 +3,20 @@
 import os
 import sys
 
-from agentmail import text
+from agentmail import terminals, text
 from agentmail.cli import arguments, fast, output
 from agentmail.errors import AgentmailError, explain
-from agentmail.system import lock
+from agentmail.system import lock, streams
 
 INTERRUPTED = 130
 
 
 def run(argv: list[str]) -> int:
     try:
+        if sys.platform == "win32" and argv == [terminals.VISIT_CONSOLE]:
+            from agentmail.terminals import console_visitor
+
+            return console_visitor.serve()
         argv = arguments.normalise([text.from_system(argument) for argument in argv])
         if "_AGENTMAIL_COMPLETE" not in os.environ and (call := fast.parse(argv)):
             return call.run()
@@ -36,4 +40,5 @@ def run(argv: list[str]) -> int:
 
 def main() -> None:
     lock.skip_package_import()
+    streams.use_utf8()
     sys.exit(run(sys.argv[1:]))

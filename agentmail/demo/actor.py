@@ -42,6 +42,9 @@ def _await_mail(name: str, in_pane: bool) -> None:
 
 def act(name: str) -> None:
     in_pane = "AGENTMAIL_NAME" not in os.environ
+    if in_pane:
+        print(f"{name} is starting", flush=True)  # a hidden console counts as a pane once it shows something
+        _agentmail(name, "name", name)
     _agentmail(name, "status", "ready")
     _record(name, "ready")
     for sender, recipient, words in SCRIPT:
@@ -52,4 +55,4 @@ def act(name: str) -> None:
             _await_mail(name, in_pane)
     _record(name, "done")
     if in_pane:
-        time.sleep(60)  # until the stage ends our tmux, so that the mailman sees its last wake through
+        time.sleep(60)  # until the stage ends our pane, so that the mailman sees its last wake through

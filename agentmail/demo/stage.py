@@ -41,15 +41,17 @@ class _Stage:
     def __init__(self, folder: Path, undo: ExitStack, show: Callable[[Step], None]) -> None:
         self._folder, self._undo, self._show = folder, undo, show
         self._began = time.time()
-        self._has_tmux = shutil.which("tmux") is not None
+        self._has_tmux = not process.HAS_CONSOLES and shutil.which("tmux") is not None
         self._events: list[dict[str, Any]] = []
         inherited = process.environment().items()
         self._environment = {name: value for name, value in inherited if not name.startswith(("AGENTMAIL_", "TMUX"))}
         self._environment |= {"AGENTMAIL_DIR": str(folder / ".agentmail"), "TMUX_TMPDIR": str(folder)}
+        self._environment["LOCALAPPDATA"] = str(folder)  # where consoles' names are kept
 
     def perform(self) -> None:
         if self._has_tmux:
             self._undo.callback(self._run_quietly, self._tmux("kill-server"))
+        if self._has_tmux or process.HAS_CONSOLES:
             self._undo.callback(self._run_quietly, [*process.own_command(), "mailman", "--stop"])
             self._say("mailman", "started", self._run([*process.own_command(), "mailman", "--daemon"]))
         else:
@@ -83,6 +85,11 @@ class _Stage:
         if self._has_tmux:
             opener = "new-window" if self._events else "new-session"
             self._run(self._tmux(opener, "-d", "-n", name, "-c", str(self._folder), *command))
+        elif process.HAS_CONSOLES:
+            hidden = process.HIDDEN_CONSOLE
+            agent = subprocess.Popen(command, cwd=self._folder, env=self._environment, creationflags=hidden)
+            self._undo.callback(agent.wait)
+            self._undo.callback(agent.kill)
         else:
             environment = self._environment | {"AGENTMAIL_NAME": name}
             worker = subprocess.Popen(command, cwd=self._folder, env=environment, stdin=subprocess.DEVNULL)

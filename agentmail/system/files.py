@@ -35,6 +35,8 @@ def _patiently(operation: Callable[[], T]) -> T:
 def open_regular(path: str, flags: int) -> int:
     if sys.platform == "win32" and os.path.islink(path):
         raise Unfit(path, "is a symbolic link")
+    if sys.platform == "win32" and os.path.isdir(path):  # opening one looks like a sharing violation
+        raise Unfit(path, "is not a regular file")
     try:
         descriptor = _patiently(lambda: os.open(path, flags | _CAREFUL, 0o600))
     except OSError as error:
@@ -81,12 +83,25 @@ def sync(descriptor: int) -> None:
     os.fsync(descriptor)
 
 
+def _sync_through_the_drive(descriptor: int) -> None:
+    """macOS's fsync stops at the drive's cache. Emptying that is slow and covers all earlier writes, so it is done
+    once, for the folder, and not for each file as well.
+    """
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # not every file system can
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    sync(descriptor)
+
+
 def sync_folder(path: str) -> None:
     """Make a folder's entries durable. Windows has no such call; NTFS journals them."""
     if sys.platform != "win32":
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            sync(descriptor)
+            _sync_through_the_drive(descriptor)
         except OSError as error:
             if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # a file system that cannot
                 error.filename = path
@@ -98,7 +113,7 @@ def sync_folder(path: str) -> None:
 def link(source: str, target: str) -> None:
     """Give a file a second name, replacing nothing. On a disk without hard links it is moved."""
     try:
-        os.link(source, target)
+        _patiently(lambda: os.link(source, target))
     except OSError as error:
         if error.errno not in _NO_HARD_LINKS:
             raise
@@ -145,7 +160,7 @@ def is_folder(path: str) -> bool:
 def make_folder(path: str, *, durable: bool = True) -> None:
     while not is_folder(path):
         with suppress(FileExistsError):
-            os.mkdir(path, 0o700)
+            _patiently(lambda: os.mkdir(path, 0o700))
         if durable:
             sync_folder(os.path.dirname(path))
 

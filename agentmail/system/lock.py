@@ -120,7 +120,12 @@ def is_held(path: str) -> bool:
         descriptor = files.open_regular(path, os.O_RDONLY)
     except FileNotFoundError:
         return False
+    free = False
     try:
-        return not _try_lock(descriptor, path, shared=sys.platform != "win32")
+        free = _try_lock(descriptor, path, shared=sys.platform != "win32")
+        if sys.platform == "win32" and not free:  # with no shared locks, the holder may be another who looks
+            time.sleep(0.002)
+            free = _try_lock(descriptor, path)
     finally:
-        _unlock_and_close(descriptor)
+        (_unlock_and_close if free else os.close)(descriptor)
+    return not free

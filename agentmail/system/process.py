@@ -4,10 +4,14 @@ import os
 import select
 import sys
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     import subprocess
+
+HAS_CONSOLES = sys.platform == "win32"
+HIDDEN_CONSOLE = 0x08000000  # CREATE_NO_WINDOW
 
 
 class Finished(NamedTuple):
@@ -19,7 +23,8 @@ class Finished(NamedTuple):
 def environment() -> dict[str, str]:
     """Our environment as it was before PyInstaller added to it."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith(("_PYI_", "PYINSTALLER_"))}
-    if getattr(sys, "frozen", False) and sys.platform == "linux":
+    # The launcher has put this back already; a onefile without one has not.
+    if getattr(sys, "frozen", False) and not hasattr(sys, "agentmail_installed") and sys.platform == "linux":
         variables.pop("LD_LIBRARY_PATH", None)
         if (original := variables.pop("LD_LIBRARY_PATH_ORIG", None)) is not None:
             variables["LD_LIBRARY_PATH"] = original
@@ -58,6 +63,19 @@ if sys.platform == "win32":
         except subprocess.TimeoutExpired:
             raise TimeoutError from None
         return Finished(done.returncode, done.stdout, done.stderr)
+
+    def assistant(arguments: list[str]) -> "subprocess.Popen[bytes]":
+        """Start this program again, with no window, to be talked to through its stdin and stdout."""
+        import subprocess
+
+        return subprocess.Popen(
+            [*own_command(), *arguments],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=environment(),
+            creationflags=subprocess.CREATE_NO_WINDOW,
+        )
 
 else:
 
@@ -112,15 +130,21 @@ def detach(arguments: list[str]) -> "subprocess.Popen[bytes]":
     """Start this program again, to outlive us and our terminal. Its output comes through a pipe of its own."""
     import subprocess
 
+    def start(flags: int) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            [*own_command(), *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            env=environment(),
+            start_new_session=True,
+            creationflags=flags,
+        )
+
     flags = 0
     if sys.platform == "win32":
         flags = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    return subprocess.Popen(
-        [*own_command(), *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        env=environment(),
-        start_new_session=True,
-        creationflags=flags,
-    )
+        # An agent's CLI may put its hooks in a job that it ends with them. Not every job lets a process leave.
+        with suppress(PermissionError):
+            return start(flags | subprocess.CREATE_BREAKAWAY_FROM_JOB)
+    return start(flags)

@@ -4,7 +4,15 @@ import errno
 import os
 import select
 import sys
+from io import TextIOWrapper
 from typing import TextIO
+
+
+def use_utf8() -> None:
+    """For libraries that print through `sys.stdout`. On Windows a pipe would get the code page."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper) and stream.encoding != "utf-8":
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def write(stream: TextIO | None, data: bytes) -> None:
@@ -24,6 +32,8 @@ def write(stream: TextIO | None, data: bytes) -> None:
 
 def read_some(stream: TextIO) -> bytes:
     """What has arrived, waiting if nothing has. Empty at the end."""
+    if sys.platform == "win32" and stream.isatty():
+        return stream.buffer.readline()  # as UTF-8, where the descriptor would give the console's code page
     while True:
         try:
             return os.read(stream.fileno(), 65536)

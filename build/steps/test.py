@@ -4,14 +4,17 @@ import json
 import shutil
 import sys
 
-from workshop import WINDOWS, WORK, call, need, python
+from workshop import WINDOWS, WORK, allow_user_namespaces, call, need, python
 
 FLOOR = 90
+# These cannot be imported elsewhere. tests/console runs them, on Windows and in the `wine` task.
+WINDOWS_ONLY = "*/system/windows_*.py,*/terminals/console.py,*/terminals/console_visitor.py"
 
 
 def run(arguments: list[str]) -> None:
     if not WINDOWS:
-        need(tmux="tmux", git="git")
+        need(tmux="tmux", git="git", openssl="openssl", **{"nats-server": "nats-server"})
+    allow_user_namespaces()
     if arguments:
         call(python(), "-m", "pytest", *arguments)
         return
@@ -21,8 +24,9 @@ def run(arguments: list[str]) -> None:
     coverage = (python(), "-m", "coverage")
     call(*coverage, "run", "-m", "pytest", "-q", "-n", "3")
     call(*coverage, "combine", "--quiet")
-    call(*coverage, "report")
-    call(*coverage, "json", "--quiet", "-o", data / "report.json")
+    omitted = () if WINDOWS else (f"--omit={WINDOWS_ONLY}",)
+    call(*coverage, "report", *omitted)
+    call(*coverage, "json", "--quiet", *omitted, "-o", data / "report.json")
     totals = json.loads((data / "report.json").read_text())["totals"]
     lines = 100 * totals["covered_lines"] / totals["num_statements"]
     branches = 100 * totals["covered_branches"] / totals["num_branches"]

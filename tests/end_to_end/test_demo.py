@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -25,12 +26,14 @@ def demo(team):
 
 
 def test_the_demo_shows_real_mail_and_wakes_and_leaves_nothing(demo):
-    require("tmux")
+    if sys.platform != "win32":
+        require("tmux")
     ran = demo()
     events = [step["event"] for step in ran.objects]
     assert ran.code == 0 and [events.count(kind) for kind in ("sent", "woken", "read", "passed")] == [3, 3, 3, 1]
 
 
+@unix_only
 def test_with_no_tmux_waiting_workers_stand_in(demo):
     path = os.pathsep.join(folder for folder in os.get_exec_path() if not shutil.which("tmux", path=folder))
     ran = demo(PATH=path)
