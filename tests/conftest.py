@@ -8,12 +8,38 @@ import pytest
 from hypothesis import settings
 
 from tests.support.clock import FakeClock
-from tests.support.team import Team
+from tests.support.team import Team, under_wine
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
+if under_wine():  # it lacks CopyFile2, and shutil has another way
+    vars(sys.modules["_winapi"]).pop("CopyFile2", None)
 
-_KEPT = ("PATH", "SYSTEMROOT", "TEMP", "TMP", "CI", "WINE", "COVERAGE_", "PYTEST_", "LD_LIBRARY_PATH")
+_KEPT = ("PATH", "SYSTEMROOT", "COMSPEC", "TEMP", "TMP", "CI", "WINE", "COVERAGE_", "PYTEST_", "LD_LIBRARY_PATH")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--binary", help="a frozen agentmail, for tests/conformance, tests/console and tests/binary")
+
+
+def pytest_ignore_collect(collection_path, config):
+    lacking = {"binary": not config.getoption("--binary"), "console": sys.platform != "win32"}
+    return (collection_path.parent == Path(__file__).parent and lacking.get(collection_path.name)) or None
+
+
+@pytest.fixture(scope="session")
+def binary(request):
+    given = request.config.getoption("--binary")
+    return given and (request.config.invocation_params.dir / given).resolve()
+
+
+@pytest.fixture
+def program(team, binary, monkeypatch, tmp_path_factory):
+    """The command under test, which `team.start` then runs: the binary if one was given, else this checkout."""
+    if binary:
+        monkeypatch.setenv("AGENTMAIL_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+        team.command = [str(binary)]
+    return team.command
 
 
 @pytest.fixture

@@ -1,14 +1,12 @@
 """The mailman as a process."""
 
-import os
 import re
 import signal
-import sys
 
 import pytest
 
 from agentmail.mailman import log
-from tests.support.team import eventually, linux_only, namespace, unix_only
+from tests.support.team import eventually, linux_only, namespace, unix_only, unprivileged
 
 
 def until_line(child, words):
@@ -104,9 +102,7 @@ def test_an_unreadable_mailbox_is_logged_and_skipped(team):
     team.send("bob", "alice", "hi")
     team.send("alice", "bob", "hi")
     (team.store / "mailboxes" / "alice").chmod(0)
-    # Root reads anything, until it gives up the right to.
-    unprivileged = ["setpriv", "--bounding-set=-all"] if sys.platform == "linux" and os.geteuid() == 0 else []
-    lines = until_line(team.start("alice", "mailman", before=unprivileged), "woke bob")
+    lines = until_line(team.start("alice", "mailman", before=unprivileged()), "woke bob")
     (team.store / "mailboxes" / "alice").chmod(0o700)
     assert any("skipping the mailbox of alice" in line and "Permission denied" in line for line in lines)
 

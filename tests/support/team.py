@@ -1,5 +1,6 @@
 """A scratch repository with a private tmux, and ways to run agentmail in it as any agent."""
 
+import ctypes
 import json
 import os
 import shutil
@@ -56,6 +57,15 @@ def namespace(*flags):
     return ["unshare", *flags]
 
 
+def unprivileged():
+    """The start of a command that permissions bind. Root reads anything, until it gives up the right to."""
+    return ["setpriv", "--bounding-set=-all"] if sys.platform == "linux" and os.geteuid() == 0 else []
+
+
+def under_wine():
+    return sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
+
+
 class Ran(NamedTuple):
     code: int
     out: str
@@ -77,12 +87,15 @@ class Team:
         self.root, self.repo, self.home = root, root / "repo", root / "home"
         self.store = self.repo / ".agentmail"
         self.panes, self.warnings, self.children, self.server = {}, [], [], None
+        self.command = COMMAND
         self._monkeypatch = monkeypatch
         for folder in (self.repo / ".git" / "objects", self.repo / ".git" / "refs", self.repo / "sub", self.home):
             folder.mkdir(parents=True)
         (self.repo / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
         monkeypatch.chdir(self.repo)
         variables = {"HOME": self.home, "USERPROFILE": self.home, "TMUX_TMPDIR": root, "LANG": "C.UTF-8"}
+        if sys.platform == "win32":  # the console that pytest runs in is nobody's pane
+            variables |= {"LOCALAPPDATA": self.home / "AppData" / "Local", "AGENTMAIL_CONSOLE": "off"}
         for name, value in (variables | {"TERM": "xterm-256color"}).items():
             monkeypatch.setenv(name, str(value))
 
@@ -205,10 +218,10 @@ class Team:
         assert ran.code == 0, ran
         return ran
 
-    def start(self, who, *arguments, env=None, before=(), command=COMMAND, **options):
+    def start(self, who, *arguments, env=None, before=(), command=None, **options):
         """Run a command as a process of its own."""
         defaults = {"cwd": self.repo, "stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        words = [str(word) for word in (*before, *command, *arguments)]
+        words = [str(word) for word in (*before, *(command or self.command), *arguments)]
         self.children.append(subprocess.Popen(words, env=self.environment(who, env), **defaults | options))
         return self.children[-1]
 
@@ -219,6 +232,10 @@ class Team:
     def finish(child, stdin=None):
         out, err = child.communicate(stdin, timeout=90)
         return Ran(child.returncode, (out or b"").decode(), (err or b"").decode())
+
+    def call(self, who, *arguments, stdin=None, **options):
+        """Run a command as a process of its own, to its end."""
+        return self.finish(self.start(who, *arguments, stdin=subprocess.PIPE, **options), stdin)
 
     def join(self, *names):
         for name in names:

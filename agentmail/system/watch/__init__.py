@@ -3,6 +3,7 @@
 An event is a hint to look at the disk, never a fact about it.
 """
 
+import os
 import select
 import sys
 from collections.abc import Callable, Mapping
@@ -33,13 +34,26 @@ def _start(folders: Folders, on_change: OnChange) -> Backend:
     from agentmail.system.watch.observer import Observer
 
     if sys.platform == "win32":
+        from watchdog.observers import winapi
         from watchdog.observers.read_directory_changes import WindowsApiObserver
 
-        # Events are batched for as long as the timeout.
-        return Observer("ReadDirectoryChangesW", WindowsApiObserver(timeout=0.05), folders, on_change)
+        # By default a read is a change too. Events are batched for as long as the timeout.
+        names = winapi.FILE_NOTIFY_CHANGE_FILE_NAME | winapi.FILE_NOTIFY_CHANGE_DIR_NAME
+        writes = winapi.FILE_NOTIFY_CHANGE_SIZE | winapi.FILE_NOTIFY_CHANGE_LAST_WRITE
+        observer = WindowsApiObserver(timeout=0.05, notify_filter=names | writes)
+        return Observer("ReadDirectoryChangesW", observer, folders, on_change)
     from watchdog.observers.inotify import InotifyObserver
 
     return Observer("inotify", InotifyObserver(), folders, on_change)
+
+
+def _is_shut(folder: str) -> bool:
+    """On Windows a deleted folder can linger, shut, for as long as our watch has it open."""
+    try:
+        os.scandir(folder).close()
+    except OSError as error:
+        return isinstance(error, PermissionError | FileNotFoundError)
+    return False
 
 
 class Watch:
@@ -53,7 +67,7 @@ class Watch:
     def failure(self) -> str | None:
         """Why events can no longer be relied on. No backend reports this by itself, so ask now and then."""
         for folder, identity in self._identities.items():
-            if files.identity(folder) != identity:
+            if files.identity(folder) != identity or _is_shut(folder):
                 return f"{folder} was removed or replaced"
         return None if self._backend.is_alive() else f"the {self.backend} thread ended"
 

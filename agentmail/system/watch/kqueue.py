@@ -6,6 +6,7 @@ every file, so a backlog of mail would kill it. This one opens the folders, and 
 
 import os
 import select
+import sys
 import threading
 from contextlib import suppress
 from typing import Any
@@ -13,8 +14,21 @@ from typing import Any
 from agentmail.system.watch import Folders, OnChange
 
 OPEN_FILES = 32
+_MOST_DESCRIPTORS = 10240  # macOS's OPEN_MAX
 _OPEN_FLAGS = getattr(os, "O_EVTONLY", os.O_RDONLY) | getattr(os, "O_NONBLOCK", 0)
 _kq: Any = select  # the type stubs have kqueue only on macOS
+
+
+def _allow_more_descriptors() -> None:
+    """Each mailbox costs one, so a team of hundreds needs more than macOS starts us with."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _MOST_DESCRIPTORS if hard == resource.RLIM_INFINITY else min(hard, _MOST_DESCRIPTORS)
+        with suppress(OSError, ValueError):
+            if soft != resource.RLIM_INFINITY and soft < wanted:
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 class Kqueue:
@@ -26,6 +40,7 @@ class Kqueue:
         self._folders: dict[str, int] = {}
         self._files: dict[str, int] = {}  # oldest first
         self._listings: dict[str, dict[str, int]] = {}  # name to inode, for each folder
+        _allow_more_descriptors()
         self._queue = _kq.kqueue()
         self._stop_seen, self._stop = os.pipe()
         self._thread = threading.Thread(target=self._run, name="kqueue", daemon=True)

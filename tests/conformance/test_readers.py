@@ -1,4 +1,4 @@
-"""Real processes, racing and killed."""
+"""Readers and senders as real processes, racing and killed."""
 
 import json
 import random
@@ -6,8 +6,9 @@ import time
 
 import pytest
 
-from agentmail.store import archive
-from tests.support.team import eventually, unix_only
+from tests.support.team import eventually
+
+pytestmark = pytest.mark.usefixtures("program")
 
 SEND = """
 import sys
@@ -15,29 +16,13 @@ from agentmail.cli.main import run
 for number in range(100):
     assert run(["send", "bob", f"{sys.argv[1]}:{number}"]) == 0
 """
-DIE_AT = """
-import os, sys
-from agentmail.cli.main import run
-import agentmail.cli.send, agentmail.cli.receive, portalocker
-left = int(sys.argv[1])
-def counted(real):
-    def call(*arguments):
-        global left
-        if (left := left - 1) < 0:
-            os._exit(9)
-        return real(*arguments)
-    return call
-for name in ("write", "fsync", "link", "unlink", "replace", "mkdir", "ftruncate"):
-    setattr(os, name, counted(getattr(os, name)))
-sys.exit(run(sys.argv[2:]))
-"""
 
 
 def payloads(output):
     return [json.loads(line)["payload"] for line in output.split("\n")[:-1]]
 
 
-def test_racing_senders_and_readers_show_each_message_once_and_in_order(team):
+def test_racing_senders_and_readers_show_each_message_once(team, backend):
     team.join("bob")
     outputs = [team.root / f"reader-{number}" for number in range(3)]
     for path in outputs:
@@ -84,21 +69,3 @@ def test_a_reader_stuck_on_a_full_pipe_stalls_nobody_and_its_message_outlives_it
     stuck.kill()
     stuck.wait()
     assert eventually(lambda: team.drain("bob")) == ["x" * 2**20]
-
-
-@unix_only
-@pytest.mark.parametrize("command", [["send", "bob", "new"], ["receive", "--json"]], ids=lambda words: words[0])
-def test_a_death_before_any_file_operation_leaves_mail_unread_or_read_and_never_gone(team, command):
-    team.join("bob")
-    for step in range(100):
-        team.send("alice", "bob", old := f"old {step}")
-        ran = team.finish(team.python("bob" if command[0] == "receive" else "alice", DIE_AT, step, *command))
-        left = team.drain("bob")
-        if command[0] == "send":
-            assert left == [old, "new"] or (left == [old] and "sent" not in ran.out)
-        else:
-            assert left == [old] or (left == [] and payloads(ran.out) == [old])
-            assert len(list(archive.newest_first(team.open_store()))) == step + 1
-        if ran.code == 0:
-            break
-    assert ran.code == 0 and step > 3

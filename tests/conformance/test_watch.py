@@ -1,28 +1,15 @@
-"""The same tests for every backend that this system can run."""
+"""What every backend reports, and how it fails."""
 
 import os
 import queue
-import select
 import shutil
-import sys
 import threading
+from contextlib import suppress
 
 import pytest
 
 from agentmail.system.watch import Watch
-from tests.support.team import eventually
-
-NATIVE = {"linux": "inotify", "darwin": "kqueue", "win32": "ReadDirectoryChangesW"}[sys.platform]
-
-
-@pytest.fixture(params=[NATIVE, "kqueue"] if sys.platform == "linux" else [NATIVE])
-def backend(request, monkeypatch):
-    if request.param != NATIVE:
-        from tests.support import kqueue
-
-        kqueue.install(lambda *what: monkeypatch.setattr(*what, raising=False))
-    assert hasattr(select, "kqueue") == (request.param == "kqueue")
-    return request.param
+from tests.support.team import eventually, under_wine
 
 
 class Watched:
@@ -33,8 +20,8 @@ class Watched:
     def start(self, on_change=None):
         return Watch({str(self.root): False, str(self.boxes): True}, on_change or self.paths.put)
 
-    def reports(self, path):
-        while self.paths.get(timeout=20) != str(path):
+    def reports(self, path, patience=20):
+        while self.paths.get(timeout=patience) != str(path):
             pass
         return True
 
@@ -47,9 +34,8 @@ def folders(tmp_path):
 def test_it_sees_new_changed_and_removed_files_and_new_folders(backend, folders):
     with folders.start() as watch:
         assert watch.backend == backend
-        for path in (folders.root / "top", folders.boxes / "old" / "a"):
-            path.write_text("1")
-            assert folders.reports(path)
+        (folders.root / "top").write_text("1")
+        assert folders.reports(folders.root / "top")
         (folders.boxes / "new").mkdir()
         assert folders.reports(folders.boxes / "new")
         (late := folders.boxes / "new" / "b").write_text("1")
@@ -61,6 +47,13 @@ def test_it_sees_new_changed_and_removed_files_and_new_folders(backend, folders)
         shutil.rmtree(folders.boxes / "old")
         assert folders.reports(folders.boxes / "old")
         assert watch.failure() is None
+
+
+@pytest.mark.xfail(under_wine(), reason="Wine's recursive watch misses such folders", raises=queue.Empty, strict=True)
+def test_it_sees_into_a_folder_that_was_there_before_it(backend, folders):
+    with folders.start():
+        (folders.boxes / "old" / "a").write_text("1")
+        assert folders.reports(folders.boxes / "old" / "a", patience=2 if under_wine() else 20)
 
 
 def test_it_sees_a_file_replaced_again_and_again(backend, folders):
@@ -75,7 +68,8 @@ def test_it_sees_a_file_replaced_again_and_again(backend, folders):
 def test_it_fails_when_the_folder_goes_though_another_takes_its_place(backend, folders, remove):
     with folders.start() as watch:
         remove(folders.boxes)
-        folders.boxes.mkdir()
+        with suppress(OSError):  # the old one may linger until the watch lets go
+            folders.boxes.mkdir()
         assert eventually(watch.failure)
 
 
@@ -94,14 +88,22 @@ def test_a_missing_folder_is_refused_at_the_start(backend, folders):
     eventually(lambda: set(threading.enumerate()) <= threads, "its threads end")
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="counts descriptors in /dev/fd")
+def open_descriptors():
+    def is_open(descriptor):
+        with suppress(OSError):
+            return bool(os.fstat(descriptor))
+        return False
+
+    return sum(map(is_open, range(1024)))
+
+
 def test_a_backlog_costs_few_descriptors_and_closing_frees_them(backend, folders):
     for number in range(500):
         (folders.boxes / "old" / f"{number}.json").touch()
-    before = len(os.listdir("/dev/fd"))
+    before = open_descriptors()
     with folders.start():
         for number in range(100):
-            (last := folders.boxes / "old" / f"new-{number:03}.json").touch()
+            (last := folders.boxes / f"new-{number:03}.json").touch()
         assert folders.reports(last)
-        assert len(os.listdir("/dev/fd")) < before + 50
-    assert len(os.listdir("/dev/fd")) <= before
+        assert open_descriptors() < before + 50
+    assert open_descriptors() <= before
