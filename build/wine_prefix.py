@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import freezing
-from workshop import PINS, ROOT, WORK, call, install, python
+from workshop import PINS, ROOT, WORK, call, install, micromamba, python
 
 HOME = WORK / "wine"
 PYTHON = HOME / "python"
@@ -48,10 +48,8 @@ def _pins() -> list[str]:
 
 
 def _install_python() -> None:
-    if not shutil.which("micromamba"):
-        sys.exit("error: this needs micromamba on PATH, to fetch Windows CPython from conda-forge")
     shutil.rmtree(PYTHON, ignore_errors=True)
-    create = ("micromamba", "create", "--quiet", "--yes", "--platform", "win-64", "--channel", "conda-forge")
+    create = (micromamba(), "create", "--quiet", "--yes", "--platform", "win-64", "--channel", "conda-forge")
     call(*create, "--prefix", PYTHON, f"python={VERSION}", "ucrt")
     packages = PYTHON / "Lib" / "site-packages"
     for_windows = ("--platform", "win_amd64", "--python-version", VERSION, "--only-binary=:all:", "--target", packages)

@@ -1,0 +1,24 @@
+"""Run the conformance suite, the launcher's and installers' tests, and the demo, against dist/agentmail."""
+
+import os
+import shutil
+import sys
+
+from workshop import BINARY, WINDOWS, WORK, allow_user_namespaces, call, from_conda_forge, need, python
+
+from steps import binary
+
+
+def run(arguments: list[str]) -> None:
+    if not BINARY.exists():
+        binary.run([])
+    if not WINDOWS:
+        need(tmux="tmux", curl="curl")
+    allow_user_namespaces()
+    path = os.environ["PATH"]
+    if sys.platform == "linux" and not shutil.which("pwsh"):  # for install.ps1
+        path += f"{os.pathsep}{from_conda_forge('powershell', 'powershell')}"
+    suites = ("tests/conformance", "tests/binary", *(("tests/console",) if WINDOWS else ()))
+    call(python(), "-m", "pytest", "-q", f"--binary={BINARY}", *(arguments or ("-n", "2", *suites)), env={"PATH": path})
+    if not arguments:
+        call(BINARY, "demo", env={"AGENTMAIL_CACHE": str(WORK / "cache")})
