@@ -26,7 +26,7 @@ def clear(store: Store) -> bool:
 
 
 def reason(store: Store) -> str | None:
-    if not os.path.lexists(store.path(FILE)):
+    if not os.access(store.path(FILE), os.F_OK):
         return None
     written = ""
     try:

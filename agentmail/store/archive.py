@@ -28,17 +28,28 @@ def _receipt_name(message_id: str) -> str:
     return message_id.encode().hex()  # ids differ in case, and some disks do not
 
 
-def keep(store: Store, source: str, mailbox: str, file: str, message_id: str, state: str, at: float) -> None:
-    """File a message and write its receipt. Repeating this after a crash files it once."""
+def _place(file: str, message_id: str, at: float) -> tuple[str, str, str]:
     sent = message.stamp(file) or int(at * 1000)
     hour, second = time.strftime("%Y-%m-%dT%H %M%S", time.gmtime(sent // 1000)).split()
-    name = file if message.id_in_name(file) == message_id else f"{sent:013d}-0-000000-{message_id}.json"
+    return hour, second, file if message.id_in_name(file) == message_id else f"{sent:013d}-0-000000-{message_id}.json"
+
+
+def keep_imported(store: Store, source: str, mailbox: str, file: str, message_id: str, at: float) -> None:
+    """File mail that was read elsewhere, in place of what an interrupted import filed."""
+    hour, second, name = _place(file, message_id, at)
+    files.remove(os.path.join(store.folder("archive", hour, second), name))
+    keep(store, source, mailbox, file, message_id, "read", at)
+
+
+def keep(store: Store, source: str, mailbox: str, file: str, message_id: str, state: str, at: float) -> None:
+    """File a message and write its receipt. Repeating this after a crash files it once."""
+    hour, second, name = _place(file, message_id, at)
     while True:
         try:
             filed = files.link_as_new(source, os.path.join(store.folder("archive", hour, second), name))
             break
         except FileNotFoundError:  # `cleanup` may have removed a folder, empty until now
-            if not os.path.lexists(source):
+            if not store.has(source):
                 raise
     receipt = Receipt(state, rfc3339(at), mailbox, f"{hour}/{second}/{os.path.basename(filed)}")
     path = os.path.join(store.folder("receipts"), _receipt_name(message_id))

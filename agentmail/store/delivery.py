@@ -1,7 +1,7 @@
 """Putting messages into mailboxes so that they survive a power cut."""
 
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError, explain
@@ -9,6 +9,7 @@ from agentmail.store import message, order
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
+from agentmail.system import files, syncing
 
 
 class Copy(NamedTuple):
@@ -17,18 +18,27 @@ class Copy(NamedTuple):
 
 
 def deliver(store: Store, copies: Sequence[Copy]) -> None:
-    """All are written before any is moved in, so a full disk delivers none, and a folder is synced once for all."""
-    placed: list[Copy] = []
-    with ExitStack() as stack:
-        staged = [stack.enter_context(store.staged(message.dump(copy.envelope))) for copy in copies]
-        try:
-            for copy, path in zip(copies, staged, strict=True):
-                copy.mailbox.move_in(path, order.next_file_name(store, copy.envelope))
-                placed.append(copy)
-            for mailbox in {copy.mailbox.folder: copy.mailbox for copy in copies}.values():
-                mailbox.sync()
-        except OSError as error:
-            if not placed:
-                raise
-            which = ", ".join(f"#{copy.envelope['id']} to {copy.envelope['to']}" for copy in placed[:5])
-            raise AgentmailError(f"{explain(error)}; {len(placed)} may arrive all the same ({which})") from error
+    """All are written before any is moved in, so a full disk delivers none, and they share their syncs."""
+    stem = store.temporary().removesuffix(".part")
+    staged = {f"{stem}-{number}.part": message.dump(copy.envelope) for number, copy in enumerate(copies)}
+    mailboxes = {copy.mailbox.folder: copy.mailbox for copy in copies}.values()
+    placed = 0
+    try:
+        syncing.write_new(staged)
+        for mailbox in mailboxes:
+            mailbox.make()
+        names = order.file_names(store, [copy.envelope for copy in copies])
+        for copy, path, name in zip(copies, staged, names, strict=True):
+            copy.mailbox.move_in(path, name)
+            placed += 1
+        for mailbox in mailboxes:
+            mailbox.sync()
+    except OSError as error:
+        if not placed:
+            raise
+        which = ", ".join(f"#{copy.envelope['id']} to {copy.envelope['to']}" for copy in copies[: min(placed, 5)])
+        raise AgentmailError(f"{explain(error)}; {placed} may arrive all the same ({which})") from error
+    finally:
+        with suppress(OSError):  # `cleanup` sweeps what is left
+            for path in staged:
+                files.remove(path)

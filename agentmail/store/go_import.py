@@ -17,6 +17,7 @@ from agentmail.system import files
 from agentmail.system.clock import parse_time, rfc3339
 from agentmail.system.lock import Lock
 
+LARGEST = 2**28
 _LINE_START = '{"id":'
 _RENAMED = ("message", "read_flag", "created_at")
 
@@ -26,8 +27,10 @@ def import_file(store: Store, path: str) -> None:
     name = text.from_system(os.path.basename(path)).removesuffix(".jsonl")
     mailbox = Mailbox.of(store, name)
     with Lock(path, patience=2) as lock, open(lock.descriptor, "rb", closefd=False) as source:
-        if not os.fstat(lock.descriptor).st_size:
+        if not (size := os.fstat(lock.descriptor).st_size):
             return
+        if size > LARGEST:
+            raise files.Unfit(path, f"is over {LARGEST >> 20} MiB, and can be imported only in parts")
         copy = _keep_copy(store, mailbox.key, source)
         mailbox.make()
         damaged = _import_lines(mailbox, name, source)
@@ -111,7 +114,7 @@ def _import_lines(mailbox: Mailbox, name: str, source: BinaryIO) -> int:
         was_read = fields.get("read_flag") is True
         with store.staged(message.dump(envelope), durable=not was_read) as staged:
             if was_read:
-                archive.keep(store, staged, mailbox.key, file, message_id, "read", milliseconds / 1000)
+                archive.keep_imported(store, staged, mailbox.key, file, message_id, milliseconds / 1000)
             else:
                 mailbox.move_in(staged, file)
     return damaged

@@ -39,10 +39,10 @@ def _adopt(store: Store, folder: str) -> None:
     if files.identity(folder) == files.identity(mailbox.folder):
         return  # this disk ignores case
     mailbox.make()
-    if dropped := sorted(filter(message.is_mail, files.names_in(folder))):
+    if dropped := sorted(message.mail_among(files.names_in(folder))):
         with store.lock("intake"):
             for file in dropped:
                 source = os.path.join(folder, file)
-                if os.path.lexists(source):
-                    taken = os.path.lexists(mailbox.path(file))
+                if store.has(source):
+                    taken = store.has(mailbox.path(file))
                     files.replace(source, mailbox.path(f"{file[:-5]}~{message.new_id()}.json" if taken else file))

@@ -27,19 +27,20 @@ class Mailbox:
         return cls(store, names.key(name))
 
     def path(self, file: str) -> str:
-        return os.path.join(self.folder, file)
+        return self.folder + os.sep + file
 
     def make(self) -> None:
         files.make_folder(self.folder)
 
     def move_in(self, staged: str, file: str) -> None:
+        """Into a mailbox that has been made."""
         while True:
-            self.make()
             try:
                 return files.link(staged, self.path(file))
             except FileNotFoundError:  # `cleanup` may have removed the folder, empty until now
-                if not os.path.exists(staged):
+                if not self.store.has(staged):
                     raise
+                self.make()
 
     def sync(self) -> None:
         with suppress(FileNotFoundError):  # the mail has been read already, and the folder cleaned up
@@ -47,7 +48,7 @@ class Mailbox:
 
     def files(self) -> list[str]:
         """The names of the unread files, in no order."""
-        return [file for file in files.names_in(self.folder) if message.is_mail(file)]
+        return message.mail_among(files.names_in(self.folder))
 
     def in_order(self) -> list[str]:
         """The files that are here now, in reading order, each after all that its sender sent earlier.
@@ -94,7 +95,7 @@ class Mailbox:
                     self.store.warn(f"passing over {source}, in case it is still being written: {why}")
                 return
             target = os.path.join(self.store.folder("quarantine", self.key), file)
-            if os.path.lexists(target):
+            if self.store.has(target):
                 target += f".{message.new_id()}"
             files.replace(source, target)
         except FileNotFoundError:
@@ -106,7 +107,7 @@ class Mailbox:
 
     def claim(self, file: str) -> "Claim | None":
         """Take a message for this reader alone. None if another has it, or it has gone, or is not whole."""
-        if not os.path.lexists(self.path(file)):
+        if not self.store.has(self.path(file)):
             return None
         label = f"{zlib.crc32(self.key.encode()):08x}-{zlib.crc32(os.fsencode(file)):08x}-{message.stamp(file)}"
         lock = self.store.lock(f"claim-{label}", transient=True)

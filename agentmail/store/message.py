@@ -17,22 +17,20 @@ TOO_LARGE = "the message is over 1 MiB; put it in a file and send the path"
 NOT_TEXT = "the message is not text (UTF-8, or UTF-16 with a byte-order mark); put it in a file and send the path"
 _TOO_DEEP = f"the JSON is nested over {DEEPEST} deep; flatten it, or put it in a file and send the path"
 _ALPHABET = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+_BYTE_TO_LETTER = (_ALPHABET * 5)[:256].encode()
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 _URGENT = "-urgent.json"
 
 
-def _spell(entropy: bytes) -> str:
-    number = int.from_bytes(entropy)
-    return "".join(_ALPHABET[number // 62**place % 62] for place in range(8))
-
-
 def new_id() -> str:
-    return _spell(os.urandom(8))
+    return os.urandom(8).translate(_BYTE_TO_LETTER).decode()
 
 
 def derived_id(source: str) -> str:
     from hashlib import sha256
 
-    return _spell(sha256(text.encode(source)).digest()[:8])
+    number = int.from_bytes(sha256(text.encode(source)).digest()[:8])
+    return "".join(_ALPHABET[number // 62**place % 62] for place in range(8))
 
 
 def is_id(value: object) -> bool:
@@ -44,9 +42,13 @@ def file_name(milliseconds: int, pid: int, sequence: int, envelope: Envelope) ->
     return f"{milliseconds:013d}-{pid}-{sequence:06d}-{envelope['id']}{ending}"
 
 
-def is_mail(file: str) -> bool:
+def mail_among(files: list[str]) -> list[str]:
     """Tell mail from what editors and file managers leave in a folder."""
-    return file[-5:].lower() == ".json" and file[0] not in ".~#"
+    return [file for file in files if file[0] not in ".~#" and file.endswith((".json", ".JSON"))]
+
+
+def is_mail(file: str) -> bool:
+    return bool(file and mail_among([file]))
 
 
 def is_urgent(file: str) -> bool:
@@ -60,8 +62,10 @@ def is_imported(file: str) -> bool:
 
 def in_reading_order(files: list[str]) -> list[str]:
     ordered = sorted(files)
+    if _URGENT not in "".join(files):
+        return ordered
     urgent = [file for file in ordered if file.endswith(_URGENT)]
-    return urgent + [file for file in ordered if not file.endswith(_URGENT)] if urgent else ordered
+    return urgent + [file for file in ordered if not file.endswith(_URGENT)]
 
 
 def stamp(file: str) -> int | None:
@@ -136,7 +140,7 @@ def compose(sender: str, recipient: str, payload: Any, now: float) -> Envelope:
 
 
 def dump(envelope: Envelope) -> bytes:
-    return text.encode(json.dumps(envelope, ensure_ascii=False)) + b"\n"
+    return text.encode(_ENCODER.encode(envelope)) + b"\n"
 
 
 def parse(data: bytes, mailbox: str, file: str) -> Envelope:

@@ -1,5 +1,7 @@
 """Agents' names: when two are the same, and how one stands on disk."""
 
+from functools import lru_cache
+
 from agentmail.errors import AgentmailError
 
 _PLAIN = frozenset("abcdefghijklmnopqrstuvwxyz0123456789-_")
@@ -25,6 +27,7 @@ def fold(name: str) -> str:
     return normalize("NFKC", normalize("NFKC", normalize("NFD", name).casefold()).casefold())
 
 
+@lru_cache(maxsize=1024)
 def key(name: str) -> str:
     """The name as it stands on any disk. Two names are the same if their keys are."""
     folded = fold(name)

@@ -2,7 +2,9 @@
 
 import _thread
 import os
+import stat
 from contextlib import suppress
+from itertools import groupby
 
 from agentmail.store import message, names
 from agentmail.store.store import Store
@@ -12,27 +14,34 @@ _guard = _thread.allocate_lock()
 _last: dict[str, tuple[int, int, int]] = {}  # a sender's mark: the pid, milliseconds and sequence that we used last
 
 
-def next_file_name(store: Store, envelope: message.Envelope) -> str:
-    """A name that sorts after every earlier one from this sender.
+def file_names(store: Store, envelopes: list[message.Envelope]) -> list[str]:
+    """For each, a name that sorts after every earlier one from its sender."""
+    found = []
+    for sender, run in groupby(envelopes, lambda envelope: str(envelope["from"])):
+        own = list(run)
+        pid, milliseconds, first = _reserve(store, sender, len(own))
+        found += [message.file_name(milliseconds, pid, number, each) for number, each in enumerate(own, first)]
+    return found
 
-    Within a process a counter does that. Across processes, and across a clock that steps back, the modification
-    time of the sender's mark does: it holds the latest milliseconds that the sender has used.
+
+def _reserve(store: Store, sender: str, count: int) -> tuple[int, int, int]:
+    """Within a process a counter keeps the order. Across processes, and across a clock that steps back, the
+    modification time of the sender's mark does: it holds the latest milliseconds that the sender has used.
     """
-    mark = os.path.join(store.folder("senders"), names.key(envelope["from"]))
+    mark = store.folder("senders") + os.sep + names.key(sender)
     now, pid = int(store.clock.time() * 1000), os.getpid()
     with _guard:
         try:
-            latest = os.lstat(mark).st_mtime_ns // 10**6
+            found = os.lstat(mark)
+            latest, plain = found.st_mtime_ns // 10**6, stat.S_ISREG(found.st_mode)
         except FileNotFoundError:
-            latest = 0
+            latest, plain = 0, True
             files.write(mark, b"", how=os.O_APPEND, durable=False)
-        owner, milliseconds, sequence = _last.get(mark, (0, 0, 0))
-        if owner == pid and max(now, latest) <= milliseconds and sequence < 999_999:
-            sequence += 1
-        else:
-            milliseconds, sequence = max(now, latest + 1, milliseconds + 1), 0
-        if milliseconds != latest and not os.path.islink(mark):
-            with suppress(FileNotFoundError):  # `cleanup` took it for an old one
+        owner, milliseconds, first = _last.get(mark, (0, 0, 0))
+        if not (owner == pid and max(now, latest) <= milliseconds and first + count < 10**6):
+            milliseconds, first = max(now, latest + 1, milliseconds + 1), 0
+        if milliseconds != latest and plain:
+            with suppress(FileNotFoundError):
                 os.utime(mark, ns=(milliseconds * 10**6,) * 2)
-        _last[mark] = pid, milliseconds, sequence
-    return message.file_name(milliseconds, pid, sequence, envelope)
+        _last[mark] = pid, milliseconds, first + count
+    return pid, milliseconds, first

@@ -35,7 +35,7 @@ class Store:
             self._warn(warning)
 
     def path(self, *parts: str) -> str:
-        return os.path.join(self.root, *parts)
+        return os.sep.join((self.root, *parts))
 
     def exists(self) -> bool:
         """Whether the store is there. One that this release cannot use is an error."""
@@ -89,16 +89,28 @@ class Store:
         """A folder inside the store, made if need be, with no link on the way to it."""
         path = self.root
         for part in parts:
-            files.make_folder(path := os.path.join(path, part), durable=durable)
+            files.make_folder(path := path + os.sep + part, durable=durable)
         return path
 
     def lock(self, name: str, *, transient: bool = False) -> Lock:
         return Lock(self.path("locks", name), transient=transient)
 
+    @staticmethod
+    def has(path: str) -> bool:
+        """Unlike `os.path.lexists`, this does not take a failing disk for a missing file."""
+        try:
+            os.lstat(path)
+        except FileNotFoundError:
+            return False
+        return True
+
+    def temporary(self) -> str:
+        return self.path("tmp", f"{os.getpid()}-{os.urandom(8).hex()}.part")
+
     @contextmanager
     def staged(self, data: bytes, *, durable: bool = True) -> Iterator[str]:
         """A temporary file that holds `data` whole, to be linked or moved into place."""
-        path = self.path("tmp", f"{os.getpid()}-{os.urandom(8).hex()}.part")
+        path = self.temporary()
         try:
             files.write(path, data, durable=durable)
             yield path
