@@ -4,6 +4,7 @@ It runs in an empty repository and prints its counts as JSON. Each worker is a f
 mailbox has a single reader, so its order is exact. Three readers share the other.
 """
 
+import glob
 import json
 import os
 import random
@@ -103,7 +104,7 @@ class Storm:
             self.killed[name] += self.kill(name)  # a sender that has finished is not counted
             self.start(name)
         self.wait_until(lambda: self.sent() == total)
-        self.wait_until(lambda: not list(Path(".agentmail/mailboxes").glob("*/*.json")))
+        self.wait_until(lambda: not glob.glob(".agentmail/mailboxes/*/*.json"))
 
 
 def judge(killed):
