@@ -26,7 +26,7 @@ def arriving(longest: int) -> Iterator[list[str]]:
             yield [line.strip() for line in lines]
         if not chunk:
             return
-        rest += tail
+        rest += "" if overflowed else tail
         if len(rest) > longest:
             rest, overflowed = "", True
         chunk = streams.read_some(sys.stdin)

@@ -1,6 +1,7 @@
 """Writing many files durably for little more than the price of one."""
 
 import os
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -36,6 +37,6 @@ def write_new(contents: Mapping[str, bytes]) -> None:
 
 def _start_writing_back(descriptor: int) -> None:
     """On Linux this advice sends a file's pages to the disk without waiting for them."""
-    if hasattr(os, "posix_fadvise"):
+    if sys.platform == "linux":
         with suppress(OSError):
             os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)

@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
-from itertools import count
+from itertools import cycle
 from pathlib import Path
 
 from tests.reliability.scenarios import judge
@@ -28,12 +28,12 @@ def _judge(team, scenario, ran, how, where):
         raise
 
 
-def at_each_call(team, scenario, how, prelude=""):
-    """Sabotage each of Python's `os` calls. Returns how many there were."""
+def at_each_call(team, scenario, ways, prelude=""):
+    """Sabotage each of Python's `os` calls, in each of the ways by turns. Returns how many there were."""
     source = f"{prelude}\nimport runpy; runpy.run_path({str(Path(__file__).with_name('saboteur.py'))!r})"
     quick = {"COVERAGE_PROCESS_CONFIG": "", "PYTHONDONTWRITEBYTECODE": "1"}
     saboteur = team.start(None, command=[sys.executable, "-P", "-c", source], stdin=subprocess.PIPE, env=quick)
-    for position in count():
+    for position, how in enumerate(cycle(ways)):
         request = [_fresh(team, scenario), team.environment(scenario.who), position, how]
         saboteur.stdin.write(json.dumps(request).encode() + b"\n")
         saboteur.stdin.flush()

@@ -9,7 +9,16 @@ import os
 import sys
 import tempfile
 
-from agentmail.cli import app, main  # noqa: F401 - loaded once, before the forks
+import portalocker  # noqa: F401
+import typer
+
+from agentmail.cli import app, main
+from agentmail.store import go_import, retries  # noqa: F401
+
+# All is loaded and built once, before the forks.
+BUILT = app.build()
+COMMAND = typer.main.get_command(BUILT)
+app.build, typer.main.get_command = lambda *_: BUILT, lambda _: COMMAND
 
 OPERATIONS = "open write fsync link unlink replace rename mkdir rmdir ftruncate utime chmod listdir scandir lstat"
 

@@ -24,5 +24,11 @@ def test_every_system_call_on_the_store(team, name, how):
     assert calls > 15
 
 
+@pytest.mark.parametrize("how", faults.WAYS)
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_every_file_operation_in_every_way(team, name, how):
+    assert faults.at_each_call(team, SCENARIOS[name], [how]) > 15
+
+
 def test_the_model_at_length(team):
     run_state_machine_as_test(Machine, settings=settings(max_examples=400, stateful_step_count=60))

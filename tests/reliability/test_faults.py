@@ -1,4 +1,4 @@
-"""Stop each command before and after every file operation, and fail each one. `tasks.py soak` does it by strace."""
+"""Stop each command at every file operation, and fail each one. `tasks.py soak` tries every error on every one."""
 
 import pytest
 
@@ -9,10 +9,10 @@ from tests.support.team import unix_only
 pytestmark = unix_only
 
 
-@pytest.mark.parametrize("how", faults.WAYS)
+@pytest.mark.parametrize("ways", [["stop before"], faults.ERRORS], ids=["stopped", "failed"])
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_no_mail_that_was_reported_sent_is_lost(team, name, how):
-    assert faults.at_each_call(team, SCENARIOS[name], how) > 15
+def test_no_mail_that_was_reported_sent_is_lost(team, name, ways):
+    assert faults.at_each_call(team, SCENARIOS[name], ways) > 15
 
 
 MARK_READ_FIRST = """
@@ -49,5 +49,5 @@ go_import._records = records
 )
 def test_these_checks_notice_swapped_steps(team, name, mistake):
     with pytest.raises((AssertionError, TypeError)) as noticed:
-        faults.at_each_call(team, SCENARIOS[name], "stop before", mistake)
+        faults.at_each_call(team, SCENARIOS[name], ["stop before"], mistake)
     assert any(entry.name == SCENARIOS[name].check.__name__ for entry in noticed.traceback)

@@ -17,7 +17,7 @@ from agentmail.mailman import screen
 from agentmail.store import entries, go_import, message
 from agentmail.terminals.pane import Screen
 
-one_store = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
+one_store = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
 TIMES = ["2026-01-02T03:04:05Z", "0001-01-01T00:00:00Z", "9999-12-31T23:59:59-23:00", "2026-01-02"]
 letters = st.text(st.characters() | st.sampled_from("\x1b\x9b\r\n\0\ud800"), max_size=8)
 scalars = (

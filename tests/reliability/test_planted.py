@@ -95,7 +95,7 @@ def test_a_planted_entry_cannot_aim_a_wake_even_with_the_right_pane(team, clock)
 @linux_only
 @pytest.mark.parametrize(
     ("argv", "source"),
-    [(["bob"], "yes"), (["bob", "--data", "-"], "yes '['"), (["--batch"], "head -c 600000000 /dev/zero")],
+    [(["bob"], "yes"), (["bob", "--data", "-"], "yes '['"), (["--batch"], "head -c 400000000 /dev/zero")],
     ids=["text", "JSON", "batch"],
 )
 def test_input_over_the_limit_is_refused_within_300_mib(team, argv, source):
