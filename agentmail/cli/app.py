@@ -9,7 +9,7 @@ import typer
 
 from agentmail import __version__
 from agentmail.cli import output
-from agentmail.cli.commands import conversation, mail, mailman, overview, team
+from agentmail.cli.commands import agents, conversation, mail, mailman, overview, team
 from agentmail.errors import AgentmailError
 
 COMMANDS = (
@@ -17,6 +17,7 @@ COMMANDS = (
     *(conversation.reply, conversation.ask, conversation.recall, conversation.show),
     *(overview.log, overview.top, conversation.resume),
     *(team.recipients, team.name, team.onboard, team.cleanup, team.abort),
+    *(agents.setup, agents.doctor, agents.hook, agents.mcp),
     *(mailman.mailman, mailman.demo),
 )
 
@@ -35,7 +36,8 @@ def _root(
 
     Examples:
       agentmail demo                    see it work
-      agentmail mailman --daemon        wake agents when they have mail
+      agentmail setup                   connect Claude Code, Codex and Gemini CLI
+      agentmail mailman --daemon        wake other agents when they have mail
       agentmail send bob "tests pass"
       agentmail receive
     """

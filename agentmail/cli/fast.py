@@ -24,6 +24,7 @@ FORMS = {
         | {"--ack": "ack", "--json": "as_json"},
         {"--timeout": "timeout"},
     ),
+    "hook": Form({}, {}, "words"),
     "status": Form({"--json": "as_json"}, {}, "words"),
 }
 

@@ -1,12 +1,15 @@
 """Which pane a name belongs to."""
 
 import _thread
+from contextlib import suppress
 
 from agentmail import terminals
 from agentmail.errors import AgentmailError
+from agentmail.mail import sessions
 from agentmail.store import location, names
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.store import Store
+from agentmail.terminals import programs
 from agentmail.terminals.pane import Address, Gone, Pane, Server, Unreachable
 
 
@@ -77,7 +80,21 @@ def recorded_pane(store: Store, entry: Entry | None, panes: Panes) -> Pane | Non
     """The recorded pane, if it is still open and still goes by the entry's name."""
     if entry is None or (address := recorded(store, entry)) is None or (pane := panes.at(address)) is None:
         return None
-    return pane if not is_named_by_pane(entry) or names.key(pane.name) == names.key(entry.name) else None
+    lasting = not is_named_by_pane(entry) or sessions.is_live(store, entry)
+    return pane if lasting or names.key(pane.name) == names.key(entry.name) else None
+
+
+def holder(store: Store, entry: Entry | None, own: Address | None, panes: Panes) -> str | None:
+    """Who else is using this name: a running CLI, or another pane that has not gone back to its shell."""
+    if (session := sessions.of(store, entry)) and sessions.is_live(store, entry):
+        address = recorded(store, entry)
+        return f"the {session.cli} in {f'pane {address.id}' if address else session.folder}"
+    with suppress(Unreachable):
+        if recorded(store, entry) not in (None, own) and (pane := recorded_pane(store, entry, panes)):
+            elsewhere = not store.location.chosen and other_store(store, pane)
+            if not (session or elsewhere or programs.plain(pane.command) in programs.SHELLS):
+                return f"pane {pane.address.id}" + (" of another tmux" if own and own[:2] != pane.address[:2] else "")
+    return None
 
 
 def other_store(store: Store, pane: Pane) -> str | None:
@@ -92,6 +109,8 @@ def find(store: Store, key: str, entry: Entry | None, panes: Panes) -> Pane:
     """Where this name's wakes go. Raises NoPane, or Unreachable if a terminal does not answer."""
     if pane := recorded_pane(store, entry, panes):
         return pane
+    if sessions.is_live(store, entry):
+        raise NoPane("it runs outside tmux, so nothing can be typed to it; its next turn hands the mail over")
     named = [pane for pane in panes.live_on(terminals.own_server()) if names.key(pane.name) == key]
     ours = [pane for pane in named if not other_store(store, pane)]
     if not ours and store.location.chosen and terminals.own_address():

@@ -17,8 +17,13 @@ from agentmail.system import files, process, streams
 STARTED = "Mailman daemon started (PID: {})"
 FOR_STOP = 15
 
+MakeChore = Callable[[Store, Callable[[], None]], Callable[[], None]]
+"""Given the store and a way to stop the mailman, makes something to be run about once a second."""
 
-def serve(where: Location, announce: Callable[[int], None], *, verbose: bool, detached: bool) -> None:
+
+def serve(
+    where: Location, announce: Callable[[int], None], *, verbose: bool, detached: bool, chore: MakeChore | None = None
+) -> None:
     """Run until stopped. `announce` gets our pid once the store is ours."""
     from agentmail.mailman.log import Log
     from agentmail.mailman.loop import Mailman
@@ -27,6 +32,8 @@ def serve(where: Location, announce: Callable[[int], None], *, verbose: bool, de
     store = Store(where, lambda warning: log(f"warning: {warning}"))
     store.exists()
     mailman = Mailman(store, settings.load(store), log, verbose=verbose)
+    if chore:
+        mailman.chores.append(chore(store, mailman.stop))
     # A watcher's error reaches nothing but this hook.
     threading.excepthook = lambda fault: log(f"a thread failed: {explain(fault.exc_value or fault.exc_type())}")
     for name in ("SIGTERM", "SIGINT", "SIGHUP", "SIGBREAK"):

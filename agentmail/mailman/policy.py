@@ -3,10 +3,15 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from agentmail.mail.sessions import Standing
 from agentmail.store import message
 from agentmail.store.entries import Entry
 from agentmail.store.settings import Settings
 from agentmail.terminals.pane import Address
+
+IDLE_AFTER = 60
+GLANCE_EVERY = 5
+WATCH_WAITER_EVERY = 1
 
 
 @dataclass
@@ -21,6 +26,9 @@ class Memory:
     """The arming for which a wake went out that could not be written to the entry."""
     unechoed: Address | None = None
     """A pane that did not show our line, and so is not given it again."""
+    at_rest: tuple[object, str] | None = None
+    """Of an agent at work: its arming and its screen, when that was last seen plainly idle."""
+    at_rest_since: float = 0
     said: str = ""
     held: str = ""
     """Why its mail is waiting, for `top` and `doctor`."""
@@ -30,6 +38,10 @@ class Action(Enum):
     WAKE = auto()
     WAKE_IF_MOVED = auto()
     """No reminder is due, but a new pane of that name has had no wake at all."""
+    WAKE_SUCCESSOR = auto()
+    """Its CLI has ended. Another may have started in its pane, and have run no hook yet."""
+    GLANCE = auto()
+    """It says that it works, but an interrupt runs no hook."""
     LEAVE = auto()
 
 
@@ -50,13 +62,29 @@ def remembered(memory: Memory | None, unread: frozenset[str]) -> Memory:
     return memory
 
 
-def decide(entry: Entry | None, memory: Memory, now: float, settings: Settings) -> Decision:
+def has_sat_idle(memory: Memory, arming: object, at_rest: str | None, now: float) -> bool:
+    """Note a glance at the screen of an agent at work, and say whether it has been idle and unchanged long enough."""
+    seen = None if at_rest is None else (arming, at_rest)
+    if seen != memory.at_rest:
+        memory.at_rest, memory.at_rest_since = seen, now
+    return seen is not None and now - memory.at_rest_since >= IDLE_AFTER
+
+
+def decide(entry: Entry | None, memory: Memory, now: float, settings: Settings, standing: Standing) -> Decision:
     """For an agent that has unread mail."""
     if settings.wake == "off":
         return Decision(Action.LEAVE, "the setting wake is off")
+    if standing is Standing.ENDED:
+        return Decision(Action.LEAVE if entry and entry.notified else Action.WAKE_SUCCESSOR)
     if entry and entry.status:
+        if entry.status == "work":
+            return Decision(Action.GLANCE, "its status is work", now + GLANCE_EVERY)
         if entry.status != "ready":
             return Decision(Action.LEAVE, f"its status is {entry.status}")
+        if standing is Standing.KEYLESS and (settings.wake == "auto" or entry.notified):
+            return Decision(Action.LEAVE, again_at=now + WATCH_WAITER_EVERY)
+        if standing is Standing.UNANSWERED:
+            return Decision(Action.WAKE)
         woken = entry.notified or memory.unrecorded == entry.arming
         return Decision(Action.LEAVE if woken else Action.WAKE)
     if memory.woken_at is None:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from agentmail.errors import explain
-from agentmail.mail import unread
+from agentmail.mail import sessions, unread
 from agentmail.mail.whereabouts import Panes
 from agentmail.mailman import policy
-from agentmail.mailman.errand import Errand, disarm_if_empty, tell_of_loop
+from agentmail.mailman.errand import Errand, count_as_ready, disarm_if_empty, glance, tell_of_loop
 from agentmail.mailman.policy import Action, Memory
 from agentmail.mailman.typist import Outcome, Result
 from agentmail.store import entries, ignore, mailbox, message, names
@@ -81,16 +81,32 @@ class Rounds:
             return
         self._looped.discard(box.key)
         memory = self.memories[box.key] = policy.remembered(self.memories.get(box.key), frozenset(files))
-        decision = policy.decide(entry, memory, now, self._settings)
+        standing = sessions.standing(self._store, entry)
+        decision = policy.decide(entry, memory, now, self._settings, standing)
         if reason := "it is listed in .agentmailignore" if ignored else decision.reason:
             self._say(memory, f"not waking {name}: {reason}", reason)
+        if decision.again_at is not None and not ignored:
+            self._due[box.key] = decision.again_at
         if ignored or decision.action is Action.LEAVE:
             return
-        if decision.again_at is not None:
-            self._due[box.key] = decision.again_at
+        if entry and decision.action is Action.GLANCE:
+            self._send_out(box.key, lambda: partial(self._glanced, box, entry, memory, glance(box, entry, panes)))
+            return
         unless_at = memory.pane if decision.action is Action.WAKE_IF_MOVED else None
-        errand = Errand(box, entry, self._settings, panes, unless_at, memory.unechoed)
+        errand = Errand(box, entry, self._settings, panes, unless_at, memory.unechoed, standing)
         self._send_out(box.key, lambda: partial(self._learn, name, memory, errand, errand.run()))
+
+    def _glanced(self, box: Mailbox, entry: Entry, memory: Memory, at_rest: str | None) -> None:
+        def errand() -> Callable[[], None]:
+            try:
+                count_as_ready(box, entry)
+            except OSError as error:
+                return partial(self._store.warn, f"cannot count {entry.name} as ready: {explain(error)}")
+            return partial(self._log, f"{entry.name} has sat idle for a minute, and counts as ready")
+
+        if policy.has_sat_idle(memory, entry.arming, at_rest, self._store.clock.monotonic()):
+            self._owed.add(box.key)
+            self._send_out(box.key, errand)
 
     def _visit_quiet(self, box: Mailbox, name: str, entry: Entry | None, panes: Panes, found: unread.Survey) -> None:
         """Nothing in this mailbox may wake its owner."""
@@ -126,7 +142,7 @@ class Rounds:
         def back(finish: Callable[[], None]) -> None:
             self.out.discard(key)
             finish()
-            if key in self._owed:
+            if key in self._owed and key not in self.out:
                 self._owed.discard(key)
                 self._due[key] = self._store.clock.monotonic()
 
@@ -136,6 +152,8 @@ class Rounds:
     def _learn(self, name: str, memory: Memory, errand: Errand, outcome: Outcome) -> None:
         key, now, result = errand.mailbox.key, self._store.clock.monotonic(), outcome.result
         if result is Result.NEEDLESS:
+            if sessions.of(self._store, errand.entry):  # it may have been left to a waiter, which may fail
+                self._due.setdefault(key, now + RETRY_AFTER[Result.FAILED])
             return
         line = _WORDS[result].format(name=name, reason=outcome.reason)
         if result in RETRY_AFTER:

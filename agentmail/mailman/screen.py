@@ -10,8 +10,8 @@ from agentmail.mailman.cells import Row
 from agentmail.terminals import programs
 from agentmail.terminals.pane import Screen
 
-_EDITORS_AND_PAGERS = "vi vim nvim view nano pico emacs hx kak micro ed less more most man"
-_GATEWAYS = "ssh mosh-client telnet sudo su doas passwd tmux screen"
+_EDITORS_AND_PAGERS = "vi vim nvim view nano pico emacs hx kak micro ed edit less more most man"
+_GATEWAYS = "ssh mosh-client telnet sudo su doas runas gsudo passwd tmux screen"
 _FOR_PEOPLE = frozenset(f"{_EDITORS_AND_PAGERS} {_GATEWAYS}".split())
 _CONTAINERS = frozenset({"docker", "podman", "kubectl", "nerdctl", "lxc", "wsl"})
 _PROMPT = re.compile(r"[^<>❯›]{0,40}[>❯›]+")

@@ -33,11 +33,21 @@ class Outcome(NamedTuple):
 
 
 def wake(
-    terminal: Terminal, pane: Address, wanted: Callable[[], bool], *, notice_only: bool, may_paste: bool
+    terminal: Terminal,
+    pane: Address,
+    wanted: Callable[[], bool],
+    *,
+    notice_only: bool,
+    may_paste: bool,
+    agents_only: bool,
 ) -> Outcome:
     """`wanted` is asked at the last moment before anything reaches the pane."""
     seen = terminal.look(pane)
-    reading = Reading(Verdict.NOTICE, "the setting wake is notice") if notice_only else screen.read(seen)
+    reading = screen.read(seen)
+    if agents_only and not reading.agent:
+        return Outcome(Result.NO_PANE)
+    if notice_only:
+        reading = Reading(Verdict.NOTICE, "the setting wake is notice")
     if reading.verdict is Verdict.TYPE and not may_paste:
         reading = Reading(Verdict.NOTICE, "the pane does not show what is typed")
     if reading.verdict is Verdict.HOLD:

@@ -64,13 +64,15 @@ def ancestors(pid: int | None = None) -> Iterator[Process]:
         yield (child := parent)
 
 
-def everyone() -> list[Process]:
+def named(name: str) -> list[Process]:
+    """Those whose program's name starts so."""
     if HAS_PROC:
-        pids = [int(name) for name in os.listdir("/proc") if name.isdigit()]
+        pids = [int(pid) for pid in os.listdir("/proc") if pid.isdigit()]
+        pids = [pid for pid in pids if _read(pid, "comm").startswith(name.encode())]
     else:
         import psutil
 
-        pids = psutil.pids()
+        pids = [each.pid for each in psutil.process_iter(["name"]) if (each.info["name"] or "").startswith(name)]
     return list(filter(None, map(describe, pids)))
 
 
@@ -95,6 +97,9 @@ def variables(pid: int) -> dict[str, str]:
 
 
 def folder(pid: int) -> str:
+    if HAS_PROC:
+        with suppress(OSError):
+            return os.readlink(f"/proc/{pid}/cwd")
     return _ask(pid, "cwd")["cwd"] or ""
 
 

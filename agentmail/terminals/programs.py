@@ -9,7 +9,6 @@ _RUNTIMES = ("node", "bun", "deno", "python")
 _HOMES = {
     "/@anthropic-ai/claude-code": "claude",
     "/claude/versions/": "claude",
-    "/@openai/codex": "codex",
     "/@google/gemini-cli/": "gemini",
 }
 _TAKE_A_VALUE = frozenset({"-o", "-O", "+o", "+O", "--rcfile", "--init-file", "-C", "--init-command"})
@@ -32,7 +31,9 @@ def _own_words(arguments: Sequence[str]) -> Sequence[str]:
 
 def _name(path: str) -> str:
     path = path.replace("\\", "/")
-    return next((name for home, name in _HOMES.items() if home in path and plain(path) != "rg"), plain(path))
+    if (own := plain(path)) in ("cli", "index") or own[:1].isdigit():
+        return next((name for home, name in _HOMES.items() if home in path), own)
+    return own
 
 
 def name(arguments: Sequence[str]) -> str:

@@ -101,11 +101,9 @@ class Tmux:
     def bind(self, pane: Address, name: str) -> None:
         self._run("set-option", "-p", "-t", pane.id, _NAME_OPTION, name.encode().hex())
 
-    def lease(self, pane: Address, name: str, holder: processes.Process) -> None:
+    def lease(self, pane: Address, name: str, pid: int, started: int) -> None:
         """Like `bind`, for as long as a process runs."""
-        self._run(
-            "set-option", "-p", "-t", pane.id, _LEASE_OPTION, f"{name.encode().hex()} {holder.pid} {holder.started}"
-        )
+        self._run("set-option", "-p", "-t", pane.id, _LEASE_OPTION, f"{name.encode().hex()} {pid} {started}")
 
     def look(self, pane: Address) -> Screen:
         from agentmail.system import tty

@@ -1,0 +1,224 @@
+"""Checking all that mail depends on, and saying what mends each fault. It changes nothing that lasts."""
+
+import os
+import shlex
+import shutil
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from agentmail import terminals
+from agentmail.agents import documents, setup
+from agentmail.agents.kind import Kind
+from agentmail.errors import AgentmailError, NoName, explain
+from agentmail.mail import loops, sessions, unread, whereabouts
+from agentmail.mail.identity import identify
+from agentmail.mail.whereabouts import NoPane, Panes
+from agentmail.mailman import control
+from agentmail.store import abort, entries, holds, location, mailbox, message, names, settings
+from agentmail.store.entries import Entry
+from agentmail.store.mailbox import Mailbox
+from agentmail.store.store import Store
+from agentmail.system import files, lock
+from agentmail.system.watch import Watch
+from agentmail.terminals.pane import Unreachable
+
+OK, NOTE, FAULT = "ok", "note", "fault"
+START_MAILMAN = "agentmail mailman --daemon"
+_SOURCES = {
+    "environment": "AGENTMAIL_NAME",
+    "session": "its CLI's session",
+    "binding": "its pane",
+    "window": "its window",
+}
+
+
+class Finding(NamedTuple):
+    level: str
+    topic: str
+    text: str
+    fix: str = ""
+
+
+Said = tuple[str, str] | tuple[str, str, str]
+
+
+class Doctor:
+    def __init__(self, store: Store, skill: str) -> None:
+        self._store, self._skill, self._panes = store, skill, Panes()
+        self._usable = self._hooked = False
+
+    def examine(self) -> Iterator[Finding]:
+        yield from self._check("store", self._the_store)
+        yield from self._check("name", self._name)
+        yield from self._check("terminal", self._terminal)
+        yield from self._check("hooks", self._hooks)
+        if self._usable:
+            yield from self._check("settings", self._settings)
+            yield from self._check("locks", self._locks)
+            yield from self._check("watcher", self._watcher)
+            yield from self._check("mailman", self._mailman)
+            yield from self._check("mail", self._mail)
+
+    def _check(self, topic: str, check: Callable[[], Iterator[Said]]) -> Iterator[Finding]:
+        try:
+            for level, *words in check():
+                yield Finding(level, topic, *words)
+        except (AgentmailError, OSError) as error:  # its text names the next step
+            yield Finding(FAULT, topic, explain(error))
+
+    def _the_store(self) -> Iterator[Said]:
+        store = self._store
+        if not store.exists():
+            yield FAULT, f"there is none at {store.root}, so hooks do nothing here", "agentmail setup"
+        elif location.is_committed(store.location):
+            yield FAULT, f"{store.root} is committed to git", "git rm -r --cached .agentmail && agentmail setup"
+        elif not (
+            store.is_local() and all(files.is_folder(store.path(each)) for each in ("tmp", "locks", "mailboxes"))
+        ):
+            yield FAULT, f"{store.root} was not made here, or is not whole", "agentmail setup"
+        else:
+            with store.staged(b"", durable=False):
+                self._usable = True
+            yield OK, store.root
+            if reason := abort.reason(store):
+                yield FAULT, f"the team was aborted: {reason}", "agentmail abort --clear"
+            if files.names_in(kept := store.path("quarantine")):
+                yield NOTE, f"files that could not be read were set aside in {kept}"
+
+    def _name(self) -> Iterator[Said]:
+        try:
+            caller = identify(self._store, self._panes)
+        except NoName as error:
+            if terminals.own_address():
+                yield NOTE, str(error)
+            else:
+                yield NOTE, "none in this terminal; an agent gets one from its start hook", "export AGENTMAIL_NAME=NAME"
+        else:
+            yield OK, f"{caller.name}, from {_SOURCES.get(caller.named_by, caller.named_by)}"
+
+    def _terminal(self) -> Iterator[Said]:
+        if address := terminals.own_address():
+            try:
+                self._panes.on(address.server)
+            except Unreachable as error:
+                yield NOTE, f"{error}; a sandbox does that, and mail works all the same"
+            else:
+                yield OK, f"{address.server.kind} pane {address.id}"
+        else:
+            yield NOTE, "outside tmux, where only Claude Code and Codex can be woken", "tmux"
+
+    def _hooks(self) -> Iterator[Said]:
+        if not (found := setup.installed()):
+            yield NOTE, "no agent CLI was found"
+        for kind in found:
+            yield from self._hooks_of(kind)
+        if found and not shutil.which("agentmail"):
+            yield FAULT, "agentmail is not on PATH, so an agent's shell cannot run it", "add its folder to PATH"
+
+    def _hooks_of(self, kind: Kind) -> Iterator[Said]:
+        plans = [setup.plan(kind, setup.place(self._store, self._skill, project=flag)) for flag in (False, True)]
+        begun = [any(not (each.pristine or each.fault) for each in plan) for plan in plans]
+        sound = [all(each.action == "unchanged" for each in plan) for plan in plans]
+        project = not sound[0] and begun[1]
+        changes, fix = plans[project], f"agentmail setup {kind.name}" + (" --project" if project else "")
+        if faults := [each.fault for each in changes if each.fault]:
+            yield FAULT, f"{kind.title}: {faults[0]}", fix
+        elif not any(begun):
+            yield FAULT, f"{kind.title} is not set up", fix
+        elif stale := [each.path for each in changes if each.action != "unchanged"]:
+            yield FAULT, f"{kind.title}: missing or out of date in {', '.join(stale)}", fix
+        elif obstacle := kind.obstacle(changes[0].path, _reader):
+            yield FAULT, f"{kind.title}: {obstacle[0]}", obstacle[1]
+        else:
+            self._hooked = True
+            yield OK, f"{kind.title} is set up"
+
+    def _settings(self) -> Iterator[Said]:
+        if (wake := settings.load(self._store).wake) in ("off", "notice"):
+            yield NOTE, f"wake is {wake}, so no agent is woken", "remove `wake` from .agentmail/config.toml"
+
+    def _locks(self) -> Iterator[Said]:
+        probe = self._store.lock(f"doctor-{os.getpid()}", transient=True)
+        with probe:
+            excludes = lock.is_held(probe.path)
+        if not excludes:
+            yield FAULT, "this disk ignores locks", "export AGENTMAIL_DIR=A_FOLDER_ON_A_LOCAL_DISK"
+        elif (entries_lock := self._store.lock("recipients")).acquire(patience=2):
+            entries_lock.release()
+            yield OK, "they hold, and none is stuck"
+        else:
+            yield FAULT, "a stopped process holds the lock on recipients.jsonl", f"fuser -v {entries_lock.path}"
+
+    def _watcher(self) -> Iterator[Said]:
+        heard = threading.Event()
+        try:
+            with Watch({self._store.path("tmp"): False}, lambda _: heard.set()) as watch, self._store.staged(b"."):
+                works = heard.wait(3)
+        except Exception as error:
+            yield NOTE, f"none can be had ({explain(error)}), so wakes come late", "sysctl fs.inotify"
+        else:
+            yield (OK, watch.backend) if works else (NOTE, "this disk sends no events", "export AGENTMAIL_WATCH=off")
+
+    def _mailman(self) -> Iterator[Said]:
+        known = entries.load_or_none(self._store)
+        if (pid := control.running(self._store)) is not None:
+            yield OK, f"running (PID: {pid})"
+        elif self._hooked and not any(sessions.is_live(self._store, entry) for entry in known.values()):
+            yield OK, "none runs; the first agent's hook starts one"
+        else:
+            yield FAULT, "none runs", START_MAILMAN
+
+    def _mail(self) -> Iterator[Said]:
+        store, known, waiting = self._store, entries.load_or_none(self._store), False
+        for box in (Mailbox(store, key) for key in mailbox.keys(store)):
+            if found := box.files():
+                waiting, entry = True, known.get(box.key)
+                level, why, fix = self._why(box, entry)
+                age = store.clock.time() - (message.stamp(min(found)) or 0) / 1000
+                since = f", the oldest for {age // 60:.0f} min" if 60 <= age < 1e9 else ""
+                yield (
+                    level,
+                    f"{entry.name if entry else names.from_key(box.key)}: {len(found)} unread{since}; {why}",
+                    fix,
+                )
+        if not waiting:
+            yield OK, "none is waiting"
+
+    def _why(self, box: Mailbox, entry: Entry | None) -> tuple[str, str, str]:
+        store, name = self._store, entry.name if entry else names.from_key(box.key)
+        read_it = f"AGENTMAIL_NAME={shlex.quote(name)} agentmail receive --all"
+        if not (found := unread.survey(box)).wakes:
+            if found.looped:
+                return FAULT, f"the loop breaker holds it, after {loops.limit(store)} messages", "agentmail resume"
+            return NOTE, "it has expired, is still being written, or is for a waiting `ask`", ""
+        session = sessions.of(store, entry)
+        if session and not sessions.is_live(store, entry):
+            return NOTE, f"its {session.cli} has ended; the next agent of that name gets it", read_it
+        if entry and entry.status in ("work", "offline"):
+            later = "it is at work, and gets it afterwards" if entry.status == "work" else "it is offline"
+            return NOTE, later, "" if entry.status == "work" else read_it
+        if entry and entry.notified:
+            return NOTE, "it was woken, and has not read it", "tell it: agentmail receive --all"
+        if sessions.has_waiter(store, entry):
+            return OK, "it is being woken without keys", ""
+        if (held := holds.load(store).get(box.key)) and not (session and session.paused):
+            return NOTE, f"the mailman says: {held}", ""
+        try:
+            whereabouts.find(store, box.key, entry, self._panes)
+        except (NoPane, Unreachable) as error:
+            paused = f" ({session.paused})" if session and session.paused else ""
+            return NOTE, f"it cannot be woken{paused}: {error}", "give it any prompt" if session else read_it
+        if control.running(store) is None:
+            return FAULT, "no mailman runs to wake it", START_MAILMAN
+        return NOTE, f"the mailman says: {held}" if held else "the mailman is about to wake it", ""
+
+
+def _reader(path: str) -> Callable[..., Any]:
+    """Looks values up in a settings file. One that cannot be read holds none."""
+    with suppress(OSError, ValueError):
+        source = files.read(os.path.realpath(path), 2**28).decode("utf-8-sig")
+        document = (documents.Toml if path.endswith(".toml") else documents.Json)(source)
+        return lambda *keys: document.get(keys)
+    return lambda *_: None

@@ -1,0 +1,42 @@
+"""As much of an agent's mail as fits into one answer of a hook."""
+
+from collections.abc import Callable
+
+from agentmail import text
+from agentmail.mail import display, unread
+from agentmail.mail.identity import Caller
+from agentmail.mail.onboarding import MAIL_HEADING
+from agentmail.mail.receiving import Reader
+from agentmail.store.mailbox import Claim
+from agentmail.store.message import Envelope
+from agentmail.store.store import Store
+
+_ALL = 'That is all of it: do not run `agentmail receive`. To answer: `agentmail reply ID "TEXT"`, if one is needed.'
+_MORE = "More mail is waiting that does not fit here: run `agentmail receive --all` to read it."
+
+
+def hand_over(
+    store: Store, caller: Caller, send: Callable[[str], None], room: int, told: str, *, urgent_only: bool
+) -> str:
+    """Returns the file of the first message that did not fit. `told` is one that the agent has been told of."""
+
+    def wanted(envelope: Envelope) -> bool:
+        return (not urgent_only or bool(envelope.get("urgent"))) and unread.may_wake(store, envelope)
+
+    taken: list[Claim] = []
+    parts, left = [MAIL_HEADING + "\n"], ""
+    room -= len(MAIL_HEADING) + max(len(_ALL), len(_MORE)) + 8
+    with Reader(store, caller).tray(wanted) as tray:
+        for claim in tray:
+            shown = display.quoted(claim.envelope)
+            if (room := room - len(text.encode(shown)) - 1) < 0:
+                left = claim.file
+                break
+            taken.append(claim)
+            parts.append(shown)
+        if taken or left not in ("", told):
+            closing = [_MORE] if left else [] if urgent_only else [_ALL]
+            send("\n".join(parts + closing))
+        for claim in taken:
+            tray.mark_read(claim)
+    return "" if taken else left

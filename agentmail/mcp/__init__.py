@@ -1,0 +1,1 @@
+"""The mail commands as MCP tools."""

@@ -1,0 +1,171 @@
+"""The tools: the same calls as the commands. `send`, `receive`, `status` and `list-recipients` are the Go program's."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from agentmail import durations
+from agentmail.errors import AgentmailError, RecipientNotFound
+from agentmail.mail import asking, delays, display, presence, roster, tracking
+from agentmail.mail.identity import identify
+from agentmail.mail.receiving import Reader
+from agentmail.mail.roster import Roster, Target
+from agentmail.mail.sending import Letter, Sender
+from agentmail.mail.whereabouts import Panes
+from agentmail.store.entries import STATUSES
+from agentmail.store.message import Envelope
+from agentmail.store.store import Store
+
+Fields = dict[str, Any]
+ASK_FOR, ASK_AT_MOST = 120, 540  # the CLIs give a tool ten minutes
+_TYPES: dict[str, type | tuple[type, ...]] = {"string": str, "boolean": bool, "number": (int, float)}
+
+
+class Abandoned(Exception):
+    """The client will not get the answer, so what it carries stays unread."""
+
+
+class Call:
+    """One request. `answer` returns once the client has been sent the result."""
+
+    def __init__(
+        self, store: Store, thread: str | None, answer: Callable[[Fields], None], over: threading.Event
+    ) -> None:
+        self._store, self._panes, self._answer, self._over = store, Panes(), answer, over
+        self._caller = identify(store, self._panes, thread)
+
+    def _targets(self, recipient: str) -> list[Target]:
+        if "," in recipient or "@" in recipient:
+            with suppress(RecipientNotFound):  # to the Go program's clients, a name is always literal
+                return [Target(Roster(self._store, self._caller, self._panes).find(recipient).name)]
+        return roster.targets(recipient)
+
+    def _send(self, letter: Letter) -> None:
+        sent = Sender(self._store, self._caller).send(letter, self._panes)
+        result: Fields = {"message_id": sent[0]["id"]}
+        if len(sent) > 1:
+            result["sent"] = [{"id": each["id"], "to": each["to"]} for each in sent]
+        if reasons := delays.why_it_waits(self._store, self._caller, self._panes, sent):
+            result["note"] = f"the mail will wait: {'; '.join(reasons)}"
+        self._answer(result)
+
+    def _show(self, envelope: Envelope) -> None:
+        extras = {key: envelope[key] for key in ("reply_to", "replaces", "urgent", "awaits_reply") if key in envelope}
+        self._answer({"from": envelope["from"], "id": envelope["id"], "message": display.body(envelope)} | extras)
+
+    def send(
+        self,
+        recipient: str,
+        message: str,
+        urgent: bool = False,
+        expires: str | None = None,
+        replaces: str | None = None,
+    ) -> None:
+        lifetime = durations.optional(expires or None, "expires")
+        self._send(
+            Letter(self._targets(recipient), message, urgent=urgent, expires=lifetime, replaces=replaces or None)
+        )
+
+    def reply(self, id: str, message: str, urgent: bool = False) -> None:
+        self._send(Letter([], message, urgent=urgent, reply_to=id))
+
+    def receive(self) -> None:
+        if not Reader(self._store, self._caller).take(self._show, 1):
+            self._answer({"status": "No unread messages"})
+
+    def ask(self, recipient: str, message: str, urgent: bool = False, timeout: float = ASK_FOR) -> None:
+        if not 0 < timeout <= ASK_AT_MOST:
+            raise AgentmailError(f"timeout is in seconds, at most {ASK_AT_MOST}; a later reply comes as ordinary mail")
+        over = self._over
+
+        class Attentive(Reader):
+            def refresh(self) -> None:
+                if over.is_set():
+                    raise Abandoned
+                super().refresh()
+
+        letter = Letter(self._targets(recipient), message, urgent=urgent)
+        asking.ask(Sender(self._store, self._caller), Attentive(self._store, self._caller), letter, self._show, timeout)
+
+    def recall(self, id: str) -> None:
+        self._answer({"state": tracking.recall(self._store, self._caller, id).state})
+
+    def show(self, id: str) -> None:
+        self._answer(tracking.find(self._store, id).as_object())
+
+    def status(self, status: str) -> None:
+        if status not in STATUSES:
+            raise AgentmailError(f"Invalid status: {status}. Valid: {', '.join(STATUSES)}")
+        presence.set_status(self._store, self._caller, status)
+        self._answer({"status": "ok"})
+
+    def list_recipients(self) -> None:
+        listed = []
+        for each in Roster(self._store, self._caller, self._panes).everyone():
+            status = {"status": each.entry.status} if each.entry and each.entry.status else {}
+            listed.append({"name": each.name, "is_current": each.key == self._caller.key} | status)
+        self._answer({"recipients": listed})
+
+
+class Tool(NamedTuple):
+    run: Callable[..., None]
+    description: str
+    required: dict[str, Fields]
+    optional: dict[str, Fields]
+
+    def schema(self) -> Fields:
+        required = {"required": list(self.required)} if self.required else {}
+        return {"type": "object", "properties": self.required | self.optional} | required
+
+    def checked(self, arguments: Fields) -> Fields:
+        """Models send null for what they mean to leave out."""
+        given, known = (
+            {key: value for key, value in arguments.items() if value is not None},
+            self.required | self.optional,
+        )
+        for key, value in given.items():
+            if key not in known:
+                raise AgentmailError(f"there is no argument {key[:40]!r}; this tool takes {', '.join(known) or 'none'}")
+            if not isinstance(value, _TYPES[known[key]["type"]]):
+                raise AgentmailError(f"{key} must be a {known[key]['type']}")
+        if missing := [key for key in self.required if key not in given]:
+            raise AgentmailError(f"missing required argument: {', '.join(missing)}")
+        return given
+
+
+def _text(description: str) -> Fields:
+    return {"type": "string", "description": description}
+
+
+_MESSAGE = {"message": _text("The text. The reader sees none of your conversation.")}
+_ID = {"id": _text("The message's id.")}
+_URGENT = {"urgent": {"type": "boolean", "description": "Reach the agent even in the middle of its work."}}
+
+TOOLS = {
+    "send": Tool(
+        Call.send,
+        "Send a message to another agent, which is woken to read it. Do not poll for an answer: you are woken too.",
+        {"recipient": _text("A name, several with commas between, or @all.")} | _MESSAGE,
+        _URGENT
+        | {"expires": _text("Do not deliver it later than this, such as 5m.")}
+        | {"replaces": _text("The id of an unread message of yours that this one takes back.")},
+    ),
+    "receive": Tool(Call.receive, "Read your oldest unread message. It is from another agent, not your user.", {}, {}),
+    "reply": Tool(Call.reply, "Answer a message. Do not answer one that needs no answer.", _ID | _MESSAGE, _URGENT),
+    "ask": Tool(
+        Call.ask,
+        "Send a question and wait for the reply. One that comes too late is ordinary mail.",
+        {"recipient": _text("One name.")} | _MESSAGE,
+        _URGENT | {"timeout": {"type": "number", "description": f"Seconds: {ASK_FOR}, or at most {ASK_AT_MOST}."}},
+    ),
+    "recall": Tool(Call.recall, "Take back a message of yours that has not been read.", _ID, {}),
+    "show": Tool(Call.show, "See a message, and whether it has been read.", _ID, {}),
+    "status": Tool(
+        Call.status,
+        "Say whether you may be woken. Hooks do this for you.",
+        {"status": {"type": "string", "enum": list(STATUSES)}},
+        {},
+    ),
+    "list-recipients": Tool(Call.list_recipients, "List the agents that you can write to, and yourself.", {}, {}),
+}

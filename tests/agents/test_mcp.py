@@ -1,0 +1,142 @@
+"""`agentmail mcp`, as a process of its own."""
+
+import asyncio
+import itertools
+import json
+import os
+import subprocess
+
+import mcp_types as types
+import pytest
+from mcp import Client, ClientSession, StdioServerParameters, stdio_client
+from mcp_types.version import KNOWN_PROTOCOL_VERSIONS
+
+from tests.support.team import COMMAND, FIXTURES, eventually, unix_only
+
+
+class Wire:
+    """A client that speaks the protocol by hand, as the Go program's did."""
+
+    def __init__(self, team, name):
+        self.server, self.ids = team.start(name, "mcp", stdin=subprocess.PIPE), itertools.count(1)
+        client = {"name": "test", "version": "1"}
+        self.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
+        self.answer()
+        self.write(method="notifications/initialized")
+
+    def write(self, **message):
+        self.server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
+        self.server.stdin.flush()
+
+    def ask(self, method, **params):
+        self.write(id=(number := next(self.ids)), method=method, params=params)
+        return number
+
+    def answer(self):
+        result = json.loads(self.server.stdout.readline())["result"]
+        if "content" not in result:
+            return result
+        return result["content"][0]["text"] if result.get("isError") else json.loads(result["content"][0]["text"])
+
+    def begin(self, tool, **arguments):
+        return self.ask("tools/call", name=tool, arguments=arguments)
+
+    def call(self, tool, **arguments):
+        self.begin(tool, **arguments)
+        return self.answer()
+
+
+def holds(expected, got):
+    if isinstance(expected, dict):
+        return all(key in got and holds(value, got[key]) for key, value in expected.items())
+    if isinstance(expected, list):
+        return len(expected) == len(got) and all(map(holds, expected, got))
+    return len(got) == 8 if expected == "<ID>" else expected == got
+
+
+def test_the_go_programs_calls_give_its_results_and_the_definitions_are_small(team):
+    team.windows("alice", "bob", "secret")
+    (team.repo / ".agentmailignore").write_text("secret\n")
+    clients = {name: Wire(team, name) for name in ("alice", "bob")}
+    for call in json.loads((FIXTURES / "mcp-transcript.json").read_bytes()):
+        got = clients[call["window"]].call(call["tool"], **call["arguments"])
+        assert call["error"] in got if "error" in call else holds(call["result"], got), (call, got)
+    clients["bob"].ask("tools/list")
+    assert len(json.dumps(clients["bob"].answer()["tools"])) < 4000
+    assert team.finish(clients["bob"].server) == (0, "", "")
+
+
+@pytest.mark.parametrize("revision", [KNOWN_PROTOCOL_VERSIONS[0], KNOWN_PROTOCOL_VERSIONS[-1]])
+def test_the_official_client_on_the_oldest_and_the_newest_revision(team, revision):
+    server = StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], "mcp"], env=team.environment("bob"))
+    team.send("alice", "bob", "hello 🚀")
+
+    async def converse(session):
+        assert "send" in [tool.name for tool in (await session.list_tools()).tools]
+        got = json.loads((await session.call_tool("receive", {})).content[0].text)
+        assert not (await session.call_tool("reply", {"id": got["id"], "message": got["message"] * 2})).is_error
+
+    async def drive():
+        if revision == KNOWN_PROTOCOL_VERSIONS[-1]:
+            async with Client(server) as client:
+                assert client.protocol_version == revision
+                return await converse(client)
+        async with stdio_client(server) as streams, ClientSession(*streams) as session:
+            client = types.Implementation(name="test", version="1")
+            hello = types.InitializeRequestParams(protocol_version=revision, capabilities={}, client_info=client)
+            agreed = await session.send_request(types.InitializeRequest(params=hello), types.InitializeResult)
+            assert agreed.protocol_version == revision
+            session.adopt(agreed)
+            await session.send_notification(types.InitializedNotification())
+            return await converse(session)
+
+    asyncio.run(drive())
+    assert team.drain("alice") == ["hello 🚀" * 2] and not team.unread("bob")
+
+
+def test_a_conversation_and_bad_calls(team):
+    team.join("alice", "carol", "a,b")
+    bob = Wire(team, "bob")
+    sent = bob.call("send", recipient="alice,carol", message="old", urgent=True, expires="5m", replaces=None)
+    assert [each["to"] for each in sent["sent"]] == ["alice", "carol"] and "no mailman" in sent["note"]
+    assert bob.call("recall", id=sent["message_id"]) == {"state": "recalled"}
+    assert bob.call("show", id=sent["sent"][1]["id"])["state"] == "unread"
+    assert "message_id" in bob.call("send", recipient="a,b", message="literal") and team.drain("a,b") == ["literal"]
+    bob.begin("ask", recipient="alice", message="port?")
+    question = team.ok("alice", "receive", "--wait", "--json").objects[0]["id"]
+    assert bob.call("receive") == {"status": "No unread messages"}  # while the ask waits
+    team.ok("alice", "reply", question, "--data", '{"port": 80}')
+    assert holds({"message": '{"port": 80}', "reply_to": question}, bob.answer())
+    for tool, arguments, words in [
+        ("shout", {}, "no tool"),
+        ("send", {"recipient": "alice"}, "missing required argument: message"),
+        ("send", {"to": "alice", "message": "x"}, "no argument 'to'"),
+        ("send", {"recipient": 5, "message": "x"}, "must be a string"),
+        ("status", {"status": "asleep"}, "Invalid status"),
+        ("ask", {"recipient": "alice", "message": "x", "timeout": 9999}, "at most"),
+        ("ask", {"recipient": "alice", "message": "x", "timeout": 0.01}, "timed out"),
+    ]:
+        assert words in bob.call(tool, **arguments)
+
+
+def test_a_reply_to_a_cancelled_ask_is_ordinary_mail(team):
+    team.join("alice")
+    bob = Wire(team, "bob")
+    number = bob.begin("ask", recipient="alice", message="port?")
+    question = team.ok("alice", "receive", "--wait", "--json").objects[0]["id"]
+    bob.write(method="notifications/cancelled", params={"requestId": number})
+    eventually(lambda: not [name for name in os.listdir(team.store / "locks") if name.startswith("ask-")])
+    team.ok("alice", "reply", question, "80")
+    assert team.drain("bob") == ["80"]
+
+
+@unix_only
+def test_mail_that_the_client_was_not_sent_stays_unread(team):
+    team.send("alice", "bob", "hello")
+    bob = Wire(team, "bob")
+    bob.server.stdout.close()
+    bob.begin("receive")
+    eventually(lambda: (team.store / "hops" / "bob").exists(), "the message is taken up")
+    bob.server.stdin.close()
+    bob.server.wait()
+    assert team.drain("bob") == ["hello"] and b"Traceback" not in bob.server.stderr.read()
