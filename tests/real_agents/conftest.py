@@ -1,0 +1,29 @@
+"""These run the real CLIs, and only under `python build/tasks.py agents`, which installs them."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+CLIS = os.environ.get("PYTEST_AGENT_CLIS")
+collect_ignore_glob = [] if CLIS else ["test_*.py"]
+
+
+@pytest.fixture
+def crew(monkeypatch):
+    from tests.real_agents.crew import Crew
+
+    # Not in /tmp, which Codex's sandbox may write anyway.
+    root = Path(tempfile.mkdtemp(prefix="am-", dir="/var/tmp")).resolve()
+    tools = {str(Path(shutil.which(program)).parent) for program in ("node", "tmux", "git")}
+    for name in list(os.environ):
+        if not name.startswith("PYTEST_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("PATH", os.pathsep.join([str(root / "bin"), CLIS, *tools, "/usr/bin", "/bin"]))
+    made = Crew(root, monkeypatch)
+    yield made
+    made.close()
+    monkeypatch.undo()
+    shutil.rmtree(root, ignore_errors=True)

@@ -1,0 +1,191 @@
+"""A scripted model on loopback that speaks enough of three APIs to hold a turn of each CLI."""
+
+import itertools
+import json
+import threading
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
+
+
+class Shell(NamedTuple):
+    command: str
+    escalate: bool = False
+    """Makes Codex ask before it runs."""
+
+
+class Mcp(NamedTuple):
+    tool: str
+    arguments: dict
+
+
+class Gate(threading.Event):
+    """A step that keeps the turn going until the test sets it."""
+
+    def __init__(self):
+        super().__init__()
+        self.reached = threading.Event()
+
+
+class Call(NamedTuple):
+    """One request of a conversation. Side requests, such as for a title, offer no tools and are not kept."""
+
+    cli: str
+    whole: str
+    fresh: str
+    """What came after the model last spoke."""
+
+
+def _strings(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+
+
+class Claude:
+    name, turns = "claude", "messages"
+
+    @staticmethod
+    def spoke(turn):
+        return turn["role"] == "assistant"
+
+    @staticmethod
+    def events(step, number):
+        if isinstance(step, str):
+            block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}
+        else:
+            shell = isinstance(step, Shell)
+            name = "Bash" if shell else f"mcp__agentmail__{step.tool}"
+            block = {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": {}}
+            arguments = {"command": step.command} if shell else step.arguments
+            delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "mock", "content": []}
+        reason = "end_turn" if isinstance(step, str) else "tool_use"
+        return [
+            {"type": "message_start", "message": message | {"usage": usage}},
+            {"type": "content_block_start", "index": 0, "content_block": block},
+            {"type": "content_block_delta", "index": 0, "delta": delta},
+            {"type": "content_block_stop", "index": 0},
+            {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
+            {"type": "message_stop"},
+        ]
+
+
+class Codex:
+    name, turns = "codex", "input"
+
+    @staticmethod
+    def spoke(turn):
+        return turn.get("role") == "assistant" or turn.get("type") == "function_call"
+
+    @staticmethod
+    def events(step, number):
+        if isinstance(step, str):
+            item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step}]}
+        elif isinstance(step, Shell):
+            asking = {"sandbox_permissions": "require_escalated", "justification": "Run it?"} if step.escalate else {}
+            item = {"name": "exec_command", "arguments": json.dumps({"cmd": step.command} | asking)}
+        else:
+            item = {"namespace": "mcp__agentmail", "name": step.tool, "arguments": json.dumps(step.arguments)}
+        if not isinstance(step, str):
+            item |= {"type": "function_call", "call_id": f"call_{number}"}
+        usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+        return [
+            {"type": "response.created", "response": {"id": f"resp_{number}"}},
+            {"type": "response.output_item.done", "item": item | {"id": f"item_{number}"}},
+            {"type": "response.completed", "response": {"id": f"resp_{number}", "usage": usage}},
+        ]
+
+
+class Gemini:
+    name, turns = "gemini", "contents"
+
+    @staticmethod
+    def spoke(turn):
+        return turn.get("role") == "model"
+
+    @staticmethod
+    def events(step, number):
+        if isinstance(step, str):
+            part = {"text": step}
+        elif isinstance(step, Shell):
+            part = {"functionCall": {"name": "run_shell_command", "args": {"command": step.command}}}
+        else:
+            part = {"functionCall": {"name": f"mcp_agentmail_{step.tool}", "args": step.arguments}}
+        usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
+        candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+        return [{"candidates": [candidate], "usageMetadata": usage}]
+
+
+class Model(ThreadingHTTPServer):
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.calls, self.bodies, self.numbers = [], [], itertools.count(1)
+        self._plans, self._running, self._gates = {}, {}, []
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def on(self, cue, *steps):
+        """Whenever `cue` is news to the model, it takes these steps, one for each request, and then ends its turn."""
+        self._plans[cue] = steps
+        self._gates += [step for step in steps if isinstance(step, Gate)]
+
+    def hearing(self, words):
+        """The requests in which these words were news."""
+        return [call for call in self.calls if words in call.fresh]
+
+    def answer(self, call):
+        self.calls.append(call)
+        for cue, steps in list(self._plans.items()):
+            if cue in call.fresh and (call.cli, cue) not in self._running:
+                self._running[call.cli, cue] = iter(steps)
+        for (cli, cue), steps in reversed(list(self._running.items())):
+            if cli == call.cli and cue in call.whole:
+                while isinstance(step := next(steps, None), Gate):
+                    step.reached.set()
+                    step.wait()
+                if step is not None:
+                    return step
+                self._running.pop((cli, cue), None)
+        return "Done."
+
+    def close(self):
+        for gate in self._gates:
+            gate.set()
+        self.shutdown()
+        self.server_close()
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def _reply(self, kind, content):
+        with suppress(OSError):  # an Esc hangs up
+            self.send_response(200)
+            self.send_header("Content-Type", kind)
+            self.end_headers()
+            self.wfile.write(content.encode())
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.bodies.append(body)
+        api = Claude if "/messages" in self.path else Codex if "/responses" in self.path else Gemini
+        if "count" in self.path.lower():
+            return self._reply("application/json", '{"input_tokens": 1, "totalTokens": 1}')
+        if ":generateContent" in self.path:
+            return self._reply("application/json", json.dumps(api.events("{}", 0)[0]))
+        step, turns = "Mock title", body[api.turns]
+        if body.get("tools"):
+            spoken = max((place for place, turn in enumerate(turns) if api.spoke(turn)), default=-1)
+            whole, fresh = ("\n".join(_strings(part)) for part in (turns, turns[spoken + 1 :]))
+            step = self.server.answer(Call(api.name, whole, fresh))
+        events = api.events(step, next(self.server.numbers))
+        named = [f"event: {event['type']}\n" if "type" in event else "" for event in events]
+        stream = "".join(f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(named, events, strict=True))
+        return self._reply("text/event-stream", stream)
