@@ -40,5 +40,5 @@ def run(arguments: list[str]) -> None:
     version = subprocess.run(["node", "--version"], capture_output=True, text=True, check=True).stdout.strip()
     if int(version.lstrip("v").split(".")[0]) < OLDEST_NODE:
         sys.exit(f"error: the agent CLIs need Node {OLDEST_NODE} or later, and this is {version}")
-    tests = (python(), "-m", "pytest", "tests/real_agents", *(arguments or ["-q", "-n", "2"]))
+    tests = (str(python()), "-m", "pytest", "tests/real_agents", *(arguments or ["-q", "-n", "2"]))
     call(*_offline(), *tests, env={"PYTEST_AGENT_CLIS": str(_install())})

@@ -63,7 +63,7 @@ def test_the_go_programs_calls_give_its_results_and_the_definitions_are_small(te
         assert call["error"] in got if "error" in call else holds(call["result"], got), (call, got)
     clients["bob"].ask("tools/list")
     assert len(json.dumps(clients["bob"].answer()["tools"])) < 4000
-    assert team.finish(clients["bob"].server) == (0, "", "")
+    assert [team.finish(each.server) for each in clients.values()] == [(0, "", "")] * 2
 
 
 @pytest.mark.parametrize("revision", [KNOWN_PROTOCOL_VERSIONS[0], KNOWN_PROTOCOL_VERSIONS[-1]])
@@ -117,6 +117,7 @@ def test_a_conversation_and_bad_calls(team):
         ("ask", {"recipient": "alice", "message": "x", "timeout": 0.01}, "timed out"),
     ]:
         assert words in bob.call(tool, **arguments)
+    assert team.finish(bob.server) == (0, "", "")
 
 
 def test_a_reply_to_a_cancelled_ask_is_ordinary_mail(team):
@@ -127,7 +128,7 @@ def test_a_reply_to_a_cancelled_ask_is_ordinary_mail(team):
     bob.write(method="notifications/cancelled", params={"requestId": number})
     eventually(lambda: not [name for name in os.listdir(team.store / "locks") if name.startswith("ask-")])
     team.ok("alice", "reply", question, "80")
-    assert team.drain("bob") == ["80"]
+    assert team.drain("bob") == ["80"] and team.finish(bob.server).code == 0
 
 
 @unix_only
