@@ -16,7 +16,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from agentmail import __version__, text
+from agentmail import text
 from agentmail.errors import AgentmailError, explain
 from agentmail.mcp.tools import TOOLS, Abandoned, Call, Fields
 from agentmail.store.store import Store
@@ -105,8 +105,8 @@ class _Mailroom:
         """Nothing is buffered."""
 
 
-async def _serve(room: _Mailroom) -> None:
-    server = Server("agentmail", version=__version__, on_list_tools=room.list_tools, on_call_tool=room.call_tool)
+async def _serve(room: _Mailroom, version: str) -> None:
+    server = Server("agentmail", version=version, on_list_tools=room.list_tools, on_call_tool=room.call_tool)
     try:
         async with stdio_server(stdout=cast(Any, room)) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
@@ -115,10 +115,10 @@ async def _serve(room: _Mailroom) -> None:
             exchange.over.set()
 
 
-def serve(store: Store) -> None:
+def serve(store: Store, version: str) -> None:
     """Until the client closes stdin."""
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         try:
-            asyncio.run(_serve(_Mailroom(store, pool)))
+            asyncio.run(_serve(_Mailroom(store, pool), version))
         except* OSError:
             raise AgentmailError("the MCP client has gone; what it was not sent stays unread") from None

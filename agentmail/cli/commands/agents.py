@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from agentmail import __version__
 from agentmail.agents import kind as kinds
 from agentmail.cli import hook as hook_command
 from agentmail.cli import output
@@ -120,7 +121,7 @@ def mcp() -> None:
     keeper.start_for_codex(store := output.store())
     from agentmail.mcp import server
 
-    server.serve(store)
+    server.serve(store, __version__)
 
 
 def doctor(context: typer.Context, as_json: Json = False) -> int:
