@@ -1,8 +1,9 @@
 """Blocking until something happens in a mailbox."""
 
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from agentmail.errors import TimedOut
 from agentmail.mail.receiving import Reader, Show
@@ -11,6 +12,32 @@ from agentmail.store.mailbox import Mailbox
 from agentmail.system.watch import Watch
 
 LOOK_EVERY = 0.1
+_HEAD_START = 0.002
+
+
+@contextmanager
+def _watched(folder: str, bell: threading.Event) -> Iterator[None]:
+    """Closing a watch takes longer than delivering a message, so a wait that succeeds returns first."""
+    watch, over = None, threading.Event()
+    with suppress(Exception):  # if no watch can be had, the regular looks have to do
+        watch = Watch({folder: False}, lambda _: bell.set())
+    if watch is None:
+        yield
+        return
+
+    def close_afterwards() -> None:
+        over.wait()
+        time.sleep(_HEAD_START)
+        watch.close()
+
+    (closer := threading.Thread(target=close_afterwards, name="ending a wait", daemon=True)).start()
+    try:
+        yield
+    except BaseException:
+        over.set()
+        closer.join()
+        raise
+    over.set()
 
 
 def watching(
@@ -29,9 +56,7 @@ def watching(
     abort.check(store)
     if done():
         return
-    with ExitStack() as stack:
-        with suppress(Exception):  # if no watch can be had, the regular looks have to do
-            stack.enter_context(Watch({mailbox.folder: False}, lambda _: ring.set()))
+    with _watched(mailbox.folder, ring):
         while True:
             ring.clear()
             abort.check(store)

@@ -100,7 +100,8 @@ def parse_json(source: str, deepest: int = DEEPEST) -> Any:
         raise BadMessage(_TOO_DEEP) from None
     except ValueError as error:
         raise BadMessage(f"not valid JSON ({error})") from None
-    _check_depth(value, deepest)
+    if source.count("[") + source.count("{") > deepest:
+        _check_depth(value, deepest)
     return value
 
 
