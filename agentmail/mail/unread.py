@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from agentmail.mail import loops
-from agentmail.store import message
+from agentmail.store import location, message
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
@@ -53,6 +53,9 @@ def survey(mailbox: Mailbox, files: Iterable[str] | None = None, max_hops: int |
             continue
         elif loops.is_past_limit(store, envelope, max_hops):
             looped += 1
+        elif not store.is_local() and location.is_committed(store.location):
+            store.warn(f"nobody is woken while git tracks files in {store.root}, since they may be a stranger's")
+            break
         else:
             return Survey(wakes=True)
     return Survey(False, looped, unsettled)

@@ -103,7 +103,9 @@ def _read(path: str) -> str:
 
 
 def is_committed(location: Location) -> bool:
-    """Whether git tracks anything in the store, as it does when the store came with a clone."""
-    index = files.read_if_there(os.path.realpath(location.git_index), 2**31) if location.git_index else None
-    # An entry's path follows its two bytes of flags, the first of which is zero for any short path.
-    return bool(index and re.search(rb"(?is)(?:\0.|[\0@ ]\0)\.agentmail[/\0]", index))
+    """Whether git tracks anything in the store, as it does when that came with a clone or a checkout."""
+    found = files.read_if_there(os.path.realpath(location.git_index), 2**31) if location.git_index else None
+    index = (found or b"").lower()
+    # A path starts within three bytes of its entry's flags, whose first byte is no letter. A submodule has no slash.
+    starts = (match.start() for match in re.finditer(rb"\.agentmail/", index))
+    return b"\0\x0a.agentmail\0" in index or any(min(index[at - 3 : at]) < 0x20 for at in starts if at >= 3)

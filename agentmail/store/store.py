@@ -68,7 +68,7 @@ class Store:
                     self.replace(self.path(".gitignore"), b"*\n")
             self.replace(self.path("format"), b"%d\n" % FORMAT)
             files.sync_folder(self.root)
-        if not self.is_local() and not location.is_committed(self.location):
+        if not self._is_sealed() and not location.is_committed(self.location):
             self.replace(self.path("origin"), self.seal().encode())
 
     def _holds_nothing_else(self) -> bool:
@@ -78,12 +78,33 @@ class Store:
         """A mark of this very folder. A copy has another, and a repository's author cannot know it."""
         return str(os.stat(self.root).st_ino)
 
-    def is_local(self) -> bool:
-        """Whether the store was made, or taken up by a command, on this machine."""
+    def _holds(self, name: str, content: str) -> bool:
         try:
-            return files.read(self.path("origin"), 100) == self.seal().encode()
+            return files.read(self.path(name), 100) == content.encode()
         except OSError:
             return False
+
+    def _is_sealed(self) -> bool:
+        return os.path.isdir(self.root) and self._holds("origin", self.seal())
+
+    def is_local(self) -> bool:
+        """Whether the store was made or taken up on this machine, and git has put nothing into it since.
+
+        A checkout writes over ignored files without a word, so git's index is read again whenever it has changed.
+        """
+        if not self._is_sealed():
+            return False
+        try:
+            index = os.stat(self.location.git_index or "")
+        except OSError:
+            return True
+        state = f"{self.seal()} {index.st_ino} {index.st_mtime_ns} {index.st_size}"
+        if not self._holds("untracked", state):
+            if location.is_committed(self.location):
+                return False
+            with suppress(OSError):
+                files.write(self.path("untracked"), state.encode(), how=os.O_TRUNC, durable=False)
+        return True
 
     def folder(self, *parts: str, durable: bool = False) -> str:
         """A folder inside the store, made if need be, with no link on the way to it."""

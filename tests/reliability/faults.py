@@ -64,6 +64,7 @@ def at_each_system_call(team, scenario, how):
                 calls.append((name[0], seen[name[0]], line))
     # The kernel cannot fail these for want of space or rights, and a stop before one is a stop after the last.
     harmless = ("close", "lseek", "ioctl", "fcntl") if how in ERRORS else ()
+    harmless += ("flock",) * (how == "EACCES")  # from a lock, that means "held by another"
     action = f"error={how}" if how in ERRORS else "signal=KILL"
     for name, number, line in (calls := [call for call in calls if call[0] not in harmless]):
         _judge(team, scenario, traced("-e", f"trace={name}", "-e", f"inject={name}:{action}:when={number}"), how, line)

@@ -155,3 +155,30 @@ def test_any_screen_gets_a_verdict_and_one_in_copy_mode_gets_no_key(rows, x, y, 
     reading = screen.read(Screen(rows, x, y, True, 80, in_mode, False, command, title))
     assert reading.verdict is not screen.Verdict.HOLD or reading.reason
     assert not in_mode or reading.verdict in (screen.Verdict.HOLD, screen.Verdict.NOTICE)
+
+
+EVENTS = [
+    "SessionStart",
+    "UserPromptSubmit",
+    "BeforeAgent",
+    "PostToolUse",
+    "Stop",
+    "AfterAgent",
+    "Interrupt",
+    "SessionEnd",
+]
+hook_events = st.fixed_dictionaries(
+    {"session_id": st.just("one") | values, "hook_event_name": st.sampled_from(EVENTS) | values},
+    optional=dict.fromkeys(["cwd", "prompt", "source", "reason", "transcript_path"], values),
+).map(lambda fields: json.dumps(fields).encode())
+
+
+@settings(one_store, max_examples=120)
+@given(st.sampled_from(["claude", "gemini"]), damaged(hook_events))
+def test_no_hook_input_blocks_an_agent_or_loses_its_mail(team, store, cli, data):
+    sent = team.send("alice", "bob", "hi")
+    with store.lock("mailman"):  # so that none is started
+        ran = team.run("bob", "hook", cli, stdin=data)
+    assert ran.code in (0, 1) and "a fault in agentmail" not in ran.err and len(ran.objects) <= 1, ran
+    assert bool(team.unread("bob")) != (sent in ran.out)
+    team.drain("bob")
