@@ -17,7 +17,7 @@ kernel32 = windows_processes.kernel32
 kernel32.CreateFileW.restype = kernel32.GetStdHandle.restype = kernel32.GetConsoleWindow.restype = c_void_p
 
 _READ_AND_WRITE, _SHARED, _EXISTING = c_uint32(0xC0000000), 3, 3
-_LINE_INPUT, _ESCAPES_AS_INPUT = 0x2, 0x200
+_LINE_INPUT, _ECHO, _ESCAPES_AS_INPUT = 0x2, 0x4, 0x200
 _KEY = struct.Struct("<HxxIHHHHI")  # INPUT_RECORD: kind, down, repeats, key, scan code, character, modifiers
 _KEY_EVENT, _SHIFT = 1, 0x10
 _KEYS = {"\r": (0x0D, 0x1C), " ": (0x20, 0x39)}  # some programs know these by key and scan code alone
@@ -116,6 +116,10 @@ def _input_mode() -> int:
 
 def reads_lines() -> bool:
     return bool(_input_mode() & _LINE_INPUT)
+
+
+def echoes() -> bool:
+    return bool(_input_mode() & _ECHO)
 
 
 def reads_escapes() -> bool:

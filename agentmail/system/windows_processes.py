@@ -3,6 +3,7 @@
 import ctypes
 import os
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import byref, c_size_t, c_uint32, c_uint64, c_void_p
@@ -17,6 +18,7 @@ kernel32.OpenProcess.restype = c_void_p
 _QUERY, _READ_MEMORY, _COPY_HANDLES, _WAIT = 0x1000, 0x10, 0x40, 0x100000
 _PARAMETERS_IN_PEB = _STDIN_IN_PARAMETERS = 0x20  # on 64-bit Windows
 _SAME_ACCESS = 2
+_FROM_1601_TO_1970 = 11_644_473_600
 
 
 class Process(NamedTuple):
@@ -26,6 +28,9 @@ class Process(NamedTuple):
     parent: int
     program: str
     """In lower case, with no folder or ending."""
+
+    def age(self) -> float:
+        return time.time() - (self.started / 1e7 - _FROM_1601_TO_1970)
 
 
 @contextmanager

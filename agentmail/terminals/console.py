@@ -122,7 +122,11 @@ class Console:
         return answer
 
     def look(self, pane: Address) -> Screen:
-        return Screen(*self._ask("look")["screen"])
+        from agentmail.system.tty import Job
+
+        screen = Screen(*self._ask("look")["screen"])
+        job = Job(*screen.job or ())
+        return screen._replace(job=job._replace(programs=tuple(map(tuple, job.programs)), above=(), below=()))
 
     def paste(self, pane: Address, line: str) -> None:
         self._ask("paste", line)

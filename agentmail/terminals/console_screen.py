@@ -4,7 +4,8 @@ import re
 import struct
 from itertools import groupby
 
-SHELLS = frozenset({"cmd", "powershell", "pwsh", "bash", "sh", "zsh", "fish", "nu", "elvish", "xonsh"})
+from agentmail.terminals.programs import SHELLS
+
 _SHELL_PROMPT = re.compile(r"(\(.*\) )?(PS\b.*|[A-Za-z]:\\.*|\\\\.*)>")
 _PLAIN, _SECOND_HALF, _REVERSE = 0x07, 0x200, 0x4000
 _ANSI = (0, 4, 2, 6, 1, 5, 3, 7)  # the console counts blue, green, red
@@ -33,13 +34,13 @@ def row(cells: list[tuple[int, int]], *, styled: bool = True) -> str:
     return "".join(parts) + ("" if last == _style(_PLAIN) else _style(_PLAIN))
 
 
-def foreground(readers: list[str], cursor_row: str) -> str:
-    """The program that keys would reach, from those that have the console for stdin, oldest first.
+def foreground(readers: list[str], cursor_row: str) -> slice:
+    """Which of the programs that have the console for stdin, oldest first, a key could reach.
 
-    Windows has no foreground job. The newest reader is it, unless a shell has left that in the background and shows
-    its own prompt. With no reader, nothing is known, so it counts as a shell.
+    Windows has no foreground job. It is those that came after the last shell, unless there are none, or that shell
+    has left them in the background and shows its own prompt.
     """
-    shells = [program for program in readers if program in SHELLS]
-    if shells and _SHELL_PROMPT.match(cursor_row):
-        return shells[-1]
-    return readers[-1] if readers else "cmd"
+    after = max((place + 1 for place, program in enumerate(readers) if program in SHELLS), default=0)
+    if after and (after == len(readers) or _SHELL_PROMPT.match(cursor_row)):
+        return slice(after - 1, after)
+    return slice(after, None)

@@ -7,20 +7,35 @@ selects text, and be killed with the window.
 import json
 import os
 import sys
+import time
 
 from agentmail.errors import explain
-from agentmail.system import streams, windows_console, windows_processes
+from agentmail.system import processes, streams, windows_console, windows_processes
+from agentmail.system.tty import Job
 from agentmail.terminals import console_screen
 from agentmail.terminals.pane import Screen, Unreachable
+from agentmail.terminals.programs import SHELLS
 
 assert sys.platform == "win32"
+
+_AFTER_KEYS = 0.3  # an agent CLI takes an Enter that follows keys any sooner for a line break in a paste
+
+
+def _arguments(member: windows_processes.Process) -> tuple[str, ...]:
+    """A shell that has the keyboard counts as interactive, whatever it was started with."""
+    return (member.program,) if member.program in SHELLS else tuple(processes.arguments(member.pid) or [member.program])
 
 
 def _look() -> Screen:
     view = windows_console.view()
     others = [member for member in windows_console.members() if member.pid != os.getpid()]
-    readers = [member.program for member in others if windows_processes.reads_console(member.pid)]
-    command = console_screen.foreground(readers, console_screen.row(view.cells[view.cursor_y], styled=False))
+    readers = [member for member in others if windows_processes.reads_console(member.pid)]
+    cursor_row = console_screen.row(view.cells[view.cursor_y], styled=False)
+    front = readers[console_screen.foreground([reader.program for reader in readers], cursor_row)]
+    if not front:
+        raise Unreachable("no program reads its console")
+    command, by_line = front[-1].program, windows_console.reads_lines()
+    job = Job(tuple(map(_arguments, front)), age=front[0].age(), by_line=by_line, echo=windows_console.echoes())
     return Screen(
         rows=[console_screen.row(cells) for cells in view.cells],
         cursor_x=view.cursor_x,
@@ -28,9 +43,10 @@ def _look() -> Screen:
         cursor_visible=view.cursor_visible,
         width=len(view.cells[0]),
         in_mode=view.held,
-        full_screen=command not in console_screen.SHELLS and not windows_console.reads_lines(),
+        full_screen=command not in SHELLS and not by_line,
         command=command,
         title=view.title,
+        job=job,
     )
 
 
@@ -47,6 +63,14 @@ def _feed(keys: str, judged: Screen | None) -> None:
     windows_console.feed(keys)
 
 
+def _paste(line: str, judged: Screen | None) -> None:
+    if windows_console.reads_escapes():
+        _feed(f"\x1b[200~{line}\x1b[201~", judged)
+    else:
+        _feed(line, judged)
+        time.sleep(0 if windows_console.reads_lines() else _AFTER_KEYS)
+
+
 def serve() -> int:
     seen: Screen | None = None
     requests = open(sys.stdin.fileno(), "rb", closefd=False)  # noqa: SIM115
@@ -57,7 +81,7 @@ def serve() -> int:
             if action == "look":
                 answer["screen"] = seen = _look()
             elif action == "paste":
-                _feed(f"\x1b[200~{line}\x1b[201~" if windows_console.reads_escapes() else line, seen)
+                _paste(line, seen)
             elif action == "enter":
                 _feed("\r", seen)
             elif action == "title":

@@ -43,6 +43,7 @@ def installer(request, team, program, binary, tasks, monkeypatch):
     require(shell := request.param)
     for name in ("POWERSHELL_TELEMETRY_OPTOUT", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT"):
         monkeypatch.setenv(name, "1")
+    monkeypatch.setenv("POWERSHELL_UPDATECHECK", "Off")
     release, folder = team.root / "release", team.root / "my bin"
     release.mkdir()
     asset = release / (tasks.asset().name if shell == "sh" else "agentmail-windows-x86_64.exe")

@@ -1,6 +1,9 @@
 """Real Windows consoles as panes."""
 
+import json
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +12,7 @@ from agentmail.mail import whereabouts
 from agentmail.mailman.screen import WAKE_LINE
 from agentmail.store import entries
 from agentmail.terminals.pane import Gone, Unreachable
-from tests.support.desk import Desk
+from tests.support.desk import CLERK, Desk
 from tests.support.running import Running
 from tests.support.team import eventually
 
@@ -119,3 +122,26 @@ def test_a_full_screen_program_gets_its_notice_in_the_title(team):
     terminal, address = pane_of(team, "bob")
     terminal.notice(address, terminal.look(address)._replace(full_screen=True), WAKE_LINE)
     assert terminal.look(address).title == WAKE_LINE and screen_of(terminal, address) == "agent>"
+
+
+def raw_prompt(team, mode):
+    script, journal = Path(__file__).with_name("raw_prompt.py"), team.root / "keys"
+    command = [*CLERK[:2], script, journal, mode, *team.command, "name", "bob"]
+    env = team.environment(None, {"AGENTMAIL_CONSOLE": "on"})
+    team.children.append(subprocess.Popen(command, cwd=team.repo, env=env, creationflags=subprocess.CREATE_NO_WINDOW))
+    eventually(lambda: team.entry("bob"))
+    team.send("alice", "bob", "hi")
+    return journal
+
+
+@pytest.mark.parametrize(("mode", "form"), [("0", "{}\r"), ("0x200", "\x1b[200~{}\x1b[201~\r")])
+def test_a_program_that_takes_raw_keys_gets_a_paste_in_the_form_that_it_reads(team, mailman, mode, form):
+    journal = raw_prompt(team, mode)
+    mailman.until("woke bob")
+    assert json.loads(eventually(lambda: journal.exists() and journal.read_text())) == form.format(WAKE_LINE)
+
+
+def test_a_password_prompt_gets_no_key(team, mailman):
+    journal = raw_prompt(team, "0x3")  # lines, with no echo
+    mailman.until("left bob a notice: it is asking for a password")
+    assert not journal.exists()

@@ -20,15 +20,15 @@ def test_a_wide_character_counts_once():
 
 
 @pytest.mark.parametrize(
-    ("readers", "cursor_row", "program"),
+    ("readers", "cursor_row", "programs"),
     [
-        (["pwsh", "cmd", "node"], "> ", "node"),
-        (["cmd", "python", "pwsh"], "❯", "pwsh"),
-        (["cmd", "server"], r"C:\work>", "cmd"),
-        (["pwsh", "server"], r"(.venv) PS C:\work>", "pwsh"),
-        (["python"], r"C:\work>", "python"),
-        ([], ">", "cmd"),
+        ("pwsh cmd node codex", "> ", "node codex"),
+        ("cmd python pwsh", "❯", "pwsh"),
+        ("cmd server", r"C:\work>", "cmd"),
+        ("pwsh server", r"(.venv) PS C:\work>", "pwsh"),
+        ("python", r"C:\work>", "python"),
+        ("", ">", ""),
     ],
 )
-def test_the_program_that_keys_would_reach(readers, cursor_row, program):
-    assert foreground(readers, cursor_row) == program
+def test_the_programs_that_keys_could_reach(readers, cursor_row, programs):
+    assert readers.split()[foreground(readers.split(), cursor_row)] == programs.split()
