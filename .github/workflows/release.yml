@@ -53,8 +53,8 @@ jobs:
       matrix:
         runner: [macos-15, macos-15-intel, windows-2025, windows-11-arm]
     runs-on: ${{ matrix.runner }}
-    # Not every library has a wheel for Windows on Arm, where the installer falls back on the x86-64 file.
-    continue-on-error: ${{ matrix.runner == 'windows-11-arm' }}
+    # cryptography has no wheel for Intel Macs and is compiled there. If that breaks, the other files still go out.
+    continue-on-error: ${{ matrix.runner == 'macos-15-intel' }}
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5

@@ -27,6 +27,8 @@ sys.modules["_frozen_importlib"].FrozenImporter.get_resource_reader = staticmeth
 
 try:
     __import__("agentmail.__main__", fromlist=["main"]).main()
+except KeyboardInterrupt:  # before the program was there to take it
+    sys.exit(130)
 except SystemExit as end:
     if not isinstance(end.code, int) or "threading" in sys.modules or "atexit" in sys.modules:
         raise

@@ -203,7 +203,7 @@ static int unpack(const char *cache, const char *folder) {
 static _Noreturn void become_host(const char *folder, int held, const char *installed, char **argv) {
 #ifndef __APPLE__ /* there PyInstaller has made each library's paths relative */
     const char *before = getenv("LD_LIBRARY_PATH");
-    setenv("LD_LIBRARY_PATH", before ? text("%s:%s", folder, before) : folder, 1);
+    setenv("LD_LIBRARY_PATH", before && *before ? text("%s:%s", folder, before) : folder, 1); /* "x:" would add "." */
 #endif
     setenv(HANDOVER, text("%d %s", held, installed), 1);
     argv[0] = text("%s/" HOST, folder);

@@ -64,7 +64,8 @@ def place(folder: Path, name: str, content: bytes, staging: Path) -> None:
     with suppress(OSError):
         fit = sys.platform == "win32" or (path.lstat().st_mode & 0o777, path.lstat().st_uid) == (0o700, os.geteuid())
         if fit and path.is_file() and path.read_bytes() == content:
-            os.utime(path, (STAMP, STAMP))
+            if path.stat().st_mtime != STAMP:
+                os.utime(path, (STAMP, STAMP))
             return
     staged = staging / "file"
     with staged.open("wb") as file:

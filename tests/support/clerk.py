@@ -12,9 +12,9 @@ from pathlib import Path
 folder = Path(sys.argv[1])
 
 
-def run(command, env, hidden):
+def run(command, stdin, env, hidden):
     flags = subprocess.CREATE_NO_WINDOW if hidden and sys.platform == "win32" else 0
-    done = subprocess.run(command, input=b"", capture_output=True, env=os.environ | env, creationflags=flags)
+    done = subprocess.run(command, input=stdin.encode(), capture_output=True, env=os.environ | env, creationflags=flags)
     return done.returncode, done.stdout.decode(), done.stderr.decode()
 
 

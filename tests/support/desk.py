@@ -35,9 +35,9 @@ class Desk:
         eventually(answer.exists, f"the clerk answers {action}", 90)
         return json.loads(answer.read_text())
 
-    def run(self, *arguments, env=None, hidden=True):
+    def run(self, *arguments, stdin="", env=None, hidden=True):
         """Run agentmail as an agent's CLI runs a tool or a hook: on pipes, and on Windows in a console of its own."""
-        return Ran(*self.ask("run", [*map(str, self.team.command), *arguments], env or {}, hidden))
+        return Ran(*self.ask("run", [*map(str, self.team.command), *arguments], stdin, env or {}, hidden))
 
     def ready_as(self, name):
         assert [self.run(*words).code for words in (("name", name), ("status", "ready"))] == [0, 0]
