@@ -7,7 +7,7 @@ import pytest
 
 from agentmail.mailman.events import Sieve
 from tests.support.office import Office
-from tests.support.team import eventually
+from tests.support.team import deletes_a_watched_folder, eventually
 
 
 @pytest.fixture
@@ -66,7 +66,9 @@ def test_with_watching_off_it_polls_every_10_seconds(team, office):
     assert office.checks == [("start", 0), ("poll", 10), ("poll", 20)]
 
 
-@pytest.mark.parametrize("fault", ["folder deleted", "folder renamed", "thread dies"])
+@pytest.mark.parametrize(
+    "fault", [pytest.param("folder deleted", marks=deletes_a_watched_folder), "folder renamed", "thread dies"]
+)
 def test_a_watcher_that_fails_later_is_logged_and_polling_takes_over_for_good(team, office, monkeypatch, fault):
     office.open()
     if fault == "thread dies":

@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from agentmail.system.watch import Watch
-from tests.support.team import eventually, under_wine
+from tests.support.team import deletes_a_watched_folder, eventually, under_wine
 
 
 class Watched:
@@ -64,7 +64,11 @@ def test_it_sees_a_file_replaced_again_and_again(backend, folders):
             assert folders.reports(folders.root / "entries")
 
 
-@pytest.mark.parametrize("remove", [shutil.rmtree, lambda path: path.rename(path.with_name("elsewhere"))])
+def rename(path):
+    path.rename(path.with_name("elsewhere"))
+
+
+@pytest.mark.parametrize("remove", [pytest.param(shutil.rmtree, marks=deletes_a_watched_folder), rename])
 def test_it_fails_when_the_folder_goes_though_another_takes_its_place(backend, folders, remove):
     with folders.start() as watch:
         remove(folders.boxes)

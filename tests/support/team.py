@@ -66,6 +66,9 @@ def under_wine():
     return sys.platform == "win32" and hasattr(ctypes.windll.ntdll, "wine_get_version")
 
 
+deletes_a_watched_folder = pytest.mark.skipif(under_wine(), reason="Wine keeps the folder until its watch ends")
+
+
 class Ran(NamedTuple):
     code: int
     out: str

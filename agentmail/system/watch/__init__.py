@@ -3,7 +3,6 @@
 An event is a hint to look at the disk, never a fact about it.
 """
 
-import os
 import select
 import sys
 from collections.abc import Callable, Mapping
@@ -47,15 +46,6 @@ def _start(folders: Folders, on_change: OnChange) -> Backend:
     return Observer("inotify", InotifyObserver(), folders, on_change)
 
 
-def _is_shut(folder: str) -> bool:
-    """On Windows a deleted folder can linger, shut, for as long as our watch has it open."""
-    try:
-        os.scandir(folder).close()
-    except OSError as error:
-        return isinstance(error, PermissionError | FileNotFoundError)
-    return False
-
-
 class Watch:
     """A running watch. Making one raises if the system refuses."""
 
@@ -67,7 +57,7 @@ class Watch:
     def failure(self) -> str | None:
         """Why events can no longer be relied on. No backend reports this by itself, so ask now and then."""
         for folder, identity in self._identities.items():
-            if files.identity(folder) != identity or _is_shut(folder):
+            if files.identity(folder) != identity:
                 return f"{folder} was removed or replaced"
         return None if self._backend.is_alive() else f"the {self.backend} thread ended"
 
