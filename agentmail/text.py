@@ -21,8 +21,8 @@ _JSON_ESCAPES = {code: f"\\u{code:04x}" for code in _SPELLED if code >= 0x7F}
 
 def decode(data: bytes, errors: str = "strict") -> str:
     """Read UTF-8, or whichever Unicode encoding a byte-order mark names."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
-    return data.decode(encoding, errors)
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
+    return data.decode(encoding, errors) if encoding else data.removeprefix(b"\xef\xbb\xbf").decode("utf-8", errors)
 
 
 def encode(text: str) -> bytes:

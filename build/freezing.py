@@ -79,7 +79,8 @@ def _compile(target: Target, output: Path, **facts: str) -> None:
         compiler = [*zig(), "-target", f"{target.machine.replace('arm64', 'aarch64')}-windows-gnu"]
         rest = ["-municode", "-s", "-ladvapi32"]
     elif target.system == "linux":
-        rest = ["-s", "-Wl,--no-as-needed", *(f"-l:{name}" for name in _LINUX_LIBRARIES)]
+        named = ["-Wl,--no-as-needed", *(f"-l:{name}" for name in _LINUX_LIBRARIES)]
+        rest = ["-s", *(named if "PAYLOAD" in facts else ["-ldl", "-pthread"])]
     else:
         rest = ["-mmacosx-version-min=11.0"]
     names = ("windows.c" if target.system == "win32" else "unix.c", "python.c", "manifest.c", "payload.c")

@@ -27,11 +27,12 @@ def test_python_settings_in_the_environment_and_the_folder_change_nothing(team):
 
 
 def test_the_commands_of_every_turn_load_nothing_heavy(team):
-    for words in (["status", "ready"], ["send", "--create", "bob", "hi"], ["receive"], ["receive", "--hook"]):
+    team.join("bob")
+    for words in (["status", "ready"], ["send", "bob", "hi"], ["receive"], ["receive", "--hook"]):
         ran = team.call("alice", *words, env={"_AGENTMAIL_IMPORT_TIME": "1"})
         loaded = set(re.findall(r"\| +(\S+)\s*$", ran.err, re.MULTILINE))
         assert "agentmail.cli.main" in loaded
-        assert not loaded & {"typer", "subprocess", "pathlib", "dataclasses", "threading", "importlib.metadata"}
+        assert not loaded & {"typer", "subprocess", "pathlib", "dataclasses", "threading", "importlib.metadata", "re"}
 
 
 @unix_only
