@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 BASELINE = "python -I -S -c pass"
+_KEPT = ("PATH", "LANG", "SYSTEMROOT", "TEMP", "TMP", "LD_LIBRARY_PATH")
 BARE_PYTHON = [str(Path(sys.executable).resolve()), "-I", "-S", "-c", "pass"]
 
 
@@ -43,12 +44,12 @@ def side_by_side(cases: Mapping[str, Case], rounds: int) -> dict[str, float]:
 
 @contextmanager
 def every_turn(binary: Path, *, in_tmux: bool) -> Iterator[dict[str, Case]]:
-    """The baseline and the four commands, for two agents in a scratch repository with a mailman."""
+    """The baseline and the commands, in a scratch repository with a mailman. This process stands in for a CLI."""
     with tempfile.TemporaryDirectory(prefix="am-") as scratch:
         root = Path(scratch).resolve()
         (root / "repo" / ".git").mkdir(parents=True)
-        env = {name: value for name, value in os.environ.items() if not name.startswith(("AGENTMAIL_", "TMUX"))}
-        env |= {"HOME": scratch, "AGENTMAIL_CACHE": str(root / "cache")}
+        env = {name: value for name, value in os.environ.items() if name.upper() in _KEPT}
+        env |= {"HOME": scratch, "AGENTMAIL_CONSOLE": "off", "AGENTMAIL_CACHE": str(root / "cache")}
         tmux = [shutil.which("tmux") or "tmux", "-S", str(root / "socket"), "-f", os.devnull]
 
         def agent(name: str, opener: str) -> dict[str, str]:
@@ -62,17 +63,22 @@ def every_turn(binary: Path, *, in_tmux: bool) -> Iterator[dict[str, Case]]:
         def case(who: Mapping[str, str], *arguments: str) -> Case:
             return Case([str(binary), *arguments], who, root / "repo")
 
+        def hook(name: str) -> Case:
+            event = {"session_id": "timing", "cwd": str(root / "repo"), "hook_event_name": name, "prompt": "go on"}
+            return case(carol, "hook", "claude")._replace(stdin=json.dumps(event).encode())
+
         try:
-            alice, bob = agent("alice", "new-session"), agent("bob", "new-window")
+            alice, bob, carol = agent("alice", "new-session"), agent("bob", "new-window"), agent("carol", "new-window")
             for setting in (case(bob, "status", "work"), case(alice, "mailman", "--daemon")):
                 setting.run()
-            event = {"session_id": "timing", "cwd": str(root / "repo"), "hook_event_name": "PostToolUse"}
+            hook("SessionStart")._replace(expect=lambda output: b"carol" in output).run()
             yield {
                 BASELINE: Case(BARE_PYTHON, env, root),
                 "status": case(alice, "status", "work"),
                 "send": case(alice, "send", "bob", "hello")._replace(expect=lambda output: b" sent" in output),
                 "receive": case(bob, "receive")._replace(expect=lambda output: b"hello" in output),
-                "receive --hook, no mail": case(bob, "receive", "--hook")._replace(stdin=json.dumps(event).encode()),
+                "receive --hook, no mail": case(bob, "receive", "--hook"),
+                **{f"{name} hook, no mail": hook(name) for name in ("UserPromptSubmit", "PostToolUse", "Stop")},
             }
         finally:
             subprocess.run([binary, "mailman", "--stop"], env=env, cwd=root / "repo", capture_output=True)

@@ -30,4 +30,6 @@ int run_python(void *library, const unsigned char *modules, const letter *folder
 
 /* unix.c or windows.c */
 void *symbol(void *library, const char *name);
+
+/* fail.c */
 _Noreturn void fail(const char *format, ...);

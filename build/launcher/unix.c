@@ -32,15 +32,6 @@
 
 static char refusals[2048]; /* why each folder would not do */
 
-_Noreturn void fail(const char *format, ...) {
-    va_list values;
-    va_start(values, format);
-    fputs("error: ", stderr);
-    vfprintf(stderr, format, values);
-    fputs("\n", stderr);
-    exit(1);
-}
-
 void *symbol(void *library, const char *name) {
     void *found = dlsym(library, name);
     if (!found) fail("%s", dlerror());

@@ -2,7 +2,6 @@
 #include <windows.h>
 
 #include <aclapi.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <wchar.h>
@@ -15,15 +14,6 @@
 #define NOT_OURS L"it is not this user's alone"
 
 static wchar_t refusals[2048]; /* why each folder would not do */
-
-_Noreturn void fail(const char *format, ...) {
-    va_list values;
-    va_start(values, format);
-    fputs("error: ", stderr);
-    vfprintf(stderr, format, values);
-    fputs("\n", stderr);
-    exit(1);
-}
 
 void *symbol(void *library, const char *name) {
     void *found = (void *)GetProcAddress(library, name);

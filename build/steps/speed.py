@@ -22,6 +22,6 @@ def run(arguments: list[str]) -> None:
             medians = timing.side_by_side(cases, int(arguments[0]) if arguments else 60)
         for name, seconds in medians.items():
             slowest = max(slowest, ratio := seconds / medians[timing.BASELINE])
-            print(f"  {name:<28}{seconds * 1000:6.1f} ms {ratio:5.1f}x")
+            print(f"  {name:<32}{seconds * 1000:6.1f} ms {ratio:5.1f}x")
     if slowest > LIMIT:
         sys.exit(f"error: the slowest command takes {slowest:.1f} times a bare Python, and the limit is {LIMIT:g}")

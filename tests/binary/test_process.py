@@ -1,10 +1,12 @@
 """The binary as a process: what it is given, what it passes on, and what it needs."""
 
+import json
 import os
 import re
 import shutil
 import signal
 import subprocess
+import sys
 
 import pytest
 
@@ -28,11 +30,16 @@ def test_python_settings_in_the_environment_and_the_folder_change_nothing(team):
 
 def test_the_commands_of_every_turn_load_nothing_heavy(team):
     team.join("bob")
-    for words in (["status", "ready"], ["send", "bob", "hi"], ["receive"], ["receive", "--hook"]):
-        ran = team.call("alice", *words, env={"_AGENTMAIL_IMPORT_TIME": "1"})
+    event = {"session_id": "one", "cwd": str(team.repo), "hook_event_name": "PostToolUse"}
+    assert team.call("alice", "hook", "claude", stdin=json.dumps(event).encode()).code == 0
+    for words in (["status", "ready"], ["send", "bob", "hi"], ["receive"], ["receive", "--hook"], ["hook", "claude"]):
+        ran = team.call("alice", *words, stdin=json.dumps(event).encode(), env={"_AGENTMAIL_IMPORT_TIME": "1"})
         loaded = set(re.findall(r"\| +(\S+)\s*$", ran.err, re.MULTILINE))
         assert "agentmail.cli.main" in loaded
-        assert not loaded & {"typer", "subprocess", "pathlib", "dataclasses", "threading", "importlib.metadata", "re"}
+        assert (
+            not loaded & {"typer", "subprocess", "pathlib", "dataclasses", "importlib.metadata"} or "psutil" in loaded
+        )
+        assert not loaded & {"psutil", "threading", "re"} or sys.platform != "linux"  # elsewhere it needs psutil
 
 
 @unix_only
