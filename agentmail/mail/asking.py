@@ -9,6 +9,7 @@ from agentmail.mail.receiving import Reader, Show
 from agentmail.mail.sending import Letter, Sender
 from agentmail.mail.whereabouts import NoPane, Panes
 from agentmail.store import entries, message, names
+from agentmail.store.entries import Entry
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.terminals.pane import Unreachable
@@ -43,13 +44,18 @@ class _Answer:
         self._reader, self._question, self._show, self._later = reader, question, show, later
         self._other_mail: set[str] = set()
         self._look_at_peer = 0.0
+        self._has_left: Callable[[], str | None] = lambda: _peer_has_left(reader.store, names.key(question["to"]))
+        if "to_host" in question:
+            from agentmail.mail.remote import Peer
+
+            self._has_left = Peer(reader.store, question).has_left
 
     def arrived(self) -> bool:
         # The peer first: one that replies and then leaves has still answered.
         gone = None
         if (now := self._reader.store.clock.monotonic()) >= self._look_at_peer:
             self._look_at_peer = now + LOOK_AT_PEER_EVERY
-            gone = _has_left(self._reader.store, names.key(self._question["to"]))
+            gone = self._has_left()
         if self._take():
             return True
         if gone and not self._is_there():
@@ -80,8 +86,11 @@ class _Answer:
         return False
 
 
-def _has_left(store: Store, key: str) -> str | None:
-    entry, panes = entries.load_or_none(store).get(key), Panes()
+def _peer_has_left(store: Store, key: str) -> str | None:
+    return has_left(store, key, entries.load_or_none(store).get(key), Panes())
+
+
+def has_left(store: Store, key: str, entry: Entry | None, panes: Panes) -> str | None:
     if entry and entry.status == "offline":
         return "is offline"
     with suppress(Unreachable):

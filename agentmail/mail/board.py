@@ -1,5 +1,6 @@
 """The state of the whole team, for the person in charge."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from agentmail.mail import history, tracking, unread
@@ -7,7 +8,8 @@ from agentmail.mail.identity import Caller
 from agentmail.mail.roster import Recipient, Roster
 from agentmail.mail.tracking import Tracked
 from agentmail.mail.whereabouts import Panes
-from agentmail.store import abort, duty, holds
+from agentmail.store import abort, duty, holds, hosts, names, outbox
+from agentmail.store.hosts import Link
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 
@@ -18,6 +20,7 @@ class Row(NamedTuple):
     name: str
     status: str | None
     unread: int
+    """For an agent on another host, of the mail from this one."""
     last_read_at: int | None
     held: str | None
     """Why its mail wakes nobody."""
@@ -30,14 +33,27 @@ class Board(NamedTuple):
     aborted: str | None
     agents: list[Row]
     recent: list[Tracked]
+    relay: Link | None = None
+    unsent: int = 0
 
 
 def look(store: Store, caller: Caller | None, recent: int) -> Board:
     latest = history.latest(store, history.Filter(), recent)
     mailman = (duty.pid(store) or 0) if duty.is_taken(store) else None
     reasons = holds.load(store)
-    rows = [_row(store, each, reasons, mailman is not None) for each in Roster(store, caller, Panes()).everyone()]
-    return Board(store.root, store.clock.time(), mailman, abort.reason(store), rows, latest)
+    roster, afar = Roster(store, caller, Panes()), _unread_afar(store)
+    rows = [_row(store, each, reasons, mailman is not None) for each in roster.local()]
+    rows += [
+        Row(each.name, each.entry.status if each.entry else None, afar[each.key], None, None)
+        for each in roster.remote()
+    ]
+    link, unsent = hosts.link(store) if hosts.is_relaying(store) else None, sum(map(len, outbox.unsent(store).values()))
+    return Board(store.root, store.clock.time(), mailman, abort.reason(store), rows, latest, link, unsent)
+
+
+def _unread_afar(store: Store) -> Counter[str]:
+    sent = (tracking.in_mailbox(box, file) for box in outbox.boxes(store) for file in box.files()[:_OPENED])
+    return Counter(names.key(str(each.envelope["to"])) for each in sent if each and each.state == "unread")
 
 
 def _row(store: Store, agent: Recipient, reasons: dict[str, str], has_mailman: bool) -> Row:

@@ -19,7 +19,12 @@ def why_it_waits(store: Store, caller: Caller, panes: Panes, sent: list[Envelope
         roster = Roster(store, caller, panes)
         # A reply that a blocked `ask` takes needs no wake, and may be gone already.
         waiting = [each for each in sent if "reply_to" not in each or _needs_a_wake(store, each)]
-        for name in (envelope["to"] for envelope in waiting):
+        if afar := [each for each in waiting if "to_host" in each]:
+            from agentmail.mail import remote
+
+            reasons += remote.delays(store, afar)
+        here = [envelope["to"] for envelope in waiting if "to_host" not in envelope]
+        for name in here:
             if (entry := roster.entries.get(names.key(name))) and entry.status == "offline":
                 reasons.append(f"{name} is offline")
             with suppress(Unreachable):
@@ -30,8 +35,8 @@ def why_it_waits(store: Store, caller: Caller, panes: Panes, sent: list[Envelope
                 f"{waiting[0]['hops']} messages have led to this one with no word from a person, so it wakes nobody "
                 "(stop here; your user can go on with `agentmail resume`)"
             )
-        if waiting and not duty.is_taken(store):
-            whom = ", ".join(envelope["to"] for envelope in waiting)
+        if here and not duty.is_taken(store):
+            whom = ", ".join(here)
             reasons.append(f"no mailman runs to wake {whom} (start one with `agentmail mailman --daemon`)")
     return reasons
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from agentmail.errors import AgentmailError
 from agentmail.mail import display, tracking
 from agentmail.mail.tracking import Tracked
-from agentmail.store import archive, intake, mailbox, message, names
+from agentmail.store import archive, intake, mailbox, message, names, outbox
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
@@ -48,7 +48,7 @@ def _unread_files(store: Store) -> list[tuple[str, Mailbox]]:
         return []
     with suppress(OSError):
         intake.take_in(store)
-    boxes = [Mailbox(store, key) for key in mailbox.keys(store)]
+    boxes = [Mailbox(store, key) for key in mailbox.keys(store)] + outbox.boxes(store)
     return sorted(((file, box) for box in boxes for file in box.files()), key=lambda pair: pair[0], reverse=True)
 
 

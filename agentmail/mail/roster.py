@@ -1,8 +1,9 @@
 """Who can be written to."""
 
+import os
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from agentmail.errors import AgentmailError, RecipientNotFound
 from agentmail.mail.identity import Caller
@@ -13,32 +14,54 @@ from agentmail.store.store import Store
 from agentmail.system import files
 from agentmail.terminals.pane import Pane, Unreachable
 
+if TYPE_CHECKING:
+    from agentmail.mail.remote import Directory
+
 
 class Target(NamedTuple):
     """A recipient as the sender wrote it."""
 
     name: str
     everyone: bool = False
+    host: str | None = None
 
 
 def targets(to: str) -> list[Target]:
-    """Read `bob`, `bob,carol` or `@all`."""
-    found = []
-    for part in [each.strip() for each in to.split(",")] if "," in to else [to]:
-        if "@" in part and part.lower() != "@all":
-            raise AgentmailError(f"`@` is reserved in TO, as in @all; for a name that holds one, use -r {part!r}")
-        found.append(Target(part, everyone="@" in part))
-    return found
+    """Read `bob`, `bob@host`, `bob,carol` or `@all`."""
+    return [one_target(part) for part in ([each.strip() for each in to.split(",")] if "," in to else [to])]
+
+
+def one_target(written: str) -> Target:
+    if "@" not in written or written.lower() == "@all":
+        return Target(written, everyone="@" in written)
+    from agentmail.store.relay_settings import is_label
+
+    name, _, host = written.rpartition("@")
+    if not (name and is_label(host.lower())):
+        raise AgentmailError(
+            f"`@` is reserved in TO, as in @all and NAME@HOST; for a name that holds one, use -r {written!r}"
+        )
+    return Target(name, host=host.lower())
 
 
 class Recipient(NamedTuple):
     name: str
+    """On another host, NAME@HOST."""
     key: str
     entry: Entry | None = None
+    host: str | None = None
+
+
+def _afar(name: str, host: str, status: object = None) -> Recipient:
+    address = f"{name}@{host}"
+    return Recipient(address, names.key(address), Entry(recipient=address, status=status) if status else None, host)
 
 
 class Roster:
-    """The windows of the caller's session, and every name with a mailbox or an entry. Each is read when needed."""
+    """The windows of the caller's session, every name with a mailbox or an entry, and other hosts' agents.
+
+    Each is read when needed.
+    """
 
     def __init__(self, store: Store, caller: Caller | None, panes: Panes) -> None:
         self._store, self._caller, self._panes = store, caller, panes
@@ -61,7 +84,25 @@ class Roster:
                         found.setdefault(names.key(pane.name), pane)
         return found
 
+    @cached_property
+    def directory(self) -> "Directory":
+        from agentmail.mail.remote import Directory
+
+        return Directory(self._store)
+
     def everyone(self) -> list[Recipient]:
+        return self.local() + self.remote()
+
+    def remote(self) -> list[Recipient]:
+        """The agents of the hosts that have not gone."""
+        if not os.path.lexists(self._store.path("mailman.link")):
+            return []
+        from agentmail.store import hosts
+
+        present = hosts.present(self._store, link.team) if (link := hosts.link(self._store)) else []
+        return [_afar(name, host.name, status) for host in present for name, status in host.agents.items()]
+
+    def local(self) -> list[Recipient]:
         """Windows first, in their order. The caller is listed even if ignored."""
         spelled = {key: names.from_key(key) for key in mailbox.keys(self._store)}
         spelled |= {self._caller.key: self._caller.name} if self._caller else {}
@@ -78,22 +119,27 @@ class Roster:
 
     def resolve(self, wanted: list[Target], *, create: bool = False) -> list[Recipient]:
         """Each recipient once. If one is unknown, none is returned."""
-        found: dict[str, Recipient] = {}
+        found: dict[tuple[str, str | None], Recipient] = {}
         for target in wanted:
-            for each in self.others() if target.everyone else [self.find(target.name, create=create)]:
-                found.setdefault(each.key, each)
+            for each in self.others() if target.everyone else [self.find(target.name, target.host, create=create)]:
+                found.setdefault((each.key, each.host), each)
         if not found:
             raise RecipientNotFound("recipient not found: there is nobody else here; see `agentmail recipients`")
         return list(found.values())
 
-    def find(self, name: str, *, create: bool = False) -> Recipient:
+    def find(self, name: str, host: str | None = None, *, create: bool = False) -> Recipient:
         key = names.key(names.checked(name))
+        if host and host != self.directory.place.host:
+            self.directory.check(name, host, create=create)
+            return _afar(name, host)
         if key == self._own:
             raise RecipientNotFound("recipient not found: cannot send message to self")
         if key in self._ignored:
             raise RecipientNotFound(f"recipient not found: {name} is listed in .agentmailignore")
         if create or files.is_folder(self._store.path("mailboxes", key)) or key in self.entries or key in self.windows:
             return Recipient(name, key)
+        if "@" in name and (listed := next((each for each in self.remote() if each.key == key), None)):
+            return listed
         raise RecipientNotFound(f"recipient not found: {name}; {self._hint(name)}")
 
     def _hint(self, name: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from agentmail.errors import AgentmailError
 from agentmail.mail import loops
 from agentmail.mail.identity import Caller
-from agentmail.mail.roster import Roster, Target
+from agentmail.mail.roster import Recipient, Roster, Target, one_target
 from agentmail.mail.whereabouts import Panes
 from agentmail.store import abort, delivery, intake, message, names
 from agentmail.store.delivery import Copy
@@ -43,6 +43,7 @@ class Sender:
     def __init__(self, store: Store, caller: Caller, *, counts_hops: bool = True) -> None:
         self.store, self.caller, self._counts_hops = store, caller, counts_hops
         self._prepared = False
+        self._last_roster: tuple[Panes | None, Roster] | None = None
 
     def send(self, letter: Letter, panes: Panes | None = None) -> list[Envelope]:
         """Returns each copy's envelope, once all are durable."""
@@ -67,9 +68,9 @@ class Sender:
         self._open(make=True)
         with Retry(self.store, self.caller.key, key, [letter.to, letter.reply_to, letter.payload]) as retry:
             if (earlier := retry.finish_earlier()) is not None:
-                return earlier
+                return self._sent(earlier)
             retry.send(copies := self.compose(letter, panes))
-        return [copy.envelope for copy in copies]
+        return self._sent([copy.envelope for copy in copies])
 
     def _open(self, *, make: bool) -> None:
         if not (self._prepared and os.path.lexists(self.store.path("format"))) and (make or self.store.exists()):
@@ -84,19 +85,39 @@ class Sender:
         fields = self._fields(letter)
         if letter.reply_to is not None:
             letter = self._as_reply(letter, letter.reply_to, fields)
-        recipients = Roster(self.store, self.caller, panes or Panes()).resolve(letter.to, create=letter.create)
+        roster = self._roster(panes)
+        recipients = roster.resolve(letter.to, create=letter.create)
         if self._counts_hops and (hops := loops.count_for_send(self.store, self.caller.key)):
             fields["hops"] = hops
         now, sender = self.store.clock.time(), self.caller.name
         return [
-            Copy(Mailbox(self.store, each.key), message.compose(sender, each.name, letter.payload, now) | fields)
+            self._copy(roster, each, message.compose(sender, each.name, letter.payload, now) | fields)
             for each in recipients
         ]
+
+    def _roster(self, panes: Panes | None) -> Roster:
+        """Letters that share one look at the panes, as those of a batch do, share one at the names."""
+        last = self._last_roster
+        if panes is None or last is None or last[0] is not panes:
+            last = self._last_roster = panes, Roster(self.store, self.caller, panes or Panes())
+        return last[1]
+
+    def _copy(self, roster: Roster, recipient: Recipient, envelope: Envelope) -> Copy:
+        if recipient.host is None:
+            return Copy(Mailbox(self.store, recipient.key), envelope)
+        return Copy(roster.directory.outbox(recipient.host), envelope | {"to_host": recipient.host})
 
     def deliver(self, copies: list[Copy]) -> list[Envelope]:
         self._open(make=True)
         delivery.deliver(self.store, copies)
-        return [copy.envelope for copy in copies]
+        return self._sent([copy.envelope for copy in copies])
+
+    def _sent(self, envelopes: list[Envelope]) -> list[Envelope]:
+        if any("to_host" in envelope for envelope in envelopes):
+            from agentmail.store import outbox
+
+            outbox.ring(self.store)
+        return envelopes
 
     def _fields(self, letter: Letter) -> Envelope:
         fields: Envelope = {"urgent": True} if letter.urgent else {}
@@ -121,6 +142,8 @@ class Sender:
         fields |= {"reply_to": original["id"], "thread": thread if message.is_id(thread) else original["id"]}
         if letter.to:
             return letter
-        own = names.key(str(original["from"])) == self.caller.key
+        side = "to" if names.key(str(original["from"])) == self.caller.key and "from_host" not in original else "from"
+        party = str(original[side])
+        target = Target(party) if f"{side}_host" not in original else one_target(party)
         # Whoever wrote can be answered, with a mailbox or without.
-        return letter._replace(to=[Target(str(original["to" if own else "from"]))], create=True)
+        return letter._replace(to=[target], create=True)

@@ -6,15 +6,19 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from agentmail.errors import AgentmailError, AlreadyRunning, explain
 from agentmail.mailman.events import Sieve
 from agentmail.mailman.rounds import Rounds
 from agentmail.mailman.schedule import Schedule
-from agentmail.store import duty, holds, intake, message
+from agentmail.store import duty, holds, hosts, intake, message, relay_settings
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store
 from agentmail.system.watch import Watch
+
+if TYPE_CHECKING:
+    from agentmail.relay.courier import Courier
 
 UPKEEP_EVERY = 1.0
 FOR_ERRANDS = 5.0  # at a stop, so that no line is left pasted and unsent
@@ -31,8 +35,16 @@ class Mailman:
                 f"{store.root} is committed to git, so its mail may be a stranger's; "
                 "delete it, or if it is yours run `git rm -r --cached .agentmail`"
             )
+        relay = relay_settings.load(store)
         self._duty = duty.Duty(store)
         self._duty.take()
+        self.courier: Courier | None = None
+        if relay:
+            from agentmail.relay import courier
+
+            self.courier = courier.Courier(store, relay, log)
+        else:
+            hosts.save_link(store, None)
         self._inbox: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self.rounds = Rounds(store, settings, log, self._inbox.put)
         self.watch: Watch | None = None
@@ -49,6 +61,8 @@ class Mailman:
         else:
             self._start_watching()
         self._schedule = Schedule(self._settings, self._clock.monotonic(), watching=self.watch is not None)
+        if self.courier:
+            self.courier.start()
         self._check("start")
 
     def _start_watching(self) -> None:
@@ -64,6 +78,8 @@ class Mailman:
                 self._log(f"watching with {self.watch.backend}")
 
     def _on_change(self, sieve: Sieve, path: str) -> None:
+        if self.courier:
+            self.courier.notice(path)
         if path == self.store.path(duty.STOP_FILE):
             self._inbox.put(self._upkeep)
         elif sieve.matters(path):
@@ -153,7 +169,11 @@ class Mailman:
 
     def close(self) -> None:
         try:
+            if self.courier:
+                self.courier.stop()
             self.finish_errands()
+            if self.courier:
+                self.courier.join()
             if self.watch:
                 self.watch.close()
             self._log("stopped")

@@ -8,10 +8,12 @@ from typing import Any, Self
 
 from agentmail import text
 from agentmail.errors import AgentmailError, BadMessage
-from agentmail.store import archive, message, names
+from agentmail.store import archive, message, names, outbox
 from agentmail.store.delivery import Copy, deliver
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
+from agentmail.store.outbox import Outbox
+from agentmail.store.relay_settings import is_label
 from agentmail.store.store import Store
 from agentmail.system import files
 
@@ -45,7 +47,7 @@ class Retry:
             self._store.warn(f"the key {self._key} was used for a different message; nothing new is sent")
         if "payload" in record:
             copies = [
-                Copy(Mailbox(self._store, key), envelope | {"payload": record["payload"]})
+                Copy(_box(self._store, key), envelope | {"payload": record["payload"]})
                 for key, envelope in record["copies"]
             ]
             self._complete(record, copies, [copy for copy in copies if not _has_arrived(copy)])
@@ -53,7 +55,7 @@ class Retry:
 
     def send(self, copies: list[Copy]) -> None:
         """The record is durable before any copy is, and holds the payload until all are."""
-        bare = [(c.mailbox.key, {k: v for k, v in c.envelope.items() if k != "payload"}) for c in copies]
+        bare = [(_label(c.mailbox), {k: v for k, v in c.envelope.items() if k != "payload"}) for c in copies]
         record = {"at": self._store.clock.time(), "digest": self._digest, "copies": bare}
         self._save(record | {"payload": copies[0].envelope["payload"]})
         self._complete(record, copies, copies)
@@ -71,12 +73,12 @@ class Retry:
     def _load(self) -> dict[str, Any] | None:
         if (data := files.read_if_there(self._path, 2 * message.LARGEST_FILE)) is None:
             return None
-        with suppress(BadMessage, ValueError, LookupError, TypeError):
+        with suppress(BadMessage, ValueError, LookupError, TypeError, AttributeError):
             record: dict[str, Any] = message.parse_json(text.decode(data), message.DEEPEST + 3)
             if record["at"] < self._store.clock.time() - KEPT_FOR:
                 return None
             whole = (
-                names.is_key(key) and message.is_id(each["id"]) and each["to"] and each["from"]
+                _is_label(key) and message.is_id(each["id"]) and each["to"] and each["from"]
                 for key, each in record["copies"]
             )
             if record["digest"] and all(whole):
@@ -86,10 +88,24 @@ class Retry:
         )
 
 
+def _label(box: Mailbox) -> str:
+    """A mailbox's key, or TEAM/HOST for an outbox."""
+    return f"{box.team}/{box.host}" if isinstance(box, Outbox) else box.key
+
+
+def _is_label(label: str) -> bool:
+    return names.is_key(label) or (label.count("/") == 1 and all(map(is_label, label.split("/"))))
+
+
+def _box(store: Store, label: str) -> Mailbox:
+    return Outbox(store, *label.split("/")) if "/" in label else Mailbox(store, label)
+
+
 def _has_arrived(copy: Copy) -> bool:
     """The mailbox first: a reader writes the receipt before it removes the file."""
     message_id = copy.envelope["id"]
-    unread = any(message.id_in_name(file) == message_id for file in copy.mailbox.files())
+    boxes = map(box.at, outbox.STAGES) if isinstance(box := copy.mailbox, Outbox) else [box]
+    unread = any(message.id_in_name(file) == message_id for each in boxes for file in each.files())
     return unread or archive.receipt(copy.mailbox.store, message_id) is not None
 
 

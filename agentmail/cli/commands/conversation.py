@@ -79,14 +79,14 @@ def ask(
 def recall(message_id: Id, as_json: Json = False) -> None:
     """Take back a message that you sent.
 
-    It exits 1 if the message has been read.
+    It exits 1 if the message has been read, or has left for a host that does not answer.
 
     Examples:
       agentmail recall k3Zt81Qa
     """
     store = output.store()
     found = tracking.recall(store, identify(store, Panes()), message_id)
-    outcome = "recalled" if found.state == "recalled" else f"had {found.state} unread"
+    outcome = {"recalled": "recalled", "refused": "had been refused"}.get(found.state, f"had {found.state} unread")
     output.report(as_json, found.as_object(), f"Message #{found.envelope['id']} {outcome}")
 
 
@@ -109,8 +109,10 @@ def show(
     store, seconds = output.store(), durations.optional(timeout, "--timeout")
     found = tracking.find(store, message_id)
     if wait and found.state == "unread":
-        from agentmail.mail import waiting
+        from agentmail.mail import remote, waiting
 
+        if found.where and (why := remote.trouble(store)):
+            output.tell(f"note: this may wait for long: {why}")
         waiting.watching(found.mailbox, lambda: tracking.find(store, message_id).state != "unread", seconds)
         found = tracking.find(store, message_id)
     if as_json:

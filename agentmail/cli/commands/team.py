@@ -34,7 +34,8 @@ def _team(store: Store) -> tuple[Caller, list[Recipient]]:
 def recipients(as_json: Json = False) -> None:
     """List who can be written to.
 
-    They are the windows of your tmux session and every name in the store, less those in .agentmailignore.
+    They are the windows of your tmux session and every name in the store, less those in .agentmailignore. With a
+    relay, the agents of the other hosts follow as NAME@HOST.
 
     Examples:
       agentmail recipients
@@ -48,10 +49,14 @@ def recipients(as_json: Json = False) -> None:
             raise
         raise NoName(f"not running inside a tmux session; outside one, {REMEDY}") from None
     for each in everyone:
-        you = each.key == caller.key
+        you, status = each.key == caller.key, each.entry.status if each.entry else None
         if as_json:
-            status, unread = each.entry.status if each.entry else None, len(Mailbox(store, each.key).files())
-            output.say_json({"name": each.name, "is_current": you, "status": status, "unread": unread})
+            known = (
+                {"host": each.host, "unread": None} if each.host else {"unread": len(Mailbox(store, each.key).files())}
+            )
+            output.say_json({"name": each.name, "is_current": you, "status": status, **known})
+        elif each.host and status:
+            output.say(f"{each.name} [{status}]")
         else:
             output.say(f"{each.name} [you]" if you else each.name)
 

@@ -14,7 +14,8 @@ from agentmail.system.clock import parse_time
 Spans = list[tuple[str, str]]
 """Pieces of a line, each with its style."""
 
-STATE_STYLES = {"unread": "yellow", "recalled": "magenta", "expired": "magenta"}
+STATE_STYLES = {"unread": "yellow", "recalled": "magenta", "expired": "magenta", "refused": "red"}
+_WHERE = {"outbox": "in this host's outbox", "server": "on the server", "delivered": "in the recipient's mailbox"}
 
 
 def local_time(timestamp: object, layout: str = "%Y-%m-%d %H:%M:%S") -> str:
@@ -71,6 +72,7 @@ def receipt(each: Tracked) -> str:
         "To": envelope["to"],
         "ID": envelope["id"],
         "State": each.state,
+        "Where": _WHERE.get(each.where or ""),
         "Sent": local_time(envelope["timestamp"]),
         each.state.capitalize(): each.at and local_time(each.at),
         "Expires": each.state == "unread" and "expires_at" in envelope and local_time(envelope["expires_at"]),

@@ -37,6 +37,10 @@ def _banner(board: Board) -> list[tuple[str, str]]:
         lines = [("No mailman is running: start one with `agentmail mailman --daemon`", "bold red")]
     else:
         lines = [(f"Mailman running (PID: {board.mailman})", "green")]
+    if link := board.relay:
+        lines.append((text.one_line(link.line), "red" if link.fault else "green"))
+    if board.unsent:
+        lines.append((f"{board.unsent} message(s) in the outbox", "yellow"))
     if board.aborted is not None:
         lines.append((f"ABORTED: {text.one_line(board.aborted)}", "bold red"))
     return lines

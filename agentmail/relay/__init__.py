@@ -1,0 +1,1 @@
+"""One team across machines: the mailman's thread that carries mail over NATS JetStream."""

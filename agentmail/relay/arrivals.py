@@ -1,0 +1,141 @@
+"""Mail from other hosts: storing each message exactly once, and finding out what became of it.
+
+A message is written to `arriving/`, its id is recorded, and only then is it moved into its mailbox. So whatever a crash
+leaves in `arriving/` has not been shown, and whatever has been shown is on record.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from hashlib import sha256
+from typing import NamedTuple
+
+from agentmail.errors import AgentmailError, BadMessage, explain
+from agentmail.mail import tracking, unread
+from agentmail.mail.identity import Caller
+from agentmail.relay import wire
+from agentmail.relay.seen import Seen
+from agentmail.relay.wire import Receipt
+from agentmail.store import archive, delivery, message, names, outbox
+from agentmail.store.delivery import Copy
+from agentmail.store.mailbox import Mailbox
+from agentmail.store.message import Envelope
+from agentmail.store.outbox import Shelf
+from agentmail.store.relay_settings import is_label
+from agentmail.store.store import Store
+from agentmail.system import files
+from agentmail.system.clock import rfc3339
+
+ARRIVING = "arriving"
+OWED = "owed"
+"""A second name for each such message, until its sender has been told how it left the mailbox."""
+
+
+class Debt(NamedTuple):
+    host: str
+    receipt: Receipt
+    path: str
+
+
+class Arrivals:
+    def __init__(self, store: Store, team: str) -> None:
+        self._store, self._team = store, team
+        self.seen = Seen(store, team)
+
+    def _shelf(self, stage: str, key: str) -> Shelf:
+        return Shelf(self._store, key, names.key(self._team), stage, key)
+
+    def _shelves(self, stage: str) -> list[Shelf]:
+        keys = files.names_in(self._store.path(outbox.FOLDER, names.key(self._team), stage))
+        return [self._shelf(stage, key) for key in keys if names.is_key(key)]
+
+    def accept(self, origin: str, lines: list[bytes]) -> list[Receipt]:
+        """Returns once all of it is durable, with what to tell the sender."""
+        now, receipts = rfc3339(self._store.clock.time()), []
+        fresh: dict[str, Envelope] = {}
+        recalls = []
+        for line in lines:
+            fields: Envelope = {}
+            try:
+                envelope = wire.arriving(fields := wire.item(line), origin)
+            except BadMessage as error:
+                self.set_aside(origin, line, error)
+                if message.is_id(fields.get("id")):
+                    receipts.append(Receipt(fields["id"], wire.REFUSED, now, str(error)))
+                continue
+            receipts.append(Receipt(envelope["id"], wire.STORED, now))
+            if "recalls" in envelope:
+                recalls.append(envelope)
+            elif envelope not in self.seen:
+                fresh.setdefault(envelope["id"], envelope)
+        self._store_all(list(fresh.values()))
+        for request in recalls:
+            with suppress(AgentmailError):  # too late: the sender gets the receipt that says so
+                tracking.recall(self._store, Caller(request["from"]), request["recalls"])
+        return receipts
+
+    def _store_all(self, fresh: list[Envelope]) -> None:
+        shelves = {name: self._shelf(ARRIVING, names.key(name)) for name in {envelope["to"] for envelope in fresh}}
+        if fresh:
+            delivery.deliver(self._store, [Copy(shelves[envelope["to"]], envelope) for envelope in fresh])
+            self.seen.add(fresh)
+        for shelf in shelves.values():
+            self._hand_over(shelf)
+
+    def recover(self) -> None:
+        """Finish what a crash or a fault cut short. This must come before any `accept` that follows one."""
+        for shelf in self._shelves(ARRIVING):
+            if left := [envelope for envelope in map(shelf.load, shelf.files()) if envelope]:
+                self.seen.add(envelope for envelope in left if envelope not in self.seen)
+                self._hand_over(shelf)
+
+    def _hand_over(self, shelf: Shelf) -> None:
+        """One broken mailbox holds up no other."""
+        box, owed = Mailbox(self._store, shelf.key), self._shelf(OWED, shelf.key)
+        try:
+            box.make()
+            owed.make()
+            for file in sorted(shelf.files()):
+                _duplicate(source := shelf.path(file), owed.path(file))
+                try:
+                    files.replace(source, box.path(file))
+                except FileNotFoundError:  # `cleanup` may have removed the folder, empty until now
+                    box.make()
+                    files.replace(source, box.path(file))
+            box.sync()
+        except OSError as error:
+            self._store.warn(f"mail for {names.from_key(box.key)} waits in {shelf.folder}: {explain(error)}")
+
+    def set_aside(self, origin: str, data: bytes, fault: BadMessage) -> None:
+        path = os.path.join(self._store.folder("quarantine", "relay.in", durable=True), sha256(data).hexdigest()[:16])
+        self._store.replace(path, data)
+        files.sync_folder(os.path.dirname(path))
+        self._store.warn(f"something from the host {origin[:63]} is not mail, and was moved to {path}: {fault}")
+
+    def debts(self) -> Iterator[Debt]:
+        """The receipts that are owed: for the mail that has left its mailbox."""
+        for owed in self._shelves(OWED):
+            if not (gone := set(owed.files())):
+                continue
+            gone.difference_update(self._shelf(ARRIVING, owed.key).files())
+            with suppress(files.Unfit):
+                gone.difference_update(Mailbox(self._store, owed.key).files())
+                for file in sorted(gone):
+                    if (envelope := owed.load(file)) and is_label(host := envelope.get("from_host")):
+                        yield Debt(str(host), self._receipt(envelope), owed.path(file))
+
+    def _receipt(self, envelope: Envelope) -> Receipt:
+        if found := archive.receipt(self._store, envelope["id"]):
+            return Receipt(envelope["id"], found.state, found.at)
+        # `cleanup` was quicker than we were.
+        state = "expired" if unread.is_expired(self._store, envelope) else "read"
+        return Receipt(envelope["id"], state, rfc3339(self._store.clock.time()))
+
+
+def _duplicate(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except FileExistsError:
+        pass
+    except OSError:  # a disk without hard links
+        files.write(target, files.read(source, message.LARGEST_FILE), how=os.O_TRUNC, durable=False)

@@ -1,0 +1,92 @@
+"""Mail for other hosts: what goes next, and moving the sender's copy along as word of it comes back."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+
+from agentmail.mail import unread
+from agentmail.relay import wire
+from agentmail.relay.wire import Receipt
+from agentmail.store import archive, message, outbox
+from agentmail.store.outbox import DELIVERED, LEAVING, ON_SERVER, Outbox
+from agentmail.store.store import Store
+from agentmail.system import files
+from agentmail.system.clock import parse_time
+
+GIVE_UP_AFTER = 30 * 86400
+"""On a receipt for mail that a host has stored. The host may have vanished with it."""
+_PARCELS_A_TURN = 4
+
+
+class Consignment(NamedTuple):
+    box: Outbox
+    files: list[str]
+    data: bytes
+
+    def accepted(self) -> None:
+        self.box.move(self.files, ON_SERVER)
+
+
+class Departures:
+    def __init__(self, store: Store, team: str) -> None:
+        self._store, self._team = store, team
+
+    def due(self, room: int) -> Iterator[Consignment]:
+        """A few parcels for each host, in order. Each must be accepted before the next is sent."""
+        for host in dict.fromkeys(box.host for box in outbox.boxes(self._store, outbox.UNSENT, self._team)):
+            waiting = Outbox(self._store, self._team, host)
+            if ready := waiting.in_order():
+                with outbox.lock(self._store):
+                    waiting.move(ready, LEAVING)
+            yield from islice(self._packed(waiting.at(LEAVING), room), _PARCELS_A_TURN)
+
+    def _packed(self, box: Outbox, room: int) -> Iterator[Consignment]:
+        loaded: list[str] = []
+
+        def lines() -> Iterator[bytes]:
+            for file in message.in_reading_order(box.files()):
+                if envelope := box.load(file):
+                    loaded.append(file)
+                    yield message.dump(envelope)
+
+        for group in wire.pack(lines(), room):
+            yield Consignment(box, loaded[: len(group)], wire.parcel(group))
+            del loaded[: len(group)]
+
+    def unconfirmed(self) -> list[Outbox]:
+        """Where there is mail that the server has accepted and no host has stored."""
+        return [box for box in outbox.boxes(self._store, [ON_SERVER], self._team) if box.files()]
+
+    def learn(self, host: str, receipts: list[Receipt]) -> None:
+        """A receipt counts only for mail that went to the host that it comes from."""
+        wanted = {each.id: each for each in receipts if each.state == wire.STORED}
+        final = {each.id: each for each in receipts if each.state != wire.STORED}
+        for stage in (LEAVING, ON_SERVER, DELIVERED) if final else (LEAVING, ON_SERVER):
+            held = (box := Outbox(self._store, self._team, host, stage)).by_id()
+            for message_id in final.keys() & held.keys():
+                self._settle(box, held.pop(message_id), final[message_id])
+            if stage != DELIVERED:
+                stored = [file for message_id, file in held.items() if message_id in wanted]
+                box.move([file for file in stored if not outbox.is_recall(file)], DELIVERED)
+                for file in filter(outbox.is_recall, stored):
+                    files.remove(box.path(file))
+
+    def _settle(self, box: Outbox, file: str, receipt: Receipt) -> None:
+        if receipt.state == wire.REFUSED:
+            self._store.warn(f"the host {box.host} refused message #{receipt.id}: {receipt.why}")
+        at = min(parse_time(receipt.at) or 0, self._store.clock.time())
+        with suppress(FileNotFoundError):
+            archive.keep(self._store, box.path(file), box.key, file, receipt.id, receipt.state, at)
+        files.remove(box.path(file))
+
+    def tidy(self) -> None:
+        """Stop waiting for receipts that will hardly come, and drop the folders of hosts with no mail."""
+        now = self._store.clock.time()
+        for box in outbox.boxes(self._store, team=self._team):
+            for file in box.files() if box.stage == DELIVERED else ():
+                if (message.stamp(file) or 0) / 1000 < now - GIVE_UP_AFTER and (envelope := box.load(file)):
+                    if not unread.is_expired(self._store, envelope):
+                        self._store.warn(f"message #{envelope['id']} reached {envelope['to']}, and no receipt has come")
+                    files.remove(box.path(file))
+            files.remove_if_empty(box.folder)

@@ -1,0 +1,69 @@
+"""Who is where: this host's card for the others, and theirs written down for our commands."""
+
+from contextlib import suppress
+
+from agentmail import terminals
+from agentmail.errors import BadMessage
+from agentmail.mail import asking, whereabouts
+from agentmail.mail.roster import Roster
+from agentmail.mail.whereabouts import Panes
+from agentmail.relay import wire
+from agentmail.store import hosts, ignore, names
+from agentmail.store.hosts import Host
+from agentmail.store.relay_settings import is_label
+from agentmail.store.store import Store
+from agentmail.terminals.pane import Unreachable
+
+SHOW_EVERY = 5.0
+_CARDS_A_SECOND = 10  # in the whole team: each goes to every host
+_MISSED = 3
+
+
+def agents(store: Store) -> dict[str, str]:
+    """Every name in the store with its status, and the windows that work in its project."""
+    panes, found = Panes(), {}
+    with suppress(Unreachable):
+        for pane in panes.live_on(terminals.own_server()):
+            if pane.name.strip() and pane.folder and not whereabouts.other_store(store, pane):
+                found[names.key(pane.name)] = pane.name, ""
+    for each in Roster(store, None, panes).local():
+        status = (each.entry and each.entry.status) or ""
+        found[each.key] = each.name, "offline" if asking.has_left(store, each.key, each.entry, panes) else status
+    ignored = ignore.ignored(store)
+    return dict(agent for key, agent in sorted(found.items()) if key not in ignored)
+
+
+class Presence:
+    def __init__(self, store: Store, team: str, own: str) -> None:
+        self._store, self._team, self._own = store, team, own
+        self._until: dict[str, float] = {}
+
+    def interval(self) -> float:
+        """Between two cards that say the same. It grows with the team."""
+        now = self._store.clock.time()
+        return max(SHOW_EVERY, sum(until > now for until in self._until.values()) / _CARDS_A_SECOND)
+
+    def card(self, listed: dict[str, str], room: int, *, leaving: bool = False) -> wire.Card:
+        card = wire.Card(listed, 0 if leaving else _MISSED * self.interval())
+        while len(wire.card_parcel(card)) > room and card.agents:
+            self._store.warn("this host has too many agents to list them all for the others; --create reaches the rest")
+            card = card._replace(agents=dict(list(card.agents.items())[: len(card.agents) // 2]))
+        return card
+
+    def hear(self, host: str, data: bytes, at: float) -> None:
+        """`at` is by our own clock."""
+        if host == self._own or not is_label(host):
+            return
+        try:
+            card = wire.card(data)
+        except BadMessage as error:
+            self._store.warn(f"the host {host} cannot be listed: {error}")
+            return
+        self._until[host] = until = float(at + card.good_for)
+        hosts.save(self._store, self._team, Host(host, until, card.agents))
+
+    def forget_before(self, cutoff: float) -> None:
+        for host in hosts.known(self._store, self._team):
+            if host.until < cutoff:
+                hosts.forget(self._store, self._team, host.name)
+                self._until.pop(host.name, None)

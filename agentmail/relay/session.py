@@ -1,0 +1,246 @@
+"""One stay on the server, from joining to the first fault. It does one thing at a time, which keeps all in order."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
+
+from agentmail.errors import BadMessage
+from agentmail.relay import faults, presence, wire
+from agentmail.relay.arrivals import Arrivals, Debt
+from agentmail.relay.departures import Departures
+from agentmail.relay.faults import Fault, Refused
+from agentmail.relay.namesakes import Claim
+from agentmail.relay.server import KEPT_FOR, MAIL, RECEIPTS, Parcel, Server
+from agentmail.store import outbox
+from agentmail.store.relay_settings import RelaySettings, is_label
+from agentmail.store.store import Store
+from agentmail.system import files
+
+OUTBOX, DEBTS, CARD, NAME, AUDIT, TIDY = "outbox", "debts", "card", "name", "audit", "tidy"
+EVERY = {NAME: 5, OUTBOX: 1, MAIL: 5, RECEIPTS: 5, DEBTS: 2, CARD: 5, AUDIT: 30, TIDY: 3600}
+"""Each job, in the order of a turn, and the seconds after which it is done though nothing has called for it."""
+_REST = {DEBTS: 0.1, CARD: 0.25}
+"""The least time between two runs of a job that lists folders."""
+_PARCELS_A_TURN = 8
+
+
+class Agenda:
+    """When each job is due. It belongs to the event loop, but for `is_called`."""
+
+    def __init__(self, store: Store) -> None:
+        self._now = store.clock.monotonic
+        self._done: dict[str, float] = {}
+        self._called: set[str] = set()
+        self._bell = asyncio.Event()
+        self.stopping = asyncio.Event()
+
+    def call(self, job: str) -> None:
+        self._called.add(job)
+        self._bell.set()
+
+    def is_called(self, job: str) -> bool:
+        return job in self._called
+
+    def stop(self) -> None:
+        self.stopping.set()
+        self._bell.set()
+
+    def _due_at(self, job: str) -> float:
+        return self._done.get(job, float("-inf")) + (_REST.get(job, 0) if job in self._called else EVERY[job])
+
+    def take(self, job: str) -> bool:
+        if due := self._due_at(job) <= self._now():
+            self._called.discard(job)
+            self._done[job] = self._now()
+        return due
+
+    async def wait(self) -> None:
+        self._bell.clear()
+        if (seconds := min(map(self._due_at, EVERY)) - self._now()) > 0 and not self.stopping.is_set():
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._bell.wait()
+
+
+class Session:
+    def __init__(
+        self,
+        store: Store,
+        settings: RelaySettings,
+        server: Server,
+        agenda: Agenda,
+        claim: Claim,
+        report: Callable[[Fault | None], None],
+    ) -> None:
+        """`report` hears after each turn of what the server refuses, or that all is well."""
+        self._store, self._settings, self._server = store, settings, server
+        self._agenda, self._claim, self._report = agenda, claim, report
+        self._arrivals, self._departures = Arrivals(store, settings.team), Departures(store, settings.team)
+        self._presence = presence.Presence(store, settings.team, settings.host)
+        self._cards: dict[str, tuple[bytes, float]] = {}
+        self._shown: tuple[dict[str, str] | None, float] = None, 0
+        self._refusals: dict[str, Refused] = {}
+
+    async def run(self) -> None:
+        """Returns when asked to stop, with the outbox sent."""
+        await self._join()
+        while not self._agenda.stopping.is_set():
+            await self._turn()
+            await self._agenda.wait()
+        # No more mail is taken: this machine may be about to vanish.
+        while await self._forward():
+            pass
+        while await self._pay_debts():
+            pass
+        await self._server.show(self._presence.card(self._shown[0] or {}, self._server.room, leaving=True))
+
+    async def _join(self) -> None:
+        self._arrivals.recover()
+        await self._server.prepare()
+        self._claim.beaten = False
+        await self._server.answer_to_name(self._claim.hear)
+        await self._check_name()
+        await self._server.listen(self._on_bell, self._on_card)
+        await self._audit()
+        with suppress(Refused):
+            await self._show(await asyncio.to_thread(presence.agents, self._store))
+        cards = [card async for card in self._server.cards()]
+        # Ours is about the newest, so it tells the server's time, whatever our own clock says.
+        behind = self._store.clock.time() - max((card.at for card in cards), default=0)
+        self._cards = {card.origin: (card.data, card.at + behind) for card in cards} | self._cards
+        for job in (OUTBOX, MAIL, RECEIPTS, DEBTS):
+            self._agenda.call(job)
+
+    def _on_bell(self, kind: str) -> None:
+        if kind in (MAIL, RECEIPTS):
+            self._agenda.call(kind)
+
+    def _on_card(self, host: str, data: bytes) -> None:
+        self._cards[host] = data, self._store.clock.time()
+        self._agenda.call(OUTBOX)  # any turn will do
+
+    async def _turn(self) -> None:
+        # A card is read before the mail and shown after it, so "offline" never overtakes an agent's last reply.
+        cards, self._cards = self._cards, {}
+        if own := self._agenda.take(CARD):
+            agents = await asyncio.to_thread(presence.agents, self._store)
+            self._agenda.call(OUTBOX)
+        jobs = {
+            NAME: self._check_name,
+            OUTBOX: self._forward,
+            MAIL: self._take_mail,
+            RECEIPTS: self._take_receipts,
+            DEBTS: self._pay_debts,
+            AUDIT: self._audit,
+            TIDY: self._tidy,
+        }
+        unfinished = set()
+        for job, work in jobs.items():
+            if self._claim.beaten:
+                raise faults.name_taken(self._settings.host, self._settings.team)
+            if self._agenda.take(job):
+                try:
+                    if await work():
+                        unfinished.add(job)
+                        self._agenda.call(job)
+                    self._refusals.pop(job, None)
+                except Refused as refusal:  # a full server is emptied only by hosts that go on taking their mail
+                    self._refusals[job] = refusal
+        for host, (data, at) in cards.items():
+            self._presence.hear(host, data, at)
+        if own:
+            with suppress(Refused):
+                await self._show(agents)
+        self._report(next(iter(self._refusals.values()), None))
+
+    async def _check_name(self) -> bool:
+        if answer := await self._server.call_own_name(self._claim.spoken()):
+            self._claim.hear(answer)
+        if self._claim.beaten:
+            raise faults.name_taken(self._settings.host, self._settings.team)
+        self._claim.holds = True
+        return False
+
+    async def _show(self, agents: dict[str, str]) -> None:
+        now, (before, at) = self._store.clock.monotonic(), self._shown
+        if agents != before or now - at > self._presence.interval() - EVERY[CARD] / 2:
+            await self._server.show(self._presence.card(agents, self._server.room))
+            self._shown = agents, now
+
+    async def _forward(self) -> bool:
+        """Like each job, it says whether there may be more to do."""
+        files.remove(self._store.path(outbox.BELL))
+        sent = False
+        for consignment in self._departures.due(self._server.room):
+            await self._server.put(MAIL, consignment.box.host, consignment.data)
+            consignment.accepted()
+            sent = True
+        return sent
+
+    async def _drain(self, kind: str) -> bool:
+        for _ in range(_PARCELS_A_TURN):
+            if self._claim.beaten or (kind == MAIL and self._agenda.stopping.is_set()):
+                return False
+            if (parcel := await self._server.take(kind)) is None:
+                return False
+            try:
+                if not is_label(parcel.origin):
+                    raise BadMessage("that is no host's name")
+                if (data := await self._server.contents(parcel)) is not None:
+                    await self._open(parcel, wire.lines(data))
+            except BadMessage as error:
+                self._arrivals.set_aside(parcel.origin, parcel.data, error)
+            await self._server.acknowledge(parcel)
+        return True
+
+    async def _open(self, parcel: Parcel, lines: list[bytes]) -> None:
+        if parcel.stream == RECEIPTS:
+            self._departures.learn(parcel.origin, [wire.receipt(line) for line in lines])
+            return
+        receipts = self._arrivals.accept(parcel.origin, lines)
+        with suppress(Refused):  # the sender will then send it again, and be answered then
+            await self._tell(parcel.origin, receipts)
+
+    async def _take_mail(self) -> bool:
+        return await self._drain(MAIL)
+
+    async def _take_receipts(self) -> bool:
+        return await self._drain(RECEIPTS)
+
+    async def _tell(self, host: str, receipts: list[wire.Receipt]) -> None:
+        for group in wire.pack(map(wire.receipt_line, receipts), self._server.room):
+            await self._server.put(RECEIPTS, host, wire.parcel(group))
+
+    async def _pay_debts(self) -> bool:
+        by_host: dict[str, list[Debt]] = {}
+        for debt in islice(self._arrivals.debts(), _PARCELS_A_TURN * wire.MOST_ITEMS):
+            by_host.setdefault(debt.host, []).append(debt)
+        for host, debts in by_host.items():
+            await self._tell(host, [debt.receipt for debt in debts])
+            for debt in debts:
+                files.remove(debt.path)
+        return bool(by_host)
+
+    async def _audit(self) -> bool:
+        """Send again what the server has lost.
+
+        A host says that it has stored a parcel before it deletes it. So mail is lost if its parcel has gone, and the
+        receipts that are there afterwards do not name it.
+        """
+        self._arrivals.recover()  # a mailbox that was broken may have been mended
+        gone = [box for box in self._departures.unconfirmed() if not await self._server.holds_mail_for(box.host)]
+        while gone and await self._take_receipts():
+            pass
+        for box in gone:
+            if lost := box.files():
+                self._store.warn(f"the server has lost {len(lost)} message(s) for {box.host}; sending them again")
+                box.move(lost, outbox.LEAVING)
+                self._agenda.call(OUTBOX)
+        return False
+
+    async def _tidy(self) -> bool:
+        self._departures.tidy()
+        self._arrivals.seen.forget_old()
+        self._presence.forget_before(self._store.clock.time() - KEPT_FOR)
+        return False

@@ -1,0 +1,98 @@
+"""What the mailman knows of the server and the other hosts, written down for commands that never touch the network."""
+
+import json
+import os
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
+
+from agentmail.store import message, names, outbox
+from agentmail.store.relay_settings import is_label
+from agentmail.store.store import Store
+from agentmail.system import files, lock
+
+LINK_FILE = "mailman.link"
+LOCK = "relay"
+
+
+class Link(NamedTuple):
+    """The relay of this store's mailman, or of the last one that had any."""
+
+    team: str
+    host: str
+    server: str
+    connected: bool = False
+    since: float = 0.0
+    fault: str = ""
+    remedy: str = ""
+
+    @property
+    def line(self) -> str:
+        state = self.fault or f"{'connected' if self.connected else 'connecting'} to {self.server}"
+        return f"Host {self.host} of the team {self.team}: {state}"
+
+
+class Host(NamedTuple):
+    name: str
+    until: float
+    """By our clock, when it counts as gone unless it is heard from again."""
+    agents: dict[str, str]
+    """Each one's status, or an empty one."""
+
+
+_Record = TypeVar("_Record", Link, Host)
+
+
+def _load(path: str, blank: _Record) -> _Record | None:
+    with suppress(OSError, ValueError, TypeError, RecursionError):
+        fields: dict[str, Any] = json.loads(files.read(path, 2**20))
+        record = blank._replace(**{name: fields[name] for name in blank._fields if name in fields})
+        if list(map(type, record)) == list(map(type, blank)):
+            return record
+    return None
+
+
+def is_relaying(store: Store) -> bool:
+    """Whether a mailman runs, with a relay set."""
+    return lock.is_held(store.path("locks", LOCK))
+
+
+def link(store: Store) -> Link | None:
+    """One that came with a clone counts for nothing."""
+    found = _load(store.path(LINK_FILE), Link("", "", ""))
+    return found if found and is_label(found.team) and is_label(found.host) and store.is_local() else None
+
+
+def save_link(store: Store, now: Link | None) -> None:
+    if now:
+        store.replace(store.path(LINK_FILE), message.dump(now._asdict()), durable=False)
+    else:
+        files.remove(store.path(LINK_FILE))
+
+
+def _path(store: Store, team: str, *host: str) -> str:
+    return store.path(outbox.FOLDER, names.key(team), "hosts", *map(names.key, host))
+
+
+def host(store: Store, team: str, name: str) -> Host | None:
+    """As last heard of. None if it has never been seen."""
+    found = _load(_path(store, team, name), Host("", 0.0, {}))
+    return found if found and found.name == name else None
+
+
+def known(store: Store, team: str) -> list[Host]:
+    listed = sorted(filter(is_label, map(names.from_key, files.names_in(_path(store, team)))))
+    return [found for name in listed if (found := host(store, team, name))]
+
+
+def present(store: Store, team: str) -> list[Host]:
+    now = store.clock.time()
+    return [each for each in known(store, team) if each.until > now]
+
+
+def save(store: Store, team: str, heard: Host) -> None:
+    folder = store.folder(outbox.FOLDER, names.key(team), "hosts", durable=True)
+    store.replace(os.path.join(folder, names.key(heard.name)), message.dump(heard._asdict()), durable=False)
+
+
+def forget(store: Store, team: str, name: str) -> None:
+    files.remove(_path(store, team, name))

@@ -1,0 +1,114 @@
+"""Mail for other hosts. The sender's copy moves from folder to folder as the message gets further."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+
+from agentmail.store import message, names, order
+from agentmail.store.mailbox import Mailbox
+from agentmail.store.relay_settings import is_label
+from agentmail.store.store import Store
+from agentmail.system import files
+from agentmail.system.lock import Lock
+
+FOLDER = "relay"
+BELL = "outbox.bell"
+_RECALL = "-recall.json"
+
+WAITING = "outbox"
+"""It has certainly not left this machine."""
+LEAVING = "leaving"
+"""The server may have it."""
+ON_SERVER = "server"
+DELIVERED = "delivered"
+"""It is in the far mailbox. Once it has left that, the copy goes to the archive."""
+STAGES = (WAITING, LEAVING, ON_SERVER, DELIVERED)
+UNSENT = (WAITING, LEAVING)
+
+
+class Shelf(Mailbox):
+    """A folder of messages under `relay/`, which no agent reads."""
+
+    def __init__(self, store: Store, key: str, *parts: str) -> None:
+        super().__init__(store, key)
+        self._parts = (FOLDER, *parts)
+        self.folder = store.path(*self._parts)
+        self._made = False
+
+    def make(self) -> None:
+        if not (self._made and files.is_folder(self.folder)):
+            self.store.folder(*self._parts, durable=True)
+            self._made = True
+
+
+class Outbox(Shelf):
+    """The mail for one host, at one stage."""
+
+    def __init__(self, store: Store, team: str, host: str, stage: str = WAITING) -> None:
+        super().__init__(store, names.key(f"@{host}"), names.key(team), stage, names.key(host))
+        self.team, self.host, self.stage = team, host, stage
+
+    def at(self, stage: str) -> "Outbox":
+        return Outbox(self.store, self.team, self.host, stage)
+
+    def move(self, moving: Iterable[str], stage: str) -> None:
+        """Not synced: after a power cut the mail is sent again, and the far host drops it."""
+        (target := self.at(stage)).make()
+        for file in moving:
+            with suppress(FileNotFoundError):
+                files.replace(self.path(file), target.path(file))
+
+    def by_id(self) -> dict[str | None, str]:
+        return {message.id_in_name(file.removesuffix(_RECALL)): file for file in self.files()}
+
+    def ask_back(self, original: message.Envelope) -> None:
+        """Queue a request that follows the message, and has the far host recall it."""
+        request = message.compose(original["from"], original["to"], "recall", self.store.clock.time())
+        request |= {"to_host": self.host, "recalls": original["id"]}
+        with self.store.staged(message.dump(request)) as staged:
+            self.move_in(staged, order.next_file_name(self.store, request).removesuffix(".json") + _RECALL)
+        self.sync()
+        ring(self.store)
+
+
+def is_recall(file: str) -> bool:
+    """Whether the file is no message, but a request to take one back."""
+    return file.endswith(_RECALL)
+
+
+def _named_in(store: Store, *parts: str) -> list[str]:
+    found = map(names.from_key, files.names_in(store.path(FOLDER, *parts)))
+    return sorted(filter(is_label, found))
+
+
+def teams(store: Store) -> list[str]:
+    return _named_in(store)
+
+
+def boxes(store: Store, stages: Iterable[str] = STAGES, team: str | None = None) -> list[Outbox]:
+    """In the order that mail moves, so that a search through them misses none."""
+    return [
+        Outbox(store, each, host, stage)
+        for each in ([team] if team else teams(store))
+        for stage in stages
+        for host in _named_in(store, names.key(each), stage)
+    ]
+
+
+def unsent(store: Store, team: str | None = None) -> dict[str, list[str]]:
+    """By host, the files that the server has yet to accept."""
+    found: dict[str, set[str]] = {}
+    for box in boxes(store, UNSENT, team):
+        found.setdefault(box.host, set()).update(box.files())
+    return {host: sorted(waiting) for host, waiting in found.items() if waiting}
+
+
+def lock(store: Store) -> Lock:
+    """Held to take mail out of WAITING, so that it is either recalled or forwarded."""
+    return store.lock("outbox")
+
+
+def ring(store: Store) -> None:
+    """Tell the mailman, which also looks by itself. It removes the bell, so a burst of mail makes few events."""
+    with suppress(OSError):
+        files.write(store.path(BELL), b"", how=os.O_EXCL, durable=False)

@@ -1,0 +1,146 @@
+"""Which server and team to join, from `AGENTMAIL_<KEY>` or the user's own config file. Never from the store.
+
+No error here repeats a value that may hold a secret.
+"""
+
+import os
+import re
+from typing import NamedTuple
+
+from agentmail import text
+from agentmail.errors import AgentmailError
+from agentmail.store.store import Store
+from agentmail.system import files
+
+_FILES = ("relay_creds", "relay_ca", "relay_cert", "relay_key")
+_LOGIN = ("relay_token", *_FILES)
+_KEYS = ("relay", "team", "host", *_LOGIN, "relay_replicas")
+_LABEL = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}")
+LABEL_RULE = "up to 63 ASCII letters, digits, `-`, `_` and `.`, starting with a letter or digit"
+
+_Found = dict[str, tuple[str, str]]
+"""Each value, and where it was written."""
+
+
+class Address(NamedTuple):
+    url: str
+    """Without its login."""
+    user: str | None = None
+    password: str | None = None
+
+
+class RelaySettings(NamedTuple):
+    servers: tuple[Address, ...]
+    team: str
+    host: str
+    token: str | None = None
+    creds: str | None = None
+    ca: str | None = None
+    cert: str | None = None
+    key: str | None = None
+    replicas: int | None = None
+
+    @property
+    def shown(self) -> str:
+        return ",".join(server.url for server in self.servers)
+
+    def __repr__(self) -> str:
+        return f"RelaySettings({self.host} of {self.team} at {self.shown})"
+
+
+def is_label(value: object) -> bool:
+    """Whether it can be a host's or a team's name, in lower case."""
+    return isinstance(value, str) and _LABEL.fullmatch(value) is not None
+
+
+def file() -> str:
+    base = os.environ.get("XDG_CONFIG_HOME", "")  # a relative one would lead into the repository
+    return os.path.join(base if os.path.isabs(base) else os.path.expanduser("~/.config"), "agentmail", "config.toml")
+
+
+def _in_file(path: str) -> _Found:
+    if not os.path.isabs(path) or not (data := files.read_if_there(os.path.realpath(path), 65536)):
+        return {}
+    import tomllib
+
+    try:
+        table = tomllib.loads(text.decode(data).replace("\r\n", "\n").replace("\r", "\n"))
+    except (ValueError, RecursionError) as error:
+        place = re.search(r" \(at [\w ,]+\)$", str(error))
+        raise AgentmailError(
+            f'{path} is not valid TOML{place[0] if place else ""}; write lines like: relay = "nats://example.org"'
+        ) from None
+    found = {}
+    for written, value in table.items():
+        if (key := written.lower().replace("-", "_")) not in _KEYS:
+            raise AgentmailError(f"{path}: {written[:40]!r} is not a setting; they are {', '.join(_KEYS)}")
+        if key == "relay" and isinstance(value, list):
+            value = ",".join(map(str, value))
+        if type(value) not in (str, int):
+            raise AgentmailError(f'{path}: {written} must be text, on a line like: {key} = "…"')
+        if value := str(value).strip():
+            value = os.path.join(os.path.dirname(path), os.path.expanduser(value)) if key in _FILES else value
+            found[key] = value, f"{written} in {path}"
+    return found
+
+
+def _in_environment() -> _Found:
+    found = {}
+    for key in _KEYS:
+        if value := os.environ.get(variable := f"AGENTMAIL_{key.upper()}", "").strip():
+            found[key] = os.path.abspath(os.path.expanduser(value)) if key in _FILES else value, variable
+    return found
+
+
+def _address(written: str, what: str) -> Address:
+    from urllib.parse import unquote, urlsplit
+
+    try:
+        url = urlsplit(written if "://" in written else f"nats://{written}")
+        name = url.hostname or ""
+        plain = re.fullmatch(r"[\w.:-]+", name) and not (url.path.strip("/") or url.query or url.fragment)
+        if plain and url.scheme in ("nats", "tls"):
+            place = f"{url.scheme}://{f'[{name}]' if ':' in name else name}:{url.port or 4222}"
+            return Address(place, *(part and unquote(part) for part in (url.username, url.password)))
+    except ValueError:
+        pass
+    raise AgentmailError(f"{what} is not a server's address; write nats://HOST:PORT or tls://HOST:PORT")
+
+
+def _label(found: _Found, key: str, otherwise: str) -> str:
+    derived = re.sub(r"[^a-z0-9._-]+", "-", otherwise.lower()).strip("._-")[:63]
+    value, what = found.get(key, (derived, f"AGENTMAIL_{key.upper()}"))
+    if not is_label(value.lower()):
+        raise AgentmailError(f"{what}: {value[:70]!r} cannot name a {key}; use {LABEL_RULE}")
+    return value.lower()
+
+
+def _replicas(found: _Found) -> int | None:
+    value, what = found.get("relay_replicas", (None, ""))
+    if value not in (None, *"12345"):
+        raise AgentmailError(f"{what} must be a number from 1 to 5")
+    return int(value) if value else None
+
+
+def load(store: Store) -> RelaySettings | None:
+    """None if no relay is set."""
+    given = _in_environment()
+    if "relay" in given and given["relay"][0].lower() == "off":
+        return None
+    kept = _in_file(file())
+    if "relay" in given and "relay" in kept and given["relay"][0] != kept["relay"][0]:
+        kept = {key: value for key, value in kept.items() if key not in _LOGIN}  # it is another server's login
+    relay, what = (found := kept | given).get("relay", ("off", ""))
+    if relay.lower() == "off":
+        return None
+    from socket import gethostname
+
+    project = store.location.projects[-1] if store.location.projects else store.root
+    token, creds, ca, cert, key = (found[name][0] if name in found else None for name in _LOGIN)
+    return RelaySettings(
+        tuple(_address(each.strip(), what) for each in relay.rstrip(", ").split(",")),
+        _label(found, "team", os.path.basename(project)),
+        _label(found, "host", gethostname().partition(".")[0]),
+        *(token, creds, ca, cert, key),
+        _replicas(found),
+    )
