@@ -40,6 +40,7 @@ def test_an_ask_wakes_the_far_agent_and_ends_when_its_pane_closes(fleet, team):
     a, b = fleet.host("a", "alice"), fleet.host("b")
     team.window("other")
     team.agent("bob", cwd=b.folder)
+    b.settings["TMUX"] = team.panes["bob"]["TMUX"]
     a.start(), b.start()
     a.sees("bob@b")  # a window that has never run agentmail
     assert "other@b" not in a.listed()

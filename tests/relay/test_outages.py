@@ -2,13 +2,11 @@
 
 import shutil
 
-from agentmail.relay import diagnosis
 from tests.support.team import eventually
 
 
 def faults(host, env=None):
-    with host.team.acting_as(None, env, host.folder):
-        return [f"{each.text}; {each.remedy}" for each in diagnosis.findings(host.store) if not each.ok]
+    return [f"{each.text}; {each.remedy}" for each in host.findings(env) if not each.ok]
 
 
 def test_with_the_server_down_mail_waits_in_the_outbox_and_everyone_is_told(fleet):

@@ -5,6 +5,7 @@ import subprocess
 
 import nats
 
+from agentmail.relay import diagnosis
 from agentmail.store import hosts, location
 from agentmail.store.store import Store
 from tests.support.nats import NatsServer, program
@@ -68,6 +69,10 @@ class Host:
 
     def fault(self, words=""):
         return self.until(lambda: (link := self.link) and words in link.fault and link.fault, f"a fault: {words}")
+
+    def findings(self, env=None):
+        with self.team.acting_as(None, env, self.folder):
+            return diagnosis.findings(self.store)
 
     def listed(self):
         return {row["name"]: row["status"] for row in self.ok(None, "top", "--json").objects}
