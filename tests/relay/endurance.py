@@ -1,4 +1,4 @@
-"""The long tests, which `python build/tasks.py relay` runs. Each mishap waits for mail to be in flight, not for a time."""
+"""The long tests, for `python build/tasks.py relay`. Each mishap waits for mail to be in flight, not for a time."""
 
 import json
 import os

@@ -57,7 +57,7 @@ def test_a_credentials_file_lets_in_and_a_bad_one_is_named(fleet, team):
         "windows": written.replace("\n", "\r\n"),
         "empty": "",
         "damaged": written.replace("\nSU", "\nXX"),
-        "stranger": written.replace(written.split()[-4], Key(USER).seed),
+        "stranger": written.replace(written.split()[-5], Key(USER).seed),
     }
     for name, content in variants.items():
         (team.home / name).write_bytes(content.encode())

@@ -16,7 +16,8 @@ def test_with_the_server_down_mail_waits_in_the_outbox_and_everyone_is_told(flee
     fleet.nats.kill()
     a.fault("cannot be reached")
     assert "cannot be reached" in a.ok("alice", "send", "bob@b", "one").err
-    assert a.shown(second := a.send("alice", "bob@b", "two"))["where"] == "outbox"
+    second = a.send("alice", "bob@b", "two")
+    assert a.shown(second)["where"] == "outbox"
     down, stuck = faults(a)
     assert "cannot be reached" in down and "2 message(s) for the host b are stuck in the outbox" in stuck
     assert "2 message(s) in the outbox" in a.ok(None, "top").out

@@ -1,0 +1,130 @@
+"""What the relay costs, beside the same work in one store: python -m tests.benchmarks.relay [COMMAND]"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import median
+
+sys.path.insert(0, str(Path(__file__).parents[2]))  # so that it also runs as a script
+
+from tests.support.nats import NatsServer, program
+
+DELIVERIES, MESSAGES, ROUNDS = 200, 5000, 5
+ADDED_MS, SHARE = 20, 0.5
+
+
+class Site:
+    """Three stores: `here` stands alone with no mailman, and `a` and `b` are hosts of one team."""
+
+    def __init__(self, stack: ExitStack, command: list[str]) -> None:
+        self._stack, self._command = stack, command
+        self.root = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        server = NatsServer(self.root / "nats")
+        stack.callback(server.kill)
+        server.start()
+        for host in "ab":
+            self.start(host, "", "mailman", AGENTMAIL_RELAY=server.url, AGENTMAIL_TEAM="bench", AGENTMAIL_HOST=host)
+        for host in "ab":
+            link = self.root / host / "mailman.link"
+            until(lambda link=link: link.exists() and json.loads(link.read_bytes())["connected"])
+
+    def start(self, store: str, name: str, *arguments: str, **variables: str) -> subprocess.Popen[bytes]:
+        env = {key: value for key, value in os.environ.items() if not key.startswith(("AGENTMAIL_", "TMUX"))}
+        env |= {"AGENTMAIL_DIR": str(self.root / store), "AGENTMAIL_NAME": name, **variables}
+        env |= {"TMUX_TMPDIR": str(self.root), "XDG_CONFIG_HOME": str(self.root)}
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        child = self._stack.enter_context(
+            subprocess.Popen([*self._command, *arguments], env=env, cwd=self.root, **pipes)
+        )
+        self._stack.callback(child.kill)
+        return child
+
+
+def until(condition) -> None:
+    deadline = time.monotonic() + 300
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError("the relay benchmark has stalled")
+        time.sleep(0.02)
+
+
+def line(to: str, number: int) -> bytes:
+    return json.dumps({"to": to, "payload": f"{number:0100d}"}).encode() + b"\n"
+
+
+def delivery_ms(site: Site) -> tuple[float, float]:
+    """From a line going into `send --batch` to its coming out of `receive --follow`, taking turns."""
+    routes = [
+        (
+            site.start(near, "alice", "send", "--batch", "--create"),
+            to,
+            site.start(far, "bob", "receive", "--follow", "--json"),
+        )
+        for near, to, far in (("here", "bob", "here"), ("a", "bob@b", "b"))
+    ]
+    times: list[list[float]] = [[], []]
+    for number in range(DELIVERIES):
+        for (sender, to, reader), taken in zip(routes, times, strict=True):
+            began = time.perf_counter()
+            os.write(sender.stdin.fileno(), line(to, number))
+            assert int(json.loads(reader.stdout.readline())["payload"]) == number
+            taken.append(1000 * (time.perf_counter() - began))
+            sender.stdout.readline()
+            time.sleep(0.02)
+    return median(times[0]), median(times[1])
+
+
+def rate(site: Site, near: str, to: str, far: str) -> float:
+    """Messages a second, from a running sender's first line until all are durable in the recipient's mailbox."""
+    sender = site.start(near, "alice", "send", "--batch", "--create")
+    mailbox = site.root / far / "mailboxes" / to.partition("@")[0]
+    os.write(sender.stdin.fileno(), line("nobody", 0))
+    sender.stdout.readline()
+    lines = b"".join(line(to, number) for number in range(MESSAGES))
+    began = time.perf_counter()
+    sender.communicate(lines)
+    until(lambda: mailbox.exists() and len(os.listdir(mailbox)) == MESSAGES)
+    return MESSAGES / (time.perf_counter() - began)
+
+
+def measure(command: list[str]) -> list[tuple[str, str, str, bool]]:
+    """Each row is what, the target, the measurement, and whether it meets the target."""
+    if not program():
+        sys.exit("error: the relay benchmark needs nats-server")
+    with ExitStack() as stack:
+        local_ms, relayed_ms = delivery_ms(Site(stack, command))
+    rounds = []
+    for _ in range(ROUNDS):
+        with ExitStack() as stack:
+            site = Site(stack, command)
+            rounds.append((rate(site, "here", "bob", "here"), rate(site, "a", "bob@b", "b")))
+    local, relayed = map(median, zip(*rounds, strict=True))
+    return [
+        (
+            "what the relay adds to the median delivery",
+            f"at most {ADDED_MS} ms",
+            f"{relayed_ms - local_ms:.1f} ms ({relayed_ms:.1f} against {local_ms:.1f})",
+            relayed_ms - local_ms <= ADDED_MS,
+        ),
+        (
+            "the relay's share of the local durable rate",
+            f"at least {SHARE:.0%}",
+            f"{relayed / local:.0%} ({relayed:,.0f} a second against {local:,.0f})",
+            relayed >= SHARE * local,
+        ),
+    ]
+
+
+if __name__ == "__main__":
+    rows = measure(
+        [os.path.abspath(word) if os.path.isfile(word) else word for word in sys.argv[1:]]
+        or [sys.executable, "-P", "-m", "agentmail"]
+    )
+    for what, target, measured, met in rows:
+        print(f"{what}: {measured}; target {target}: {'met' if met else 'MISSED'}")
+    sys.exit(not all(row[3] for row in rows))
