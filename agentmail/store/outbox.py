@@ -66,7 +66,7 @@ class Outbox(Shelf):
         request = message.compose(original["from"], original["to"], "recall", self.store.clock.time())
         request |= {"to_host": self.host, "recalls": original["id"]}
         with self.store.staged(message.dump(request)) as staged:
-            self.move_in(staged, order.next_file_name(self.store, request).removesuffix(".json") + _RECALL)
+            self.move_in(staged, order.file_names(self.store, [request])[0].removesuffix(".json") + _RECALL)
         self.sync()
         ring(self.store)
 
