@@ -109,7 +109,12 @@ class Sender:
 
     def deliver(self, copies: list[Copy]) -> list[Envelope]:
         self._open(make=True)
-        delivery.deliver(self.store, copies)
+        if len(copies) > 1 and all("to_host" in copy.envelope for copy in copies):
+            from agentmail.store import bundles
+
+            bundles.deliver(self.store, copies)
+        else:
+            delivery.deliver(self.store, copies)
         return self._sent([copy.envelope for copy in copies])
 
     def _sent(self, envelopes: list[Envelope]) -> list[Envelope]:

@@ -1,6 +1,5 @@
 """Finding a message by its id, and taking one back."""
 
-import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,7 +13,6 @@ from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.outbox import Outbox
 from agentmail.store.store import Store
-from agentmail.system import files
 from agentmail.system.clock import parse_time
 
 FOR_A_READER = 2.0
@@ -141,10 +139,8 @@ def _recall_from_afar(found: Tracked, box: Outbox, file: str) -> Tracked:
 
     store, message_id, waiting = box.store, found.envelope["id"], box.at(outbox.WAITING)
     with outbox.lock(store):
-        if os.path.lexists(path := waiting.path(file)):
-            state = "recalled" if found.state == "unread" else found.state
-            archive.keep(store, path, box.key, file, message_id, state, store.clock.time())
-            files.remove(path)
+        if store.has(waiting.path(file)):
+            waiting.settle(file, "recalled" if found.state == "unread" else found.state, store.clock.time())
             waiting.sync()
             return find(store, message_id)
     if found.state == "expired":

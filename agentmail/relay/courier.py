@@ -12,10 +12,11 @@ import nats.errors
 from agentmail.errors import explain
 from agentmail.mail.remote import RESTART
 from agentmail.relay import connection
+from agentmail.relay.agenda import CARD, DEBTS, OUTBOX, Agenda
 from agentmail.relay.faults import Fault
 from agentmail.relay.namesakes import Claim
 from agentmail.relay.server import Server
-from agentmail.relay.session import CARD, DEBTS, OUTBOX, Agenda, Session
+from agentmail.relay.session import Session
 from agentmail.store import entries, hosts, outbox
 from agentmail.store.hosts import Link
 from agentmail.store.relay_settings import RelaySettings
@@ -46,11 +47,11 @@ class Courier:
 
     def notice(self, path: str) -> None:
         """Something has changed on disk. Called on the watcher's thread."""
+        job = self._jobs.get(path, "")
         if path.startswith(self._mailboxes):
-            job = CARD if os.path.dirname(path) == self._mailboxes else DEBTS
-        elif not (job := self._jobs.get(path, "")):
-            return
-        if not self._agenda.is_called(job):
+            is_mailbox = path.rpartition(os.sep)[0] == self._mailboxes
+            job = CARD if is_mailbox else "" if os.access(path, os.F_OK) else DEBTS
+        if job and not self._agenda.is_called(job):
             self._post(lambda: self._agenda.call(job))
 
     def stop(self) -> None:

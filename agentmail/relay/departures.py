@@ -8,7 +8,7 @@ from typing import NamedTuple
 from agentmail.mail import unread
 from agentmail.relay import wire
 from agentmail.relay.wire import Receipt
-from agentmail.store import archive, message, outbox
+from agentmail.store import message, outbox
 from agentmail.store.outbox import DELIVERED, LEAVING, ON_SERVER, Outbox
 from agentmail.store.store import Store
 from agentmail.system import files
@@ -75,10 +75,8 @@ class Departures:
     def _settle(self, box: Outbox, file: str, receipt: Receipt) -> None:
         if receipt.state == wire.REFUSED:
             self._store.warn(f"the host {box.host} refused message #{receipt.id}: {receipt.why}")
-        at = min(parse_time(receipt.at) or 0, self._store.clock.time())
         with suppress(FileNotFoundError):
-            archive.keep(self._store, box.path(file), box.key, file, receipt.id, receipt.state, at)
-        files.remove(box.path(file))
+            box.settle(file, receipt.state, min(parse_time(receipt.at) or 0, self._store.clock.time()))
 
     def tidy(self) -> None:
         """Stop waiting for receipts that will hardly come, and drop the folders of hosts with no mail."""

@@ -4,7 +4,6 @@ They are filed by the hour in the message's own timestamp, which a repeat shares
 """
 
 import os
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 
@@ -12,14 +11,13 @@ from agentmail.store import names, outbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.system import files
-from agentmail.system.clock import parse_time
 
 KEPT_FOR = 90 * 86400
 _IN_MEMORY = 8
 
 
 def _hour(envelope: Envelope) -> str:
-    return time.strftime("%Y-%m-%dT%H", time.gmtime(parse_time(envelope["timestamp"]) or 0))
+    return names.key(envelope["timestamp"][:13])
 
 
 class Seen:

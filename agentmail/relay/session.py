@@ -7,6 +7,7 @@ from itertools import islice
 
 from agentmail.errors import BadMessage
 from agentmail.relay import faults, presence, wire
+from agentmail.relay.agenda import AUDIT, CARD, DEBTS, EVERY, NAME, OUTBOX, TIDY, Agenda
 from agentmail.relay.arrivals import Arrivals, Debt
 from agentmail.relay.departures import Departures
 from agentmail.relay.faults import Fault, Refused
@@ -17,50 +18,7 @@ from agentmail.store.relay_settings import RelaySettings, is_label
 from agentmail.store.store import Store
 from agentmail.system import files
 
-OUTBOX, DEBTS, CARD, NAME, AUDIT, TIDY = "outbox", "debts", "card", "name", "audit", "tidy"
-EVERY = {NAME: 5, OUTBOX: 1, MAIL: 5, RECEIPTS: 5, DEBTS: 2, CARD: 5, AUDIT: 30, TIDY: 3600}
-"""Each job, in the order of a turn, and the seconds after which it is done though nothing has called for it."""
-_REST = {DEBTS: 0.1, CARD: 0.25}
-"""The least time between two runs of a job that lists folders."""
 _PARCELS_A_TURN = 8
-
-
-class Agenda:
-    """When each job is due. It belongs to the event loop, but for `is_called`."""
-
-    def __init__(self, store: Store) -> None:
-        self._now = store.clock.monotonic
-        self._done: dict[str, float] = {}
-        self._called: set[str] = set()
-        self._bell = asyncio.Event()
-        self.stopping = asyncio.Event()
-
-    def call(self, job: str) -> None:
-        self._called.add(job)
-        self._bell.set()
-
-    def is_called(self, job: str) -> bool:
-        return job in self._called
-
-    def stop(self) -> None:
-        self.stopping.set()
-        self._bell.set()
-
-    def _due_at(self, job: str) -> float:
-        return self._done.get(job, float("-inf")) + (_REST.get(job, 0) if job in self._called else EVERY[job])
-
-    def take(self, job: str) -> bool:
-        if due := self._due_at(job) <= self._now():
-            self._called.discard(job)
-            self._done[job] = self._now()
-        return due
-
-    async def wait(self) -> None:
-        self._bell.clear()
-        if (seconds := min(map(self._due_at, EVERY)) - self._now()) > 0 and not self.stopping.is_set():
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await self._bell.wait()
 
 
 class Session:
@@ -80,6 +38,7 @@ class Session:
         self._presence = presence.Presence(store, settings.team, settings.host)
         self._cards: dict[str, tuple[bytes, float]] = {}
         self._shown: tuple[dict[str, str] | None, float] = None, 0
+        self._survey: asyncio.Task[dict[str, str]] | None = None
         self._refusals: dict[str, Refused] = {}
 
     async def run(self) -> None:
@@ -123,9 +82,7 @@ class Session:
     async def _turn(self) -> None:
         # A card is read before the mail and shown after it, so "offline" never overtakes an agent's last reply.
         cards, self._cards = self._cards, {}
-        if own := self._agenda.take(CARD):
-            agents = await asyncio.to_thread(presence.agents, self._store)
-            self._agenda.call(OUTBOX)
+        agents = self._surveyed()
         jobs = {
             NAME: self._check_name,
             OUTBOX: self._forward,
@@ -135,24 +92,36 @@ class Session:
             AUDIT: self._audit,
             TIDY: self._tidy,
         }
-        unfinished = set()
         for job, work in jobs.items():
             if self._claim.beaten:
                 raise faults.name_taken(self._settings.host, self._settings.team)
             if self._agenda.take(job):
                 try:
                     if await work():
-                        unfinished.add(job)
                         self._agenda.call(job)
                     self._refusals.pop(job, None)
                 except Refused as refusal:  # a full server is emptied only by hosts that go on taking their mail
                     self._refusals[job] = refusal
         for host, (data, at) in cards.items():
             self._presence.hear(host, data, at)
-        if own:
+        if agents is not None:
             with suppress(Refused):
                 await self._show(agents)
         self._report(next(iter(self._refusals.values()), None))
+
+    def _surveyed(self) -> dict[str, str] | None:
+        """Our agents, if a new list is ready. It is made on another thread, so that a hung terminal delays no mail."""
+        agents = None
+        if self._survey and self._survey.done():
+            agents, self._survey = self._survey.result(), None
+            self._agenda.call(OUTBOX)
+        if self._agenda.take(CARD):
+            if self._survey:
+                self._agenda.call(CARD)
+            else:
+                self._survey = asyncio.create_task(asyncio.to_thread(presence.agents, self._store))
+                self._survey.add_done_callback(lambda _: self._agenda.call(OUTBOX))
+        return agents
 
     async def _check_name(self) -> bool:
         if answer := await self._server.call_own_name(self._claim.spoken()):
@@ -184,13 +153,14 @@ class Session:
                 return False
             if (parcel := await self._server.take(kind)) is None:
                 return False
+            data: bytes | None = None
             try:
                 if not is_label(parcel.origin):
                     raise BadMessage("that is no host's name")
                 if (data := await self._server.contents(parcel)) is not None:
                     await self._open(parcel, wire.lines(data))
             except BadMessage as error:
-                self._arrivals.set_aside(parcel.origin, parcel.data, error)
+                self._arrivals.set_aside(parcel.origin, data or parcel.data, error)
             await self._server.acknowledge(parcel)
         return True
 

@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from agentmail.store import message, names, order
+from agentmail.errors import BadMessage
+from agentmail.store import archive, bundles, message, names, order
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.relay_settings import is_label
 from agentmail.store.store import Store
@@ -51,6 +52,21 @@ class Outbox(Shelf):
     def at(self, stage: str) -> "Outbox":
         return Outbox(self.store, self.team, self.host, stage)
 
+    def read(self, file: str) -> message.Envelope:
+        if (envelope := message.parse(self.line(file), self.key, file))["id"] != _id_of(file):
+            raise BadMessage("it does not hold the message that its name says")
+        return envelope
+
+    def line(self, file: str) -> bytes:
+        """The message as it is stored. Its file may be a bundle, which holds others too."""
+        return bundles.line_of(files.read(self.path(file), message.LARGEST_FILE), _id_of(file))
+
+    def settle(self, file: str, state: str, at: float) -> None:
+        """Move the copy to the archive."""
+        with self.store.staged(self.line(file), durable=False) as alone:
+            archive.keep(self.store, alone, self.key, file, _id_of(file), state, at)
+        files.remove(self.path(file))
+
     def move(self, moving: Iterable[str], stage: str) -> None:
         """Not synced: after a power cut the mail is sent again, and the far host drops it."""
         (target := self.at(stage)).make()
@@ -58,8 +74,8 @@ class Outbox(Shelf):
             with suppress(FileNotFoundError):
                 files.replace(self.path(file), target.path(file))
 
-    def by_id(self) -> dict[str | None, str]:
-        return {message.id_in_name(file.removesuffix(_RECALL)): file for file in self.files()}
+    def by_id(self) -> dict[str, str]:
+        return {_id_of(file): file for file in self.files()}
 
     def ask_back(self, original: message.Envelope) -> None:
         """Queue a request that follows the message, and has the far host recall it."""
@@ -69,6 +85,10 @@ class Outbox(Shelf):
             self.move_in(staged, order.file_names(self.store, [request])[0].removesuffix(".json") + _RECALL)
         self.sync()
         ring(self.store)
+
+
+def _id_of(file: str) -> str:
+    return message.id_in_name(file.removesuffix(_RECALL)) or ""
 
 
 def is_recall(file: str) -> bool:

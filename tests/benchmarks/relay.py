@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[2]))  # so that it also runs as a 
 
 from tests.support.nats import NatsServer, program
 
-DELIVERIES, MESSAGES, ROUNDS = 200, 5000, 5
+DELIVERIES, MESSAGES, ROUNDS = 200, 3000, 5
 ADDED_MS, SHARE = 20, 0.5
 
 

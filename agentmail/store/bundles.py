@@ -1,0 +1,68 @@
+"""Putting a batch into the outbox for the price of one message.
+
+Its messages are the lines of one file, synced once, which has a hard link under each one's name. Only the outbox can
+do this: a mailbox is read by other programs, and holds a whole file for each message.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+
+from agentmail.errors import AgentmailError, explain
+from agentmail.store import delivery, message, order
+from agentmail.store.delivery import Copy
+from agentmail.store.store import Store
+
+_LARGEST = 16 * 1024  # it is read whole for each of its messages
+
+
+def line_of(data: bytes, message_id: str) -> bytes:
+    """One message out of a file that may be a bundle."""
+    start = data.find(b'\n{"id": "%s"' % message_id.encode()) + 1
+    return data[start : data.find(b"\n", start) + 1 or None]
+
+
+def _bundled(lines: list[bytes]) -> Iterator[list[bytes]]:
+    bundle: list[bytes] = []
+    size = 0
+    for line in lines:
+        if bundle and size + len(line) > _LARGEST:
+            yield bundle
+            bundle, size = [], 0
+        bundle.append(line)
+        size += len(line)
+    yield bundle
+
+
+def deliver(store: Store, copies: Sequence[Copy]) -> None:
+    """Like `delivery.deliver`, which takes over on a disk without hard links."""
+    boxes = {copy.mailbox.folder: copy.mailbox for copy in copies}.values()
+    placed = 0
+    with ExitStack() as stack:
+        sources = []
+        for bundle in _bundled([message.dump(copy.envelope) for copy in copies]):
+            sources += [stack.enter_context(store.staged(b"".join(bundle)))] * len(bundle)
+        if not _can_link(store, sources[0]):
+            return delivery.deliver(store, copies)
+        try:
+            for box in boxes:
+                box.make()
+            names = order.file_names(store, [copy.envelope for copy in copies])
+            for copy, source, name in zip(copies, sources, names, strict=True):
+                copy.mailbox.move_in(source, name)
+                placed += 1
+            for box in boxes:
+                box.sync()
+        except OSError as error:
+            if not placed:
+                raise
+            raise AgentmailError(f"{explain(error)}; the first {placed} may arrive all the same") from error
+
+
+def _can_link(store: Store, path: str) -> bool:
+    try:
+        os.link(path, trial := store.temporary())
+    except OSError:
+        return False
+    os.unlink(trial)
+    return True
