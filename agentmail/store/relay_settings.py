@@ -15,8 +15,8 @@ from agentmail.system import files
 _FILES = ("relay_creds", "relay_ca", "relay_cert", "relay_key")
 _LOGIN = ("relay_token", *_FILES)
 _KEYS = ("relay", "team", "host", *_LOGIN, "relay_replicas")
-_LABEL = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}")
-LABEL_RULE = "up to 63 ASCII letters, digits, `-`, `_` and `.`, starting with a letter or digit"
+_LABEL = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}(?<![.])")
+LABEL_RULE = "up to 63 ASCII letters, digits, `-`, `_` and `.`, with a letter or digit first and no `.` last"
 
 _Found = dict[str, tuple[str, str]]
 """Each value, and where it was written."""
@@ -108,7 +108,7 @@ def _address(written: str, what: str) -> Address:
 
 
 def _label(found: _Found, key: str, otherwise: str) -> str:
-    derived = re.sub(r"[^a-z0-9._-]+", "-", otherwise.lower()).strip("._-")[:63]
+    derived = re.sub(r"[^a-z0-9._-]+", "-", otherwise.lower())[:63].strip("._-")
     value, what = found.get(key, (derived, f"AGENTMAIL_{key.upper()}"))
     if not is_label(value.lower()):
         raise AgentmailError(f"{what}: {value[:70]!r} cannot name a {key}; use {LABEL_RULE}")

@@ -43,6 +43,7 @@ def test_the_environment_wins_and_another_server_never_gets_the_files_login(stor
         ('relay = ["nats://u:s3cret@x:port"]', "not a server's address"),
         ('relay = "nats://s3cret/more@x"', "not a server's address"),
         ('relay = "x"\nteam = "a b"', "cannot name a team"),
+        ('relay = "x"\nteam = "shop."', "cannot name a team"),
         ('relay = "x"\nhost = "*"', "cannot name a host"),
         ('relay = "x"\nrelay_replicas = 9', "from 1 to 5"),
         ('[relay]\ntoken = "s3cret"', "must be text"),
