@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -34,7 +35,7 @@ class Site:
             until(lambda link=link: link.exists() and json.loads(link.read_bytes())["connected"])
 
     def start(self, store: str, name: str, *arguments: str, **variables: str) -> subprocess.Popen[bytes]:
-        env = {key: value for key, value in os.environ.items() if not key.startswith(("AGENTMAIL_", "TMUX"))}
+        env = {key: value for key, value in os.environ.items() if not re.match("AGENTMAIL_(?!CACHE)|TMUX", key)}
         env |= {"AGENTMAIL_DIR": str(self.root / store), "AGENTMAIL_NAME": name, **variables}
         env |= {"TMUX_TMPDIR": str(self.root), "XDG_CONFIG_HOME": str(self.root)}
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}

@@ -2,6 +2,7 @@
 
 import asyncio
 import subprocess
+from contextlib import suppress
 
 import nats
 
@@ -101,7 +102,7 @@ class Fleet:
     def __init__(self, team):
         if not program():
             lacking("nats-server")
-        self.team, self.parts, self.nats, self._count = team, [], None, 0
+        self.team, self.parts, self.nats, self.hosts = team, [], None, []
 
     def keep(self, part):
         self.parts.append(part)
@@ -113,10 +114,10 @@ class Fleet:
 
     def host(self, name, *agents, **settings):
         """Not started."""
-        self._count += 1
         settings = {"relay": self.nats and self.nats.url, "team": "crew", "host": name} | settings
         variables = {f"AGENTMAIL_{key.upper()}": str(value) for key, value in settings.items() if value}
-        host = Host(self.team, name, self.team.root / f"{name}-{self._count}", variables)
+        host = Host(self.team, name, self.team.root / f"{name}-{len(self.hosts)}", variables)
+        self.hosts.append(host)
         for agent in agents:
             host.ok(agent, "name")
         return host
@@ -151,5 +152,12 @@ class Fleet:
         asyncio.run(update())
 
     def close(self):
+        """A mailman that is killed leaves no record of its coverage, so each is first asked to stop."""
+        running = [host.mailman for host in self.hosts if host.mailman]
+        for mailman in running:
+            mailman.terminate()
+        for mailman in running:
+            with suppress(subprocess.TimeoutExpired):
+                mailman.wait(30)
         for part in self.parts:
             part.kill()
