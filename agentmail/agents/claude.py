@@ -35,6 +35,8 @@ def _wants(place: "Place") -> "list[Wants]":
         settings.append(wants.Items(("enabledMcpjsonServers",), ["agentmail"]))
     else:
         servers = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
+        # Does nothing unless its sandbox is on.
+        settings.append(wants.Items(("sandbox", "filesystem", "allowWrite"), [place.store], wants.is_a_store))
     return [
         wants.Settings(os.path.join(folder, "settings.json"), settings),
         wants.Settings(servers, [wants.Table(("mcpServers", "agentmail"), place.server())]),

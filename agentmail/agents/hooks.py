@@ -8,7 +8,7 @@ from agentmail import terminals, text
 from agentmail.agents.kind import END, INTERRUPT, PROMPT, START, STOP, TOOL, Kind
 from agentmail.mail import identity, loops, onboarding, sessions
 from agentmail.mail.sessions import Session
-from agentmail.store import duty, entries, message, names
+from agentmail.store import duty, entries, mailbox, message, names
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
@@ -94,7 +94,10 @@ class Hook:
             return None
         enrolment.enrol_silent_codexes(store)
         others = Roster(store, identity.of_session(store, entry), Panes()).others()
-        present = [each.name for each in others if each.entry and each.entry.status != "offline"]
+        boxes = mailbox.keys(store)  # a window that has never used its mail may be anything
+        present = [
+            each.name for each in others if (each.entry.status != "offline" if each.entry else each.key in boxes)
+        ]
         self._context.append(onboarding.briefing(entry.name, present))
         if len(seat.holders) > 1:
             self._for_the_person.append(_UNPLACED.format(entry.name))

@@ -60,7 +60,8 @@ def _outer(store: Store, known: Entries, cli: Cli | None) -> Process | None:
     if cli is None:
         return None
     above, held = list(processes.ancestors(cli.process.pid)), sessions.among(store, known)
-    others = [each.process for each in lineage.agents([cli.process, *above])]
+    inherits = not processes.variables(cli.process.pid).keys().isdisjoint(lineage.MARKS)
+    others = [each.process for each in lineage.agents([cli.process, *above])] if inherits else []
     return next((each for each in above if each in others or any(s.is_held_by(each) for _, s in held)), None)
 
 

@@ -52,6 +52,7 @@ class Crew(Team):
         }
         codex = [
             'model = "mock-model"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false',
+            f'[sandbox_workspace_write]\nwritable_roots = ["{self.root}/deleted repository/.agentmail"]',
             "[analytics]\nenabled = false",
             f'[model_providers.mock]\nname = "mock"\nbase_url = "{self.model.url}/v1"',
             'env_key = "MOCK_KEY"\nwire_api = "responses"',
