@@ -128,7 +128,7 @@ class Doctor:
         elif not any(begun):
             yield FAULT, f"{kind.title} is not set up", fix
         elif stale := [each.path for each in changes if each.action != "unchanged"]:
-            yield FAULT, f"{kind.title}: missing or out of date in {', '.join(stale)}", fix
+            yield FAULT, f"{kind.title}: {len(stale)} file(s) missing or out of date, first {stale[0]}", fix
         elif obstacle := kind.obstacle(changes[0].path, _reader):
             yield FAULT, f"{kind.title}: {obstacle[0]}", obstacle[1]
         else:
