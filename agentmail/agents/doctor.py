@@ -16,6 +16,7 @@ from agentmail.mail import loops, sessions, unread, whereabouts
 from agentmail.mail.identity import identify
 from agentmail.mail.whereabouts import NoPane, Panes
 from agentmail.mailman import control
+from agentmail.relay import diagnosis
 from agentmail.store import abort, entries, holds, location, mailbox, message, names, settings
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
@@ -60,6 +61,8 @@ class Doctor:
             yield from self._check("watcher", self._watcher)
             yield from self._check("mailman", self._mailman)
             yield from self._check("mail", self._mail)
+        for found in diagnosis.findings(self._store):
+            yield Finding(OK if found.ok else FAULT, "relay", found.text, found.remedy)
 
     def _check(self, topic: str, check: Callable[[], Iterator[Said]]) -> Iterator[Finding]:
         try:
@@ -128,7 +131,8 @@ class Doctor:
         elif not any(begun):
             yield FAULT, f"{kind.title} is not set up", fix
         elif stale := [each.path for each in changes if each.action != "unchanged"]:
-            yield FAULT, f"{kind.title}: {len(stale)} file(s) missing or out of date, first {stale[0]}", fix
+            more = f", and {len(stale) - 1} more" if stale[1:] else ""
+            yield FAULT, f"{kind.title}: missing or out of date in {stale[0]}{more}", fix
         elif obstacle := kind.obstacle(changes[0].path, _reader):
             yield FAULT, f"{kind.title}: {obstacle[0]}", obstacle[1]
         else:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from agentmail.mail import loops, unread, whereabouts
+from agentmail.mail import loops, sessions, unread, whereabouts
 from agentmail.mail.identity import Caller
 from agentmail.mail.roster import Roster
 from agentmail.mail.whereabouts import Panes
@@ -36,8 +36,9 @@ def why_it_waits(store: Store, caller: Caller, panes: Panes, sent: list[Envelope
                 "(stop here; your user can go on with `agentmail resume`)"
             )
         if here and not duty.is_taken(store):
-            whom = ", ".join(here)
-            reasons.append(f"no mailman runs to wake {whom} (start one with `agentmail mailman --daemon`)")
+            unserved = [name for name in here if not sessions.has_waiter(store, roster.entries.get(names.key(name)))]
+            if whom := ", ".join(unserved):
+                reasons.append(f"no mailman runs to wake {whom} (start one with `agentmail mailman --daemon`)")
     return reasons
 
 

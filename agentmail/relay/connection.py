@@ -8,6 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 import nats.errors
+import truststore
 from nats.aio.client import Client, RawCredentials
 
 from agentmail import text
@@ -36,7 +37,9 @@ def _credentials(path: str) -> RawCredentials:
 def _tls(settings: RelaySettings) -> ssl.SSLContext:
     setting = "AGENTMAIL_RELAY_CA"
     try:
-        context = ssl.create_default_context(cafile=settings.ca)
+        # A frozen OpenSSL would look for authorities where the machine that built it keeps them.
+        system = None if settings.ca else truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context = system or ssl.create_default_context(cafile=settings.ca)
         if settings.cert:
             setting = "AGENTMAIL_RELAY_CERT or AGENTMAIL_RELAY_KEY"
             context.load_cert_chain(settings.cert, settings.key, password="")  # never ask on a terminal

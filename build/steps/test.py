@@ -13,7 +13,9 @@ WINDOWS_ONLY = "*/system/windows_*.py,*/terminals/console.py,*/terminals/console
 
 def run(arguments: list[str]) -> None:
     if not WINDOWS:
-        need(tmux="tmux", git="git", openssl="openssl", **{"nats-server": "nats-server"})
+        need(tmux="tmux", git="git", openssl="openssl", node="nodejs", **{"nats-server": "nats-server"})
+    if sys.platform == "linux":
+        need(strace="strace")
     allow_user_namespaces()
     if arguments:
         call(python(), "-m", "pytest", *arguments)

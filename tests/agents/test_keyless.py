@@ -53,6 +53,16 @@ def test_claudes_waiter_wakes_it_and_the_mailman_types_only_if_no_prompt_follows
     assert team.wakes("bob") == 1
 
 
+def test_a_sender_is_not_told_to_start_a_mailman_for_an_agent_that_has_a_waiter(team, office, store):
+    waiter = idle(team, office, "claude").wait()
+    waited_on(store)
+    office.close()
+    team.join("carol")
+    with store.lock("recipients"):  # so that the waiter cannot ring, and leave, before the sender has looked
+        assert "no mailman runs to wake carol (" in team.ok("alice", "send", "bob,carol", "hi").err
+    assert waiter().code == 2
+
+
 def test_with_no_waiter_the_mailman_types(team, office):
     idle(team, office, "claude")
     team.send("alice", "bob", "hi")

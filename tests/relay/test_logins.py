@@ -88,4 +88,7 @@ def test_tls_checks_the_server_and_shows_a_client_certificate(fleet, certificate
     crosses(fleet, trusting, trusting)
     assert "TLS with the server" in probe(fleet.host("c", relay=url)).text
     assert not probe(fleet.host("c", relay=url, relay_ca=cert)).ok
+    if sys.platform == "linux":  # where a variable can add to the system's authorities
+        host = fleet.host("c", relay=url, relay_cert=cert, relay_key=key)
+        assert not probe(host).ok and host.findings(host.settings | {"SSL_CERT_FILE": str(cert)})[0].ok
     assert "AGENTMAIL_RELAY_CA cannot be used" in probe(fleet.host("c", relay=url, relay_ca=key)).text

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import nats
 
-from agentmail.relay import diagnosis
+from agentmail.relay.diagnosis import Finding
 from agentmail.store import hosts, location
 from agentmail.store.store import Store
 from tests.support.nats import NatsServer, program
@@ -72,8 +72,9 @@ class Host:
         return self.until(lambda: (link := self.link) and words in link.fault and link.fault, f"a fault: {words}")
 
     def findings(self, env=None):
-        with self.team.acting_as(None, env, self.folder):
-            return diagnosis.findings(self.store)
+        """What `doctor` says of the relay."""
+        said = [each for each in self.run(None, "doctor", "--json", env=env).objects if each["topic"] == "relay"]
+        return [Finding(each["level"] == "ok", each["text"], each["fix"]) for each in said]
 
     def listed(self):
         return {row["name"]: row["status"] for row in self.ok(None, "top", "--json").objects}
