@@ -129,6 +129,17 @@ class Crew(Team):
 
         eventually(submitted, f"{label} takes the prompt", PATIENCE)
 
+    def approve(self, label, proof):
+        """Claude Code takes no key in a dialog's first moments. The approved command makes the file `proof`."""
+
+        def approved():
+            if "dialog" in self.reading(label).reason and not proof.exists():
+                self.on_pane(label, "send-keys", "Enter")
+            time.sleep(1)
+            return proof.exists()
+
+        eventually(approved, f"{label}'s dialog is approved", PATIENCE)
+
     def sees(self, label, words):
         eventually(lambda: words in self.screen(label), f"{label} shows {words!r}", PATIENCE)
 

@@ -60,9 +60,9 @@ def test_without_hooks_the_line_is_typed_and_never_over_a_person(crew, cli):
     crew.logs("holding the wake of bob: a dialog")
     crew.sees("bob", "1. ")
     assert not (crew.repo / "approved").exists() and len(crew.model.calls) == 1
-    crew.on_pane("bob", "send-keys", "Enter")
+    crew.approve("bob", crew.repo / "approved")
     crew.hears(WAKE_LINE)
-    assert (crew.repo / "approved").exists() and not crew.model.hearing("plum-1")
+    assert not crew.model.hearing("plum-1")
 
 
 def test_mail_sent_during_a_turn_arrives_when_it_ends_and_urgent_mail_between_two_tool_calls(crew, cli):
@@ -101,9 +101,9 @@ def test_a_draft_is_left_as_it_is_and_a_dialog_is_left_open(crew, cli):
     crew.logs("not waking bob: its status is work")
     assert "dialog" in crew.reading("bob").reason and len(crew.model.calls) == calls
     assert not (crew.repo / "approved").exists()
-    crew.on_pane("bob", "send-keys", "Enter")
+    crew.approve("bob", crew.repo / "approved")
     crew.hears("plum-2")
-    assert (crew.repo / "approved").exists() and times_heard(crew, "bob", "plum-") == 2
+    assert times_heard(crew, "bob", "plum-") == 2
 
 
 def test_two_in_one_folder_each_send_under_their_own_name_by_shell_and_by_mcp(crew, cli):
