@@ -1,6 +1,7 @@
 """Other processes: who started whom, whether one still runs, and what it was started with.
 
-Linux answers from /proc, since hooks ask on every turn and psutil takes longer to import than a hook to run.
+Linux answers from /proc, and Windows what it can directly, since hooks ask on every turn and psutil takes longer to
+import than a hook to run.
 A process that has ended, or is not ours to see, gives None or nothing.
 """
 
@@ -49,8 +50,13 @@ def describe(pid: int) -> Process | None:
     if HAS_PROC:
         name, fields = stat(pid)
         return Process(pid, int(fields[1]), int(fields[19]), name) if fields and fields[0] not in "ZX" else None
-    told = _ask(pid, "ppid", "create_time", "name", *(["status"] if sys.platform != "win32" else []))
-    if told["create_time"] is None or told.get("status") == "zombie":
+    if sys.platform == "win32":
+        from agentmail.system import windows_processes
+
+        found = windows_processes.describe(pid)
+        return found and Process(pid, found.parent, int(found.born * 100), found.program)
+    told = _ask(pid, "ppid", "create_time", "name", "status")
+    if told["create_time"] is None or told["status"] == "zombie":
         return None
     return Process(pid, told["ppid"] or 0, int(told["create_time"] * 100), told["name"] or "")
 
@@ -72,8 +78,8 @@ def named(name: str) -> list[Process]:
     else:
         import psutil
 
-        pids = [each.pid for each in psutil.process_iter(["name"]) if (each.info["name"] or "").startswith(name)]
-    return list(filter(None, map(describe, pids)))
+        pids = psutil.pids()
+    return [each for each in map(describe, pids) if each and each.name.startswith(name)]
 
 
 def space() -> str:

@@ -29,8 +29,13 @@ class Process(NamedTuple):
     program: str
     """In lower case, with no folder or ending."""
 
+    @property
+    def born(self) -> float:
+        """In Unix seconds."""
+        return self.started / 1e7 - _FROM_1601_TO_1970
+
     def age(self) -> float:
-        return time.time() - (self.started / 1e7 - _FROM_1601_TO_1970)
+        return time.time() - self.born
 
 
 @contextmanager

@@ -22,7 +22,8 @@ def test_hooks_name_an_agent_start_a_mailman_that_wakes_it_and_hand_over_its_mai
         return ran.objects[0]["hookSpecificOutput"]["additionalContext"]
 
     briefing, name = hook("SessionStart"), desk.run("name").out.strip()
-    assert name and name in briefing
+    assert f"**{name}**" in briefing
+    assert [pid for pid, _ in team.entry(name)["session"]["holders"]] == [desk.ask("pid")]
     team.send("alice", name, "héllo 日本")
     assert eventually(lambda: desk.lines, seconds=60) == [WAKE_LINE]
     assert "héllo 日本" in hook("BeforeAgent", prompt=WAKE_LINE) and not team.unread(name)

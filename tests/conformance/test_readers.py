@@ -2,6 +2,7 @@
 
 import json
 import random
+import subprocess
 import time
 
 import pytest
@@ -18,6 +19,11 @@ for number in range(100):
 """
 
 
+def start_senders(team):
+    """Each send notes that no mailman runs, and a pipe on Windows holds only 4 KB."""
+    return [team.python(name, SEND, name, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) for name in "abc"]
+
+
 def payloads(output):
     return [json.loads(line)["payload"] for line in output.split("\n")[:-1]]
 
@@ -28,8 +34,7 @@ def test_racing_senders_and_readers_show_each_message_once(team, backend):
     for path in outputs:
         with path.open("wb") as file:
             team.start("bob", "receive", "--follow", "--json", stdout=file)
-    senders = [team.python(name, SEND, name) for name in "abc"]
-    assert [team.finish(sender).code for sender in senders] == [0] * 3
+    assert [team.finish(sender).code for sender in start_senders(team)] == [0] * 3
     eventually(lambda: not team.unread("bob"))
     shares = [payloads(path.read_text()) for path in outputs]
     assert sorted(each for share in shares for each in share) == sorted(f"{n}:{i}" for n in "abc" for i in range(100))
@@ -38,8 +43,7 @@ def test_racing_senders_and_readers_show_each_message_once(team, backend):
 def test_a_reader_beside_busy_senders_sees_each_ones_mail_in_order(team):
     team.join("bob")
     reader = team.start("bob", "receive", "--follow", "--json")
-    for name in "abc":
-        team.python(name, SEND, name)
+    start_senders(team)
     seen = [json.loads(reader.stdout.readline())["payload"] for _ in range(300)]
     for name in "abc":
         assert [each for each in seen if each[0] == name] == [f"{name}:{number}" for number in range(100)]

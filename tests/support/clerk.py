@@ -18,6 +18,10 @@ def run(command, stdin, env, hidden):
     return done.returncode, done.stdout.decode(), done.stderr.decode()
 
 
+def pid():
+    return os.getpid()
+
+
 def show(text):
     print(text, end="", flush=True)
 
