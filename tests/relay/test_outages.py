@@ -2,7 +2,7 @@
 
 import shutil
 
-from tests.support.team import eventually
+from tests.support.team import FIXTURES, eventually
 
 
 def faults(host, env=None):
@@ -131,3 +131,11 @@ def test_the_relay_outlives_the_deletion_of_its_store(fleet):
     b.sees("alice@a")
     b.send("bob", "alice@a", "back")
     assert a.next("alice")["payload"] == "back"
+
+
+def test_an_outbox_of_format_1_is_carried_whole(fleet):
+    fleet.server()
+    a, b = fleet.host("a"), fleet.host("b", "bob")
+    shutil.copytree(FIXTURES / "format-1-outbox" / "dot-agentmail", a.store.root)
+    a.start(), b.start()
+    assert [b.next("bob")["payload"] for _ in range(3)] == ["alone, zoë", {"job": 1}, "bundled"]
