@@ -70,6 +70,12 @@ def _add_bcryptprimitives() -> None:
         call(*freezing.zig(), "-target", "x86_64-windows-gnu", "-shared", "-O2", "-o", library, source, "-ladvapi32")
 
 
+def _use_microsofts_c_runtime() -> None:
+    """Wine's own `_locking` sets no errno, so a lock that is held would look like one that is broken."""
+    (SYSTEM / "ucrtbase.dll").unlink(missing_ok=True)
+    shutil.copyfile(PYTHON / "ucrtbase.dll", SYSTEM / "ucrtbase.dll")
+
+
 def _quietly(*command: str) -> None:
     """Started so, the server and Wine's own services hold none of our pipes."""
     nothing = subprocess.DEVNULL
@@ -92,6 +98,7 @@ def running() -> Iterator[freezing.Target]:
             call("wine", "winecfg", "-v", "win10", env=ENVIRONMENT)
             _install_python()
             _add_bcryptprimitives()
+            _use_microsofts_c_runtime()
             stamp.write_text(wanted)
         yield TARGET
     finally:

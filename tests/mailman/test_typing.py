@@ -127,7 +127,7 @@ def from_a_shell(team, command, shown):
     team.window("bob", SHELL)
     eventually(lambda: "$" in team.screen("bob"))
     team.on_pane("bob", "send-keys", command, "Enter")
-    eventually(lambda: shown in team.screen("bob").split("\n", 1)[1])
+    eventually(lambda: shown in team.screen("bob").partition("\n")[2])
 
 
 @linux_only

@@ -180,7 +180,7 @@ def test_a_file_that_stays_unreadable_for_60_seconds_goes_to_quarantine(team, st
 
 
 @unix_only
-@pytest.mark.parametrize("plant", [os.mkfifo, os.mkdir, lambda path: os.symlink("/etc/passwd", path), None])
+@pytest.mark.parametrize("plant", [lambda path: os.mkfifo(path), os.mkdir, lambda path: os.symlink("/etc/passwd", path), None])
 def test_what_is_no_plain_small_file_is_never_read(team, plant):
     odd = team.drop("bob", "real").with_name("1730000000000-1.json")
     if plant:
