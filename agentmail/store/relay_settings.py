@@ -55,7 +55,8 @@ def is_label(value: object) -> bool:
 
 def file() -> str:
     base = os.environ.get("XDG_CONFIG_HOME", "")  # a relative one would lead into the repository
-    return os.path.join(base if os.path.isabs(base) else os.path.expanduser("~/.config"), "agentmail", "config.toml")
+    base = base if os.path.isabs(base) else os.path.join(os.path.expanduser("~"), ".config")
+    return os.path.join(base, "agentmail", "config.toml")
 
 
 def _in_file(path: str) -> _Found:

@@ -13,7 +13,8 @@ T = TypeVar("T")
 
 _CAREFUL = sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_NOCTTY", "O_BINARY"))
 _NO_HARD_LINKS = {errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL}
-_SHARING_RETRIES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.1, 0.2, 0.5, 1) if sys.platform == "win32" else ()
+# Many short pauses, since a file that others keep reading is free only now and then.
+_SHARING_RETRIES = (0.001, 0.002, *[0.005] * 100, *[0.02] * 75) if sys.platform == "win32" else ()
 
 
 class Unfit(OSError):

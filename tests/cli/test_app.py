@@ -9,7 +9,8 @@ NAMES = [command.__name__ for command in app.COMMANDS]
 @pytest.mark.parametrize("name", NAMES)
 def test_every_command_has_help_with_examples(team, name):
     shown = team.ok(None, name, "--help").out
-    assert f"Examples:\n    agentmail {name}" in shown and shown == team.ok(None, "help", name).out
+    assert f"Examples:\n    agentmail {name}" in "\n".join(shown.splitlines())
+    assert shown == team.ok(None, "help", name).out
     assert name in team.ok(None, "-h").out
 
 

@@ -10,6 +10,7 @@ from agentmail.relay import wire
 from agentmail.relay.departures import Departures
 from agentmail.store import outbox
 from agentmail.system import files
+from tests.support.team import linux_only
 
 RELAY = {"AGENTMAIL_RELAY": "nats://127.0.0.1:1", "AGENTMAIL_TEAM": "crew", "AGENTMAIL_HOST": "a"}
 
@@ -43,6 +44,7 @@ def test_each_message_of_a_batch_is_shown_recalled_and_forwarded_alone(team, sto
     assert forwarded(store) == payloads[:1] + payloads[2:]
 
 
+@linux_only  # Windows syncs no folder, and macOS does it by another call
 def test_a_batch_is_reported_only_after_its_file_and_folder_are_synced(team, store, monkeypatch):
     batch(team, ["makes the folders"])
     synced, real = [], files.sync
