@@ -15,6 +15,7 @@ from tests.benchmarks.rig import Figure, batch_of, in_turn, ms, run, scratch_tea
 BARE = [str(Path(sys.executable).resolve()), "-I", "-S", "-c", "pass"]
 HISTORIES = (0, 1000, 10_000, 100_000)
 ROUNDS = 30
+HOOKS = {"prompt": "UserPromptSubmit", "tool": "PostToolUse", "stop": "Stop"}
 
 
 def repository(team, command, name, read=0, unread=0):
@@ -35,11 +36,13 @@ def cases_in(team, command, history):
     repo, do = repository(team, command, f"history-{history}", read=max(history, 20))
     old = json.loads(do("alice", "log", "-n", 20, "--json")[1].splitlines()[0])["id"]
     event = {"session_id": f"bench-{history}", "cwd": str(repo), "hook_event_name": "SessionStart"}
-    do("bob", "mailman", "--stop")
+    team.window(hooked := f"hooked-{history}")
     store = Store(location.of_folder(str(repo)), print)
     mailman = Mailman(store, Settings(wake="off"), lambda line: None)  # on duty, so that the hook starts none
-    do("bob", "hook", "claude", stdin=json.dumps(event).encode())
-    hook = json.dumps(event | {"hook_event_name": "PostToolUse"}).encode()
+    do(hooked, "hook", "claude", stdin=json.dumps(event).encode(), expect=hooked.encode())
+
+    def hook(name):
+        return do(hooked, "hook", "claude", stdin=json.dumps(event | {"hook_event_name": name}).encode())[0]
 
     def reply():
         took = do("bob", "reply", old, "hello", expect=b"sent")[0]
@@ -47,7 +50,7 @@ def cases_in(team, command, history):
         return took
 
     return mailman, {
-        "a hook with no mail": lambda: do("bob", "hook", "claude", stdin=hook)[0],
+        **{f"the {moment} hook with no mail": partial(hook, name) for moment, name in HOOKS.items()},
         "`status`": lambda: do("alice", "status", "work")[0],
         "`send`": lambda: do("alice", "send", "bob", "hello", expect=b"sent")[0],
         "`receive`": lambda: do("bob", "receive", expect=b"hello")[0],
@@ -65,7 +68,7 @@ def with_history(team, command, picture):
     took = in_turn({"bare": lambda: run(team, BARE, None)[0], **cases}, ROUNDS)
     for mailman, _ in stores.values():
         mailman.close()
-    for name, most in zip(names, (3.5, 5, 5, 5), strict=False):
+    for name, most in zip(names, (3.5, 3.5, 3.5, 5, 5, 5), strict=False):
         ratio = took[name, 0] / took["bare"]
         measured = f"{ratio:.1f}x ({ms(took[name, 0])} against {ms(took['bare'])})"
         yield Figure(f"{name}, against a bare Python", f"{most:g}x", measured, ratio <= most)

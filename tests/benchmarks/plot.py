@@ -1,6 +1,6 @@
 """Cost against history, as an SVG with a line for each command."""
 
-COLOURS = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#7f7f7f", "#000000"]
+COLOURS = ["#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#7f7f7f", "#000000", "#882255", "#999933"]
 LEFT, RIGHT, TOP, BOTTOM = 60, 470, 20, 270
 
 
