@@ -24,6 +24,7 @@ FORMS = {
         | {"--ack": "ack", "--json": "as_json"},
         {"--timeout": "timeout"},
     ),
+    "mailman": Form({"--detached": "detached", "--verbose": "verbose"}, {}),  # it would carry typer for days
     "hook": Form({}, {}, "words"),
     "status": Form({"--json": "as_json"}, {}, "words"),
 }

@@ -1,5 +1,6 @@
 """Running a mailman in this process, starting one in the background, and stopping it."""
 
+import gc
 import os
 import re
 import signal
@@ -41,6 +42,7 @@ def serve(
             name == "SIGHUP" and signal.getsignal(getattr(signal, name)) == signal.SIG_IGN
         ):
             signal.signal(getattr(signal, name), lambda *_: mailman.stop())
+    gc.set_threshold(700)  # Python's own. The binary starts with one that suits a brief command
     announce(os.getpid())
     if detached:
         streams.let_go()

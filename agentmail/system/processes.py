@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 HAS_PROC = sys.platform == "linux"
+_PAGE = 4096
 
 
 class Process(NamedTuple):
@@ -24,9 +25,16 @@ class Process(NamedTuple):
 
 
 def _read(pid: int, file: str) -> bytes:
+    """Without `open`, whose extra system calls count when every process is read."""
     try:
-        with open(f"/proc/{pid}/{file}", "rb", buffering=0) as opened:
-            return opened.readall()
+        descriptor = os.open(f"/proc/{pid}/{file}", os.O_RDONLY)
+        try:
+            content = os.read(descriptor, _PAGE)
+            while len(content) % _PAGE == 0 and (more := os.read(descriptor, _PAGE)):
+                content += more
+            return content
+        finally:
+            os.close(descriptor)
     except OSError:
         return b""
 

@@ -1,5 +1,6 @@
 """What is behind a Unix terminal: the job in its foreground, and what would become of a line typed into it."""
 
+import _thread
 import os
 import sys
 import time
@@ -27,6 +28,38 @@ class Job(NamedTuple):
     reading: bool = False
     """Something is known to be blocked reading. Only Linux tells."""
 
+
+Rows = dict[int, tuple[int, int, int]]
+"""Each process's parent, its group, and its terminal's foreground group."""
+
+
+class _Census:
+    """Wakes that go out together share one look at all processes. Each gets one that began after it asked."""
+
+    def __init__(self) -> None:
+        self._guard, self._begun = _thread.allocate_lock(), 0
+        self._latest: tuple[int, Rows] = 0, {}
+
+    def take(self) -> Rows:
+        too_early = self._begun
+        with self._guard:
+            if self._latest[0] <= too_early:
+                self._begun += 1
+                self._latest = self._begun, {int(pid): (int(a), int(b), int(c)) for pid, a, b, c in self._rows()}
+            return self._latest[1]
+
+    @staticmethod
+    def _rows() -> Iterator[list[str]]:
+        if not processes.HAS_PROC:
+            listed = process.run(["ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "tpgid="], 3).out
+            yield from map(str.split, listed.decode().splitlines())
+            return
+        for pid in filter(str.isdigit, os.listdir("/proc")):
+            if fields := processes.stat(int(pid))[1]:
+                yield [pid, fields[1], fields[2], fields[5]]
+
+
+_census = _Census()
 
 if sys.platform == "win32":
 
@@ -57,14 +90,9 @@ else:
 
     def _family(first: int) -> dict[int, tuple[int, bool]]:
         """Every process, with its parent and whether it is in the foreground of the terminal that `first` has."""
-        if processes.HAS_PROC:
-            stats = {int(name): processes.stat(int(name))[1] for name in os.listdir("/proc") if name.isdigit()}
-            rows = {pid: (fields[1], fields[2], fields[5]) for pid, fields in stats.items() if fields}
-        else:
-            listed = process.run(["ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid=", "-o", "tpgid="], 3).out
-            rows = {int(row[0]): (row[1], row[2], row[3]) for row in map(str.split, listed.decode().splitlines())}
+        rows = _census.take()
         foreground = rows[first][2] if first in rows else None
-        return {pid: (int(parent), group == foreground) for pid, (parent, group, _) in rows.items()}
+        return {pid: (parent, group == foreground) for pid, (parent, group, _) in rows.items()}
 
     def job(tty: str, first: int) -> Job | None:
         """`first` is the process that the terminal was opened for. None if the system will not say."""
