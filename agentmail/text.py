@@ -17,6 +17,7 @@ _SPELLED = {code: f"\\x{code:02x}" for code in _CONTROLS} | {
 }
 _SPELLED_BUT_LAYOUT = {code: spelling for code, spelling in _SPELLED.items() if chr(code) not in "\n\t"}
 _JSON_ESCAPES = {code: f"\\u{code:04x}" for code in _SPELLED if code >= 0x7F}
+_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 
 def decode(data: bytes, errors: str = "strict") -> str:
@@ -50,5 +51,5 @@ def one_line(text: str) -> str:
 
 def json_line(value: object) -> str:
     """JSON that is one line to every line splitter, and inert on a terminal."""
-    line = json.dumps(value, ensure_ascii=False, allow_nan=False)
+    line = _ENCODER.encode(value)
     return line if line.isprintable() else line.translate(_JSON_ESCAPES)

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from agentmail import durations
@@ -26,6 +27,9 @@ class Abandoned(Exception):
     """The client will not get the answer, so what it carries stays unread."""
 
 
+_sender = lru_cache(maxsize=8)(Sender)  # one that is kept need not open the store again
+
+
 class Call:
     """One request. `answer` returns once the client has been sent the result."""
 
@@ -42,7 +46,7 @@ class Call:
         return roster.targets(recipient)
 
     def _send(self, letter: Letter) -> None:
-        sent = Sender(self._store, self._caller).send(letter, self._panes)
+        sent = _sender(self._store, self._caller).send(letter, self._panes)
         result: Fields = {"message_id": sent[0]["id"]}
         if len(sent) > 1:
             result["sent"] = [{"id": each["id"], "to": each["to"]} for each in sent]
@@ -86,7 +90,9 @@ class Call:
                 super().refresh()
 
         letter = Letter(self._targets(recipient), message, urgent=urgent)
-        asking.ask(Sender(self._store, self._caller), Attentive(self._store, self._caller), letter, self._show, timeout)
+        asking.ask(
+            _sender(self._store, self._caller), Attentive(self._store, self._caller), letter, self._show, timeout
+        )
 
     def recall(self, id: str) -> None:
         self._answer({"state": tracking.recall(self._store, self._caller, id).state})

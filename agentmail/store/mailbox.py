@@ -57,9 +57,13 @@ class Mailbox:
         the next shows everything sent before it. So a listing is trusted up to its first newcomer, and taken again
         until that covers all of the first one.
         """
-        first = known = set(self.files())
+        found, again = files.names_in(self.folder), None
+        if found and (again := files.names_in(self.folder)) == found:
+            return message.in_reading_order(message.mail_among(found))
+        first = known = set(message.mail_among(found))
         while first:
-            listing = message.in_reading_order(self.files())
+            listing = message.in_reading_order(self.files() if again is None else message.mail_among(again))
+            again = None
             if known.issuperset(listing):
                 return listing
             trusted = list(takewhile(known.__contains__, listing))

@@ -19,6 +19,7 @@ _TOO_DEEP = f"the JSON is nested over {DEEPEST} deep; flatten it, or put it in a
 _ALPHABET = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 _BYTE_TO_LETTER = (_ALPHABET * 5)[:256].encode()
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
+_ENDINGS = (".json", ".JSON")
 _URGENT = "-urgent.json"
 
 
@@ -44,7 +45,7 @@ def file_name(milliseconds: int, pid: int, sequence: int, envelope: Envelope) ->
 
 def mail_among(files: list[str]) -> list[str]:
     """Tell mail from what editors and file managers leave in a folder."""
-    return [file for file in files if file[0] not in ".~#" and file.endswith((".json", ".JSON"))]
+    return [file for file in files if file[-5:] in _ENDINGS and file[0] not in ".~#"]
 
 
 def is_mail(file: str) -> bool:

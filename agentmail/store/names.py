@@ -10,6 +10,7 @@ _LONGEST_KEY = 120
 _LONGEST_NAME = 1000
 
 
+@lru_cache(maxsize=1024)
 def checked(name: str) -> str:
     if not name.strip():
         raise AgentmailError("a name cannot be empty")

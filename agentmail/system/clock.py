@@ -1,6 +1,7 @@
 """Time, passed in wherever a rule depends on it."""
 
 import time
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -22,7 +23,12 @@ class Clock:
 
 def rfc3339(seconds: float) -> str:
     whole, milliseconds = divmod(int(seconds * 1000 + 0.001), 1000)
-    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(whole))}.{milliseconds:03d}Z"
+    return f"{_spelled(whole)}.{milliseconds:03d}Z"
+
+
+@lru_cache(maxsize=1)
+def _spelled(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(second))
 
 
 def parse_time(value: object) -> float | None:

@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from agentmail.system import files
 
-_OPEN_AT_ONCE = 64  # macOS gives a process 256 descriptors
+_OPEN_AT_ONCE = 100  # macOS gives a process 256 descriptors
+_WORTH_THREADS, _THREADS = 32, 4
 _NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)  # O_EXCL follows no link
 
 
@@ -16,27 +17,43 @@ def write_new(contents: Mapping[str, bytes]) -> None:
     paths = list(contents)
     for start in range(0, len(paths), _OPEN_AT_ONCE):
         opened: dict[str, int] = {}
-        path = ""
         try:
             for path in paths[start : start + _OPEN_AT_ONCE]:
-                descriptor = opened[path] = os.open(path, _NEW, 0o600)
-                data = contents[path]
-                while data:
-                    data = data[os.write(descriptor, data) :]
-                if len(paths) > 1:
-                    _start_writing_back(descriptor)
-            for path, descriptor in opened.items():  # noqa: B007 - the error names it
-                files.sync(descriptor)
-        except OSError as error:
-            error.filename = path
-            raise
+                opened[path] = os.open(path, _NEW, 0o600)
+                _write(path, opened[path], contents[path], hurry=len(paths) > 1)
+            _sync_side_by_side(list(opened.items()))
         finally:
             for descriptor in opened.values():
                 os.close(descriptor)
 
 
-def _start_writing_back(descriptor: int) -> None:
-    """On Linux this advice sends a file's pages to the disk without waiting for them."""
-    if sys.platform == "linux":
+def _write(path: str, descriptor: int, data: bytes, *, hurry: bool) -> None:
+    try:
+        while data:
+            data = data[os.write(descriptor, data) :]
+    except OSError as error:
+        error.filename = path
+        raise
+    if hurry and sys.platform == "linux":  # this advice sends the pages to the disk without waiting for them
         with suppress(OSError):
             os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def _sync_side_by_side(opened: list[tuple[str, int]]) -> None:
+    """Syncs that wait together share a flush of the drive's cache."""
+    if len(opened) < _WORTH_THREADS:
+        _sync(opened)
+        return
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        list(pool.map(_sync, (opened[first::_THREADS] for first in range(_THREADS))))
+
+
+def _sync(opened: list[tuple[str, int]]) -> None:
+    for path, descriptor in opened:
+        try:
+            files.sync(descriptor)
+        except OSError as error:
+            error.filename = path
+            raise

@@ -14,7 +14,7 @@ from tests.benchmarks.rig import Figure, batch_of, in_turn, ms, run, scratch_tea
 
 BARE = [str(Path(sys.executable).resolve()), "-I", "-S", "-c", "pass"]
 HISTORIES = (0, 1000, 10_000, 100_000)
-ROUNDS = 30
+ROUNDS, WAVE = 30, 1000
 HOOKS = {"prompt": "UserPromptSubmit", "tool": "PostToolUse", "stop": "Stop"}
 
 
@@ -23,9 +23,9 @@ def repository(team, command, name, read=0, unread=0):
     do = partial(run, team, command, cwd=repo.parent)
     for who in ("alice", "bob"):
         do(who, "status", "work")
-    if read:
-        do("alice", "send", "--batch", stdin=batch_of(read))
-        assert do("bob", "receive", "--all", "--json")[1].count(b"\n") == read
+    for wave in (min(WAVE, read - sent) for sent in range(0, read, WAVE)):
+        do("alice", "send", "--batch", stdin=batch_of(wave))
+        assert do("bob", "receive", "--all", "--json")[1].count(b"\n") == wave
     if unread:
         do("alice", "send", "--batch", stdin=batch_of(unread))
     return repo.parent, do

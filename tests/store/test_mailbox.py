@@ -1,4 +1,5 @@
 import errno
+import itertools
 import json
 import os
 import re
@@ -8,8 +9,9 @@ import pytest
 
 from agentmail.store import archive, delivery, message
 from agentmail.store.mailbox import Mailbox
+from agentmail.system import files
 from agentmail.system.lock import Lock
-from tests.support.team import FIXTURES, unix_only
+from tests.support.team import FIXTURES, linux_only, unix_only
 
 
 def deliver(store, payload, sender="alice", **fields):
@@ -28,7 +30,7 @@ def test_a_message_is_one_json_file_with_a_sortable_name(team):
     assert (team.store / "format").read_text() == "1\n"
 
 
-@unix_only
+@linux_only
 def test_a_send_syncs_the_file_then_links_it_then_syncs_the_folder(team, store, monkeypatch):
     deliver(store, "warm up")
     steps = []
@@ -38,6 +40,20 @@ def test_a_send_syncs_the_file_then_links_it_then_syncs_the_folder(team, store, 
     deliver(store, "durable")
     file = team.unread("bob")[-1]
     assert steps == [("fsync", file.stat().st_ino), ("link", None), ("fsync", file.parent.stat().st_ino)]
+
+
+def test_a_batch_syncs_every_file_before_it_links_any_and_a_failed_sync_sends_none(team, store, monkeypatch):
+    lines, steps = b'{"to": "bob", "payload": 1}\n' * 150, []
+    team.join("bob")
+    sync, link = files.sync, files.link
+    monkeypatch.setattr(files, "sync", lambda fd: (sync(fd), steps.append(os.fstat(fd).st_ino)))
+    monkeypatch.setattr(files, "link", lambda *paths: (steps.append("link"), link(*paths)))
+    team.ok("alice", "send", "--batch", stdin=lines)
+    assert {path.stat().st_ino for path in team.unread("bob")} <= set(steps[: steps.index("link")])
+    calls = itertools.count()
+    monkeypatch.setattr(files, "sync", lambda fd: sync(99999 if next(calls) == 120 else fd))
+    team.run("alice", "send", "--batch", stdin=lines).refused(".part")
+    assert len(team.unread("bob")) == 150
 
 
 def test_a_sender_waits_for_no_lock(team, store):
@@ -84,10 +100,10 @@ def test_a_disk_without_hard_links_still_carries_mail(team, monkeypatch):
     assert team.unread("bob") == [] and len(list(archive.newest_first(team.open_store()))) == 1
 
 
-def test_a_listing_that_missed_an_earlier_file_does_not_reorder_mail(store):
-    box, listings = Mailbox(store, "bob"), iter([["2"], ["1", "2", "4"], ["1", "2", "3", "4"]])
-    box.files = lambda: next(listings)
-    assert list(box.in_order()) == ["1", "2"]
+def test_a_listing_that_missed_an_earlier_file_does_not_reorder_mail(store, monkeypatch):
+    listings = iter(["2", "124", "1234"])
+    monkeypatch.setattr(files, "names_in", lambda _: [f"{number}.json" for number in next(listings)])
+    assert Mailbox(store, "bob").in_order() == ["1.json", "2.json"]
 
 
 def test_a_claimed_message_is_skipped_and_comes_back_if_released(team, store):
@@ -180,7 +196,9 @@ def test_a_file_that_stays_unreadable_for_60_seconds_goes_to_quarantine(team, st
 
 
 @unix_only
-@pytest.mark.parametrize("plant", [lambda path: os.mkfifo(path), os.mkdir, lambda path: os.symlink("/etc/passwd", path), None])
+@pytest.mark.parametrize(
+    "plant", [lambda path: os.mkfifo(path), os.mkdir, lambda path: os.symlink("/etc/passwd", path), None]
+)
 def test_what_is_no_plain_small_file_is_never_read(team, plant):
     odd = team.drop("bob", "real").with_name("1730000000000-1.json")
     if plant:
