@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from agentmail.relay.courier import Courier
 
 UPKEEP_EVERY = 1.0
+GATHER_FOR = 0.01  # in a burst, so that the loop does not wake for each of its events
 FOR_ERRANDS = 5.0  # at a stop, so that no line is left pasted and unsent
 
 
@@ -97,9 +98,14 @@ class Mailman:
         try:
             self.start()
             while not self.stopping:
-                self.step(max(0, self.deadline() - self._clock.monotonic()))
+                if self._schedule.is_gathering:
+                    time.sleep(min(GATHER_FOR, self._time_left()))
+                self.step(self._time_left())
         finally:
             self.close()
+
+    def _time_left(self) -> float:
+        return max(0, self.deadline() - self._clock.monotonic())
 
     def deadline(self) -> float:
         return min(self._schedule.deadline(), self.rounds.deadline(), self._upkeep_at)

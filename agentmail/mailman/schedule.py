@@ -21,6 +21,10 @@ class Schedule:
         elif self.watching:
             self._burst = (self._burst[0] if self._burst else at), at
 
+    @property
+    def is_gathering(self) -> bool:
+        return self._burst is not None
+
     def fall_back(self, now: float) -> None:
         """Poll from here on. Events may have been lost, so the first poll comes soon."""
         self.watching, self._burst = False, None

@@ -43,6 +43,7 @@ class Departures:
 
     def _packed(self, box: Outbox, room: int) -> Iterator[Consignment]:
         loaded: list[str] = []
+        box.reads_ahead = True
 
         def lines() -> Iterator[bytes]:
             for file in message.in_reading_order(box.files()):

@@ -16,6 +16,11 @@ from agentmail.store.store import Store
 _LARGEST = 16 * 1024  # it is read whole for each of its messages
 
 
+def holds(data: bytes, message_id: str) -> bool:
+    """Whether this is a bundle with that message after its first."""
+    return b'\n{"id": "%s"' % message_id.encode() in data
+
+
 def line_of(data: bytes, message_id: str) -> bytes:
     """One message out of a file that may be a bundle."""
     start = data.find(b'\n{"id": "%s"' % message_id.encode()) + 1

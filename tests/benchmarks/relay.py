@@ -1,4 +1,4 @@
-"""What the relay costs, beside the same work in one store: python -m tests.benchmarks.relay [COMMAND]"""
+"""What the relay costs, beside the same work in one store."""
 
 import json
 import os
@@ -11,20 +11,20 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
-sys.path.insert(0, str(Path(__file__).parents[2]))  # so that it also runs as a script
-
+from tests.benchmarks.rig import Figure
 from tests.support.nats import NatsServer, program
 
-DELIVERIES, MESSAGES, ROUNDS = 200, 3000, 5
+DELIVERIES, MESSAGES, ROUNDS = 200, 10_000, 5
 ADDED_MS, SHARE = 20, 0.5
+FASTEST = 10_000  # messages a second, above any rate measured here
 
 
 class Site:
     """Three stores: `here` stands alone with no mailman, and `a` and `b` are hosts of one team."""
 
-    def __init__(self, stack: ExitStack, command: list[str]) -> None:
-        self._stack, self._command = stack, command
-        self.root = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    def __init__(self, stack: ExitStack, command: list[str], root: Path) -> None:
+        self._stack, self._command, self.root = stack, command, root
+        root.mkdir()
         server = NatsServer(self.root / "nats")
         stack.callback(server.kill)
         server.start()
@@ -88,44 +88,27 @@ def rate(site: Site, near: str, to: str, far: str) -> float:
     sender.stdout.readline()
     lines = b"".join(line(to, number) for number in range(MESSAGES))
     began = time.perf_counter()
-    sender.communicate(lines)
-    until(lambda: mailbox.exists() and len(os.listdir(mailbox)) == MESSAGES)
+    assert sender.communicate(lines)[0].count(b'"id"') == MESSAGES
+    while missing := MESSAGES - (len(os.listdir(mailbox)) if mailbox.exists() else 0):
+        assert time.perf_counter() - began < 300, "the relay has stalled"
+        time.sleep(max(0.005, missing / FASTEST))  # a listing takes time from the hosts
     return MESSAGES / (time.perf_counter() - began)
 
 
-def measure(command: list[str]) -> list[tuple[str, str, str, bool]]:
-    """Each row is what, the target, the measurement, and whether it meets the target."""
+def measure(command: list[str]):
     if not program():
         sys.exit("error: the relay benchmark needs nats-server")
-    with ExitStack() as stack:
-        local_ms, relayed_ms = delivery_ms(Site(stack, command))
-    rounds = []
-    for _ in range(ROUNDS):
+    # All is deleted at the end, since ext4 is slow to make files just after many have gone.
+    with tempfile.TemporaryDirectory(prefix="am-") as scratch:
         with ExitStack() as stack:
-            site = Site(stack, command)
-            rounds.append((rate(site, "here", "bob", "here"), rate(site, "a", "bob@b", "b")))
-    local, relayed = map(median, zip(*rounds, strict=True))
-    return [
-        (
-            "what the relay adds to the median delivery",
-            f"at most {ADDED_MS} ms",
-            f"{relayed_ms - local_ms:.1f} ms ({relayed_ms:.1f} against {local_ms:.1f})",
-            relayed_ms - local_ms <= ADDED_MS,
-        ),
-        (
-            "the relay's share of the local durable rate",
-            f"at least {SHARE:.0%}",
-            f"{relayed / local:.0%} ({relayed:,.0f} a second against {local:,.0f})",
-            relayed >= SHARE * local,
-        ),
-    ]
-
-
-if __name__ == "__main__":
-    rows = measure(
-        [os.path.abspath(word) if os.path.isfile(word) else word for word in sys.argv[1:]]
-        or [sys.executable, "-P", "-m", "agentmail"]
-    )
-    for what, target, measured, met in rows:
-        print(f"{what}: {measured}; target {target}: {'met' if met else 'MISSED'}")
-    sys.exit(not all(row[3] for row in rows))
+            local_ms, relayed_ms = delivery_ms(Site(stack, command, Path(scratch, "delivery")))
+        rounds = []
+        for number in range(ROUNDS):
+            with ExitStack() as stack:
+                site = Site(stack, command, Path(scratch, str(number)))
+                rounds.append((rate(site, "here", "bob", "here"), rate(site, "a", "bob@b", "b")))
+    added, (local, relayed) = relayed_ms - local_ms, map(median, zip(*rounds, strict=True))
+    measured = f"{added:.1f} ms ({relayed_ms:.1f} against {local_ms:.1f})"
+    yield Figure("what the relay adds to the median delivery", f"{ADDED_MS} ms", measured, added <= ADDED_MS)
+    measured = f"{relayed / local:.2f}x ({relayed:,.0f}/s against {local:,.0f}/s)"
+    yield Figure("a batch through the relay, against a local one", f"{SHARE}x", measured, relayed >= SHARE * local)
