@@ -95,8 +95,10 @@ class Arrivals:
         try:
             box.make()
             owed.make()
-            for file in sorted(shelf.files()):
-                _duplicate(source := shelf.path(file), owed.path(file))
+            arriving = {shelf.path(file): file for file in sorted(shelf.files())}
+            for source, file in arriving.items():
+                _duplicate(source, owed.path(file))
+            for source, file in arriving.items():  # in one run, so that the watcher takes their events together
                 try:
                     files.replace(source, box.path(file))
                 except FileNotFoundError:  # `cleanup` may have removed the folder, empty until now
