@@ -19,7 +19,7 @@ _KEPT = ("PATH", "SYSTEMROOT", "COMSPEC", "TEMP", "TMP", "CI", "WINE", "COVERAGE
 
 
 def pytest_addoption(parser):
-    parser.addoption("--binary", help="a frozen agentmail, for tests/conformance, tests/console and tests/binary")
+    parser.addoption("--binary", help="a frozen agentmail, for the tests that can run one")
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -8,8 +8,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
-from agentmail.errors import AgentmailError, explain
-from agentmail.store import delivery, message, order
+from agentmail.store import delivery, message
 from agentmail.store.delivery import Copy
 from agentmail.store.store import Store
 
@@ -41,27 +40,14 @@ def _bundled(lines: list[bytes]) -> Iterator[list[bytes]]:
 
 def deliver(store: Store, copies: Sequence[Copy]) -> None:
     """Like `delivery.deliver`, which takes over on a disk without hard links."""
-    boxes = {copy.mailbox.folder: copy.mailbox for copy in copies}.values()
-    placed = 0
     with ExitStack() as stack:
         sources = []
         for bundle in _bundled([message.dump(copy.envelope) for copy in copies]):
             sources += [stack.enter_context(store.staged(b"".join(bundle)))] * len(bundle)
-        if not _can_link(store, sources[0]):
-            return delivery.deliver(store, copies)
-        try:
-            for box in boxes:
-                box.make()
-            names = order.file_names(store, [copy.envelope for copy in copies])
-            for copy, source, name in zip(copies, sources, names, strict=True):
-                copy.mailbox.move_in(source, name)
-                placed += 1
-            for box in boxes:
-                box.sync()
-        except OSError as error:
-            if not placed:
-                raise
-            raise AgentmailError(f"{explain(error)}; the first {placed} may arrive all the same") from error
+        if _can_link(store, sources[0]):
+            delivery.place(store, copies, sources)
+        else:
+            delivery.deliver(store, copies)
 
 
 def _can_link(store: Store, path: str) -> bool:

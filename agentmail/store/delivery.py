@@ -21,15 +21,25 @@ def deliver(store: Store, copies: Sequence[Copy]) -> None:
     """All are written before any is moved in, so a full disk delivers none, and they share their syncs."""
     stem = store.temporary().removesuffix(".part")
     staged = {f"{stem}-{number}.part": message.dump(copy.envelope) for number, copy in enumerate(copies)}
+    try:
+        syncing.write_new(staged)
+        place(store, copies, list(staged))
+    finally:
+        with suppress(OSError):  # `cleanup` sweeps what is left
+            for path in staged:
+                files.remove(path)
+
+
+def place(store: Store, copies: Sequence[Copy], sources: Sequence[str]) -> None:
+    """Link each copy's durable file into its mailbox, and sync the mailboxes."""
     mailboxes = {copy.mailbox.folder: copy.mailbox for copy in copies}.values()
     placed = 0
     try:
-        syncing.write_new(staged)
         for mailbox in mailboxes:
             mailbox.make()
         names = order.file_names(store, [copy.envelope for copy in copies])
-        for copy, path, name in zip(copies, staged, names, strict=True):
-            copy.mailbox.move_in(path, name)
+        for copy, source, name in zip(copies, sources, names, strict=True):
+            copy.mailbox.move_in(source, name)
             placed += 1
         for mailbox in mailboxes:
             mailbox.sync()
@@ -38,7 +48,3 @@ def deliver(store: Store, copies: Sequence[Copy]) -> None:
             raise
         which = ", ".join(f"#{copy.envelope['id']} to {copy.envelope['to']}" for copy in copies[: min(placed, 5)])
         raise AgentmailError(f"{explain(error)}; {placed} may arrive all the same ({which})") from error
-    finally:
-        with suppress(OSError):  # `cleanup` sweeps what is left
-            for path in staged:
-                files.remove(path)

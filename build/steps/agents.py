@@ -1,4 +1,4 @@
-"""Run the real Claude Code, Codex and Gemini CLI in tmux against a scripted model. Arguments go to pytest."""
+"""Run the real Claude Code, Codex and Gemini CLI with the binary, against a scripted model. Arguments go to pytest."""
 
 import os
 import shutil
@@ -6,7 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from workshop import ROOT, WINDOWS, WORK, call, need, python
+from workshop import BINARY, ROOT, WINDOWS, WORK, call, need, python
+
+from steps import binary
 
 PINS = ROOT / "build" / "agent-clis.txt"
 FOLDER = WORK / "agent-clis"
@@ -40,5 +42,13 @@ def run(arguments: list[str]) -> None:
     version = subprocess.run(["node", "--version"], capture_output=True, text=True, check=True).stdout.strip()
     if int(version.lstrip("v").split(".")[0]) < OLDEST_NODE:
         sys.exit(f"error: the agent CLIs need Node {OLDEST_NODE} or later, and this is {version}")
-    tests = (str(python()), "-m", "pytest", "tests/real_agents", *(arguments or ["-q", "-n", "2"]))
+    binary.run([])
+    tests = (
+        str(python()),
+        "-m",
+        "pytest",
+        f"--binary={BINARY}",
+        "tests/real_agents",
+        *(arguments or ["-q", "-n", "2"]),
+    )
     call(*_offline(), *tests, env={"PYTEST_AGENT_CLIS": str(_install())})

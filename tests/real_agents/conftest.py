@@ -12,7 +12,7 @@ collect_ignore_glob = [] if CLIS else ["test_*.py"]
 
 
 @pytest.fixture
-def crew(monkeypatch):
+def crew(monkeypatch, binary):
     from tests.real_agents.crew import Crew
 
     # Not in /tmp, which Codex's sandbox may write anyway.
@@ -22,7 +22,7 @@ def crew(monkeypatch):
         if not name.startswith("PYTEST_"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("PATH", os.pathsep.join([str(root / "bin"), CLIS, *tools, "/usr/bin", "/bin"]))
-    made = Crew(root, monkeypatch)
+    made = Crew(root, monkeypatch, binary)
     yield made
     made.close()
     monkeypatch.undo()

@@ -2,10 +2,8 @@
 
 import json
 import os
-import sys
 import time
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
@@ -21,12 +19,13 @@ PATIENCE = 90
 
 
 class Crew(Team):
-    def __init__(self, root, monkeypatch):
+    def __init__(self, root, monkeypatch, binary):
         super().__init__(root, monkeypatch)
         self.model = Model()
         for folder in ("bin", "tmp"):
             (root / folder).mkdir()
-        (root / "bin" / "agentmail").symlink_to(Path(sys.executable).with_name("agentmail"))
+        self.command = [root / "bin" / "agentmail"]
+        self.command[0].symlink_to(binary)
         variables = {
             **dict.fromkeys(("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"), self.model.url),
             **dict.fromkeys(("ANTHROPIC_AUTH_TOKEN", "GEMINI_API_KEY", "MOCK_KEY"), "dummy"),
@@ -156,7 +155,7 @@ class Crew(Team):
         return path.read_text() if (path := self.store / "mailman.log").exists() else ""
 
     def set_up(self):
-        self.ok(None, "setup")
+        assert self.call(None, "setup").code == 0
         self.join("boss")
 
     def agent(self, cli, name, **options):

@@ -50,7 +50,7 @@ def test_an_idle_agent_gets_its_mail_once_in_the_first_call_after_the_wake(crew,
 
 def test_without_hooks_the_line_is_typed_and_never_over_a_person(crew, cli):
     crew.launch(cli, "bob")
-    crew.ok("bob", "mailman", "--daemon")
+    assert crew.call("bob", "mailman", "--daemon").code == 0
     crew.type("bob", "half a thought")
     crew.send("boss", "bob", "plum-1")
     crew.logs("holding the wake of bob: its input is not empty")

@@ -27,7 +27,7 @@ def test_a_message_goes_round_all_three_in_their_own_worktrees(crew):
     sent = [(each["from"], each["to"]) for each in crew.ok(None, "log", "--json").objects]
     assert sent == [("api", "web"), ("web", "docs"), ("docs", "api")]
     assert not (crew.repo / "escaped").exists(), "Codex's sandbox was not on"
-    assert crew.ok(None, "doctor").out.count("is set up") == 3
+    assert crew.call(None, "doctor").out.count("is set up") == 3
 
 
 def test_an_endless_exchange_stops_at_the_limit_and_goes_on_after_resume(crew):

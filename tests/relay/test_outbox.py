@@ -56,7 +56,7 @@ def test_a_batch_is_reported_only_after_its_file_and_folder_are_synced(team, sto
     assert {os.stat(box.path(file)).st_ino for file in box.in_order()[1:]} == set(synced[:-1])
     assert synced[1:] == [os.stat(box.folder).st_ino]
     monkeypatch.setattr(files, "sync_folder", refuse(errno.EIO))
-    batch(team, range(2)).refused("the first 2 may arrive all the same")
+    batch(team, range(2)).refused("2 may arrive all the same")
 
 
 def test_a_damaged_file_in_the_outbox_is_set_aside_and_holds_up_nothing(team, store, clock):
