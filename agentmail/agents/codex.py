@@ -13,15 +13,16 @@ from agentmail.system import process
 if TYPE_CHECKING:
     from agentmail.agents.wants import Place, Wants
 
-_PASSED_ON = ["TMUX", "TMUX_PANE", "AGENTMAIL_NAME", "AGENTMAIL_DIR", "CODEX_HOME", "XDG_CACHE_HOME"]
+_PASSED_ON = ["TMUX", "TMUX_PANE", "AGENTMAIL_NAME", "AGENTMAIL_DIR", "CODEX_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"]
 
 
 def _wants(place: "Place") -> "list[Wants]":
     from agentmail.agents import wants
+    from agentmail.store import relay_settings
 
     folder = os.path.join(place.project, ".codex") if place.project else lineage.codex_home()
     server = place.server() | {
-        "env_vars": _PASSED_ON,
+        "env_vars": _PASSED_ON + relay_settings.VARIABLES,  # the server may be what starts the mailman
         "default_tools_approval_mode": "approve",
         "tool_timeout_sec": 600,
     }

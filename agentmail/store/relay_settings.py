@@ -15,6 +15,7 @@ from agentmail.system import files
 _FILES = ("relay_creds", "relay_ca", "relay_cert", "relay_key")
 _LOGIN = ("relay_token", *_FILES)
 _KEYS = ("relay", "team", "host", *_LOGIN, "relay_replicas")
+VARIABLES = [f"AGENTMAIL_{key.upper()}" for key in _KEYS]
 _LABEL = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}(?<![.])")
 LABEL_RULE = "up to 63 ASCII letters, digits, `-`, `_` and `.`, with a letter or digit first and no `.` last"
 

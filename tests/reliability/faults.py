@@ -9,7 +9,7 @@ from itertools import cycle
 from pathlib import Path
 
 from tests.reliability.scenarios import judge
-from tests.support.team import COMMAND, Ran, require
+from tests.support.team import Ran, require
 
 ERRORS = ("ENOSPC", "EIO", "EACCES")
 WAYS = ("stop before", "stop after", *ERRORS)
@@ -53,8 +53,9 @@ def at_each_system_call(team, scenario, how):
     def traced(*flags):
         argv = _fresh(team, scenario)
         before = ["strace", "-qq", "-y", "-o", log, *flags]
-        return team.finish(team.start(scenario.who, *argv, before=before, command=COMMAND, env={"PYTHONHASHSEED": "0"}))
+        return team.finish(team.start(scenario.who, *argv, before=before, env={"PYTHONHASHSEED": "0"}))
 
+    assert team.call(None, "--version").code == 0  # a binary unpacks
     assert traced().code == 0
     seen, calls = {}, []
     for line in log.read_text().splitlines():

@@ -18,7 +18,7 @@ def test_100000_messages_under_1000_kills(team):
 
 @pytest.mark.parametrize("how", ["stop before", *faults.ERRORS])
 @pytest.mark.parametrize("name", SCENARIOS)
-def test_every_system_call_on_the_store(team, name, how):
+def test_every_system_call_on_the_store(team, program, name, how):
     calls = faults.at_each_system_call(team, SCENARIOS[name], how)
     print(f"{name}, {how}: {calls} calls")
     assert calls > 15
