@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Self
@@ -23,7 +23,7 @@ Wanted = Callable[[Envelope], bool]
 _IN_USE_MARK_AGE = 600
 # Listing a long backlog anew for each message would make draining it quadratic.
 _LONG_BACKLOG = 500
-_BACKLOG_GOOD_FOR = 0.5
+_BACKLOG_GOOD_FOR, _PER_MESSAGE = 0.5, 50e-6
 
 
 def peek(store: Store, caller: Caller, show: Show, limit: int | None = None) -> int:
@@ -58,10 +58,10 @@ class Reader:
         return tray.read
 
     def tray(self, wanted: Wanted | None = None) -> "Tray":
-        now, (listed_at, files) = self.store.clock.monotonic(), self._backlog
-        if wanted or len(files) < _LONG_BACKLOG or now - listed_at > _BACKLOG_GOOD_FOR:
+        now, (good_until, files) = self.store.clock.monotonic(), self._backlog
+        if wanted or len(files) < _LONG_BACKLOG or now > good_until:
             files = deque(self.mailbox.in_order())
-            self._backlog = now, deque() if wanted else files
+            self._backlog = now + max(_BACKLOG_GOOD_FOR, len(files) * _PER_MESSAGE), deque() if wanted else files
         return Tray(self, files, wanted)
 
     def forget_backlog(self) -> None:
@@ -139,7 +139,14 @@ class Tray:
 
     def _is_emptied(self) -> bool:
         """Mail that came after the listing does not count: it is owed a wake of its own."""
-        return not unread.survey(self._reader.mailbox, [*self._passed_over, *self._files.copy()]).wakes
+        return not unread.survey(self._reader.mailbox, self._left()).wakes
+
+    def _left(self) -> Iterator[str]:
+        """The last of a backlog mostly settles the question, and spares a copy of it for each message."""
+        with suppress(IndexError):
+            yield self._files[-1]
+        yield from self._passed_over
+        yield from self._files.copy()  # other threads take from it
 
     def close(self, *, failed: bool = False) -> None:
         while self._held:

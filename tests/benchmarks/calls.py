@@ -5,10 +5,11 @@ import statistics
 import subprocess
 import threading
 import time
+from functools import partial
 from itertools import count
 
 from agentmail import Agent
-from tests.benchmarks.rig import BareDisk, Figure, batch_of, in_turn, ms, scratch_team, seconds
+from tests.benchmarks.rig import BareDisk, Figure, batch_of, in_turn, ms, run, scratch_team, seconds
 
 RECEIVER = """
 import time
@@ -67,6 +68,18 @@ def throughput(team, command):
         yield Figure(f"{what}, against a bare loop", f"{least:g}x", measured, ratio >= least)
 
 
+def draining(team, command):
+    reader = Agent("drainer")
+
+    def drain(size):
+        run(team, command, "carol", "send", "--batch", stdin=batch_of(size, "drainer"))
+        return seconds(lambda: [reader.receive().payload for _ in range(size)]) / size
+
+    few, many = in_turn({size: partial(drain, size) for size in (1000, 10_000)}, 3).values()
+    measured = f"{many * 1e6:.0f} µs a message, against {few * 1e6:.0f} µs for 1,000"
+    yield Figure("draining 10,000 with the API's `receive`", "linear (within 1.25x)", measured, many <= 1.25 * few)
+
+
 def mcp(team, command):
     server = team.start("dave", "mcp", command=command, stdin=subprocess.PIPE, bufsize=-1)
     numbers, peer, other = count(), Agent("erin"), Agent("frank")
@@ -105,3 +118,4 @@ def measure(command):
         yield from latency(team)
         yield from throughput(team, command)
         yield from mcp(team, command)
+        yield from draining(team, command)

@@ -104,7 +104,7 @@ class Storm:
             self.killed[name] += self.kill(name)  # a sender that has finished is not counted
             self.start(name)
         self.wait_until(lambda: self.sent() == total)
-        self.wait_until(lambda: not glob.glob(".agentmail/mailboxes/*/*.json"))
+        self.wait_until(lambda: time.sleep(0.2) or not glob.glob(".agentmail/mailboxes/*/*.json"))
 
 
 def judge(killed):
