@@ -20,23 +20,20 @@ def write_new(contents: Mapping[str, bytes]) -> None:
         try:
             for path in paths[start : start + _OPEN_AT_ONCE]:
                 opened[path] = os.open(path, _NEW, 0o600)
-                _write(path, opened[path], contents[path], hurry=len(paths) > 1)
+                _write(path, opened[path], contents[path])
             _sync_side_by_side(list(opened.items()))
         finally:
             for descriptor in opened.values():
                 os.close(descriptor)
 
 
-def _write(path: str, descriptor: int, data: bytes, *, hurry: bool) -> None:
+def _write(path: str, descriptor: int, data: bytes) -> None:
     try:
         while data:
             data = data[os.write(descriptor, data) :]
     except OSError as error:
         error.filename = path
         raise
-    if hurry and sys.platform == "linux":  # this advice sends the pages to the disk without waiting for them
-        with suppress(OSError):
-            os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def _sync_side_by_side(opened: list[tuple[str, int]]) -> None:
@@ -51,6 +48,10 @@ def _sync_side_by_side(opened: list[tuple[str, int]]) -> None:
 
 
 def _sync(opened: list[tuple[str, int]]) -> None:
+    if len(opened) > 1 and sys.platform == "linux":
+        with suppress(OSError):
+            for _, descriptor in opened:  # this advice sends the pages to the disk without waiting for them
+                os.posix_fadvise(descriptor, 0, 0, os.POSIX_FADV_DONTNEED)
     for path, descriptor in opened:
         try:
             files.sync(descriptor)

@@ -14,7 +14,7 @@ from statistics import median
 from tests.benchmarks.rig import Figure
 from tests.support.nats import NatsServer, program
 
-DELIVERIES, MESSAGES, ROUNDS = 200, 10_000, 5
+DELIVERIES, SINGLES, BATCH, ROUNDS = 200, 2000, 10_000, 5
 ADDED_MS, SHARE = 20, 0.5
 FASTEST = 10_000  # messages a second, above any rate measured here
 
@@ -80,19 +80,26 @@ def delivery_ms(site: Site) -> tuple[float, float]:
     return median(times[0]), median(times[1])
 
 
-def rate(site: Site, near: str, to: str, far: str) -> float:
+def rate(site: Site, near: str, to: str, far: str, count: int) -> float:
     """Messages a second, from a running sender's first line until all are durable in the recipient's mailbox."""
     sender = site.start(near, "alice", "send", "--batch", "--create")
     mailbox = site.root / far / "mailboxes" / to.partition("@")[0]
-    os.write(sender.stdin.fileno(), line("nobody", 0))
-    sender.stdout.readline()
-    lines = b"".join(line(to, number) for number in range(MESSAGES))
+
+    def send(one: bytes) -> None:
+        os.write(sender.stdin.fileno(), one)
+        assert b'"id"' in sender.stdout.readline()
+
+    send(line("nobody", 0))
+    lines = [line(to, number) for number in range(count)]
     began = time.perf_counter()
-    assert sender.communicate(lines)[0].count(b'"id"') == MESSAGES
-    while missing := MESSAGES - (len(os.listdir(mailbox)) if mailbox.exists() else 0):
+    if count == BATCH:
+        assert sender.communicate(b"".join(lines))[0].count(b'"id"') == count
+    else:
+        list(map(send, lines))
+    while missing := count - (len(os.listdir(mailbox)) if mailbox.exists() else 0):
         assert time.perf_counter() - began < 300, "the relay has stalled"
         time.sleep(max(0.005, missing / FASTEST))  # a listing takes time from the hosts
-    return MESSAGES / (time.perf_counter() - began)
+    return count / (time.perf_counter() - began)
 
 
 def measure(command: list[str]):
@@ -102,13 +109,14 @@ def measure(command: list[str]):
     with tempfile.TemporaryDirectory(prefix="am-") as scratch:
         with ExitStack() as stack:
             local_ms, relayed_ms = delivery_ms(Site(stack, command, Path(scratch, "delivery")))
-        rounds = []
-        for number in range(ROUNDS):
-            with ExitStack() as stack:
-                site = Site(stack, command, Path(scratch, str(number)))
-                rounds.append((rate(site, "here", "bob", "here"), rate(site, "a", "bob@b", "b")))
-    added, (local, relayed) = relayed_ms - local_ms, map(median, zip(*rounds, strict=True))
-    measured = f"{added:.1f} ms ({relayed_ms:.1f} against {local_ms:.1f})"
-    yield Figure("what the relay adds to the median delivery", f"{ADDED_MS} ms", measured, added <= ADDED_MS)
-    measured = f"{relayed / local:.2f}x ({relayed:,.0f}/s against {local:,.0f}/s)"
-    yield Figure("a batch through the relay, against a local one", f"{SHARE}x", measured, relayed >= SHARE * local)
+        measured = f"{(added := relayed_ms - local_ms):.1f} ms ({relayed_ms:.1f} against {local_ms:.1f})"
+        yield Figure("what the relay adds to the median delivery", f"{ADDED_MS} ms", measured, added <= ADDED_MS)
+        for what, count in (("durable sends, one at a time,", SINGLES), ("a batch", BATCH)):
+            rounds = []
+            for number in range(ROUNDS):
+                with ExitStack() as stack:
+                    site = Site(stack, command, Path(scratch, f"{count}-{number}"))
+                    rounds.append((rate(site, "here", "bob", "here", count), rate(site, "a", "bob@b", "b", count)))
+            local, relayed = map(median, zip(*rounds, strict=True))
+            measured = f"{relayed / local:.2f}x ({relayed:,.0f}/s against {local:,.0f}/s)"
+            yield Figure(f"{what} through the relay, against local", f"{SHARE}x", measured, relayed >= SHARE * local)
