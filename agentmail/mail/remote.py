@@ -41,12 +41,17 @@ def _status(host: Host, name: str) -> str | None:
 
 
 class Directory:
-    """The other hosts, each read once."""
+    """The other hosts. What it has found, it does not read again."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._store, self._made_at = store, store.clock.monotonic()
         self._hosts: dict[str, Host | None] = {}
         self._outboxes: dict[str, Outbox] = {}
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether it may serve the next of a stream of sends."""
+        return self._store.clock.monotonic() - self._made_at < 0.1
 
     @cached_property
     def place(self) -> Place:
@@ -69,10 +74,13 @@ class Directory:
 
     def check(self, name: str, host: str, *, create: bool) -> None:
         """Raises unless the agent has been seen, however long ago."""
-        if host not in self._hosts:
+        if not (create or self._has_seen(name, host)):
             self._hosts[host] = hosts.host(self._store, self.place.team, host)
-        if not create and ((seen := self._hosts[host]) is None or _status(seen, name) is None):
-            raise RecipientNotFound(f"recipient not found: {name}@{host}; {self._hint(name, host)}")
+            if not self._has_seen(name, host):
+                raise RecipientNotFound(f"recipient not found: {name}@{host}; {self._hint(name, host)}")
+
+    def _has_seen(self, name: str, host: str) -> bool:
+        return (seen := self._hosts.get(host)) is not None and _status(seen, name) is not None
 
     def _hint(self, name: str, host: str) -> str:
         from difflib import get_close_matches

@@ -90,6 +90,11 @@ class Roster:
 
         return Directory(self._store)
 
+    def follow(self, earlier: "Roster") -> None:
+        """Take over what an earlier roster has just learnt of the other hosts."""
+        if "directory" in vars(earlier) and earlier.directory.is_fresh:
+            self.directory = earlier.directory
+
     def everyone(self) -> list[Recipient]:
         return self.local() + self.remote()
 

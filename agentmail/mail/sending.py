@@ -99,7 +99,10 @@ class Sender:
         """Letters that share one look at the panes, as those of a batch do, share one at the names."""
         last = self._last_roster
         if panes is None or last is None or last[0] is not panes:
-            last = self._last_roster = panes, Roster(self.store, self.caller, panes or Panes())
+            roster = Roster(self.store, self.caller, panes or Panes())
+            if last:
+                roster.follow(last[1])
+            last = self._last_roster = panes, roster
         return last[1]
 
     def _copy(self, roster: Roster, recipient: Recipient, envelope: Envelope) -> Copy:

@@ -20,12 +20,16 @@ class Agenda:
         self._now = store.clock.monotonic
         self._done: dict[str, float] = {}
         self._called: set[str] = set()
+        self._not_before: dict[str, float] = {}
         self._bell = asyncio.Event()
         self.stopping = asyncio.Event()
 
     def call(self, job: str) -> None:
         self._called.add(job)
         self._bell.set()
+
+    def put_off(self, job: str, seconds: float) -> None:
+        self._not_before[job] = self._now() + seconds
 
     def is_called(self, job: str) -> bool:
         return job in self._called
@@ -35,7 +39,8 @@ class Agenda:
         self._bell.set()
 
     def _due_at(self, job: str) -> float:
-        return self._done.get(job, float("-inf")) + (_REST.get(job, 0) if job in self._called else EVERY[job])
+        due = self._done.get(job, float("-inf")) + (_REST.get(job, 0) if job in self._called else EVERY[job])
+        return max(due, self._not_before.get(job, due))
 
     def take(self, job: str) -> bool:
         if due := self._due_at(job) <= self._now():

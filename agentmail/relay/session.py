@@ -19,6 +19,7 @@ from agentmail.store.store import Store
 from agentmail.system import files
 
 _PARCELS_A_TURN = 8
+_IN_A_STREAM, _TO_FILL = 0.01, 0.1
 
 
 class Session:
@@ -40,6 +41,7 @@ class Session:
         self._shown: tuple[dict[str, str] | None, float] = None, 0
         self._survey: asyncio.Task[dict[str, str]] | None = None
         self._refusals: dict[str, Refused] = {}
+        self._sent_at = float("-inf")
 
     async def run(self) -> None:
         """Returns when asked to stop, with the outbox sent."""
@@ -140,12 +142,16 @@ class Session:
     async def _forward(self) -> bool:
         """Like each job, it says whether there may be more to do."""
         files.remove(self._store.path(outbox.BELL))
-        sent = False
+        sizes, is_soon = [], self._store.clock.monotonic() - self._sent_at < _IN_A_STREAM
         for consignment in self._departures.due(self._server.room):
             await self._server.put(MAIL, consignment.box.host, consignment.data)
             consignment.accepted()
-            sent = True
-        return sent
+            sizes.append(len(consignment.files))
+            self._sent_at = self._store.clock.monotonic()
+        # A parcel costs both hosts far more than a message in it, so a stream is left to fill the next one.
+        if sizes and (is_soon or max(sizes) > 1) and sum(sizes) < wire.MOST_ITEMS:
+            self._agenda.put_off(OUTBOX, _TO_FILL)
+        return bool(sizes)
 
     async def _drain(self, kind: str) -> bool:
         for _ in range(_PARCELS_A_TURN):

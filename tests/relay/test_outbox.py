@@ -6,9 +6,14 @@ import os
 
 import pytest
 
+from agentmail.errors import RecipientNotFound
+from agentmail.mail.identity import Caller
+from agentmail.mail.roster import targets
+from agentmail.mail.sending import Letter, Sender
 from agentmail.relay import wire
+from agentmail.relay.agenda import OUTBOX, Agenda
 from agentmail.relay.departures import Departures
-from agentmail.store import outbox
+from agentmail.store import hosts, outbox
 from agentmail.system import files
 from tests.support.team import linux_only
 
@@ -77,3 +82,22 @@ def test_an_address_is_checked_and_a_literal_name_stays_local(team):
     assert (team.drain("bob@b"), team.drain("carol")) == (["literal"], ["own host"])
     team.ok("alice", "reply", team.send("bob@b", "alice", "from here"), "answer", env=RELAY)
     assert team.drain("bob@b") == ["answer"] and not (team.store / "relay").exists()
+
+
+def test_a_job_that_is_put_off_runs_after_that_time_and_not_before(store, clock):
+    agenda = Agenda(store)
+    agenda.put_off(OUTBOX, 0.1)
+    agenda.call(OUTBOX)
+    clock.advance(0.09)
+    assert not agenda.take(OUTBOX)
+    clock.advance(0.02)
+    assert agenda.take(OUTBOX) and not agenda.take(OUTBOX)
+
+
+def test_a_running_sender_can_write_to_an_agent_as_soon_as_it_has_been_seen(team, store):
+    with team.acting_as(None, RELAY):
+        sender, letter = Sender(store, Caller("alice")), Letter(targets("bob@b"), "hi")
+        with pytest.raises(RecipientNotFound):
+            sender.send(letter)
+        hosts.save(store, "crew", hosts.Host("b", 0.0, {"bob": "ready"}))
+        assert sender.send(letter)[0]["to"] == "bob@b"
