@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -12,6 +13,7 @@ from tests.support.team import Team, under_wine
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and its children would too
 if under_wine():  # it lacks CopyFile2, and shutil has another way
     vars(sys.modules["_winapi"]).pop("CopyFile2", None)
 

@@ -17,10 +17,10 @@ BATCH = b"".join(b'{"to": "%s", "payload": 1}\n' % name for name in [b"bob", b"c
 def trace(team, who, argv, prelude="", stdin=b""):
     require("strace")
     source, log = f"{prelude}\nfrom agentmail.cli.main import main; main()", team.root / "trace"
-    before = ["strace", "-qq", "-y", "-z", "-o", log, "-e", "trace=%file,write,fsync,fdatasync,ftruncate"]
+    before = ["strace", "-f", "-qq", "-y", "-z", "-o", log, "-e", "trace=%file,write,fsync,fdatasync,ftruncate"]
     child = team.start(who, *argv, before=before, command=[sys.executable, "-P", "-c", source], stdin=subprocess.PIPE)
     assert team.finish(child, stdin).code == 0
-    for line in log.read_text().splitlines():
+    for line in re.sub(r"(?m)^\d+ +", "", log.read_text()).splitlines():
         name, _, rest = line.partition("(")
         paths = [path for path in re.findall(r'[<"](/[^>"]*)', rest.partition(" = ")[0]) if ".agentmail" in path]
         yield "report" if line.startswith("write(1<") else re.sub("at2?$", "", name), paths
