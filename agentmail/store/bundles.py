@@ -15,14 +15,19 @@ from agentmail.store.store import Store
 _LARGEST = 16 * 1024  # it is read whole for each of its messages
 
 
+def _start_of(data: bytes, message_id: str) -> int:
+    """Where that message's line starts, or 0 if it is the first or is not there."""
+    return data.find(b'\n{"id": "%s"' % message_id.encode()) + 1
+
+
 def holds(data: bytes, message_id: str) -> bool:
     """Whether this is a bundle with that message after its first."""
-    return b'\n{"id": "%s"' % message_id.encode() in data
+    return _start_of(data, message_id) > 0
 
 
 def line_of(data: bytes, message_id: str) -> bytes:
     """One message out of a file that may be a bundle."""
-    start = data.find(b'\n{"id": "%s"' % message_id.encode()) + 1
+    start = _start_of(data, message_id)
     return data[start : data.find(b"\n", start) + 1 or None]
 
 

@@ -57,19 +57,19 @@ class Mailbox:
         the next shows everything sent before it. So a listing is trusted up to its first newcomer, and taken again
         until that covers all of the first one.
         """
-        found, again = files.names_in(self.folder), None
-        if found and (again := files.names_in(self.folder)) == found:
+        if not (found := files.names_in(self.folder)):
+            return []
+        if (latest := files.names_in(self.folder)) == found:
             return message.in_reading_order(message.mail_among(found))
         first = known = set(message.mail_among(found))
         while first:
-            listing = message.in_reading_order(self.files() if again is None else message.mail_among(again))
-            again = None
+            listing = message.in_reading_order(message.mail_among(latest))
             if known.issuperset(listing):
                 return listing
             trusted = list(takewhile(known.__contains__, listing))
             if first.isdisjoint(listing[len(trusted) :]):
                 return trusted
-            known = set(listing)
+            known, latest = set(listing), files.names_in(self.folder)
         return []
 
     def read(self, file: str) -> Envelope:

@@ -68,6 +68,14 @@ def write(path: str, data: bytes, *, how: int = os.O_EXCL, durable: bool = True)
     """Write a new file, or with `how` append to one or truncate it."""
     descriptor = open_regular(path, os.O_WRONLY | os.O_CREAT | how)
     try:
+        fill(path, descriptor, data, durable=durable)
+    finally:
+        os.close(descriptor)
+
+
+def fill(path: str, descriptor: int, data: bytes, *, durable: bool) -> None:
+    """Write all of `data` to an open file. An error names `path`."""
+    try:
         rest = memoryview(data)
         while rest:
             rest = rest[os.write(descriptor, rest) :]
@@ -76,8 +84,6 @@ def write(path: str, data: bytes, *, how: int = os.O_EXCL, durable: bool = True)
     except OSError as error:
         error.filename = path
         raise
-    finally:
-        os.close(descriptor)
 
 
 def sync(descriptor: int) -> None:

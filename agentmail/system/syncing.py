@@ -20,20 +20,11 @@ def write_new(contents: Mapping[str, bytes]) -> None:
         try:
             for path in paths[start : start + _OPEN_AT_ONCE]:
                 opened[path] = os.open(path, _NEW, 0o600)
-                _write(path, opened[path], contents[path])
+                files.fill(path, opened[path], contents[path], durable=False)
             _sync_side_by_side(list(opened.items()))
         finally:
             for descriptor in opened.values():
                 os.close(descriptor)
-
-
-def _write(path: str, descriptor: int, data: bytes) -> None:
-    try:
-        while data:
-            data = data[os.write(descriptor, data) :]
-    except OSError as error:
-        error.filename = path
-        raise
 
 
 def _sync_side_by_side(opened: list[tuple[str, int]]) -> None:

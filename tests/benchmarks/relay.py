@@ -13,6 +13,7 @@ from statistics import median
 
 from tests.benchmarks.rig import Figure
 from tests.support.nats import NatsServer, program
+from tests.support.team import eventually
 
 DELIVERIES, SINGLES, BATCH, ROUNDS = 200, 2000, 10_000, 5
 ADDED_MS, SHARE = 20, 0.5
@@ -32,7 +33,7 @@ class Site:
             self.start(host, "", "mailman", AGENTMAIL_RELAY=server.url, AGENTMAIL_TEAM="bench", AGENTMAIL_HOST=host)
         for host in "ab":
             link = self.root / host / "mailman.link"
-            until(lambda link=link: link.exists() and json.loads(link.read_bytes())["connected"])
+            eventually(lambda link=link: link.exists() and json.loads(link.read_bytes())["connected"], seconds=300)
 
     def start(self, store: str, name: str, *arguments: str, **variables: str) -> subprocess.Popen[bytes]:
         env = {key: value for key, value in os.environ.items() if not re.match("AGENTMAIL_(?!CACHE)|TMUX", key)}
@@ -44,14 +45,6 @@ class Site:
         )
         self._stack.callback(child.kill)
         return child
-
-
-def until(condition) -> None:
-    deadline = time.monotonic() + 300
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError("the relay benchmark has stalled")
-        time.sleep(0.02)
 
 
 def line(to: str, number: int) -> bytes:
