@@ -3,13 +3,6 @@
 import json
 import os
 
-# UTF-32's little-endian mark begins with UTF-16's, so it is tried first.
-_MARKS = (
-    (b"\xff\xfe\0\0", "utf-32"),
-    (b"\0\0\xfe\xff", "utf-32"),
-    (b"\xff\xfe", "utf-16"),
-    (b"\xfe\xff", "utf-16"),
-)
 _CONTROLS = [*range(0x20), *range(0x7F, 0xA0)]
 _SEPARATORS_AND_OVERRIDES = [*range(0x2028, 0x202F), *range(0x2066, 0x206A)]
 _SPELLED = {code: f"\\x{code:02x}" for code in _CONTROLS} | {
@@ -21,9 +14,8 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 
 
 def decode(data: bytes, errors: str = "strict") -> str:
-    """Read UTF-8, or whichever Unicode encoding a byte-order mark names."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
-    return data.decode(encoding, errors) if encoding else data.removeprefix(b"\xef\xbb\xbf").decode("utf-8", errors)
+    """Read UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
+    return data.decode(json.detect_encoding(data), errors)
 
 
 def encode(text: str) -> bytes:

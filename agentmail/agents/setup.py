@@ -1,6 +1,6 @@
 """Giving the agent CLIs their hooks, the MCP server and the skill, and taking them away again."""
 
-import codecs
+import json
 import os
 import shutil
 from typing import NamedTuple
@@ -16,7 +16,6 @@ from agentmail.store.store import Store
 from agentmail.system import files, process
 
 _LARGEST = 256 * 2**20
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 class Change(NamedTuple):
@@ -82,17 +81,16 @@ def _plan(cli: str, wanted: Wants, where: Place, *, remove: bool) -> Change:
 
 def _edited(wanted: Settings, before: bytes | None, *, remove: bool) -> bytes | None:
     data = before or b""
-    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    encoding = _MARKS.get(mark, "utf-8")
+    encoding = json.detect_encoding(data)
     try:
-        source = data[len(mark) :].decode(encoding)
+        source = data.decode(encoding)
     except UnicodeError:
         raise Unparsable("it is not UTF-8 text") from None
     document: Document = (documents.Toml if wanted.path.endswith(".toml") else documents.Json)(source)
     untouched = document.text
     for want in wanted.wants:
         (want.remove if remove else want.add)(document)
-    return before if document.text == untouched else mark + document.text.encode(encoding)
+    return before if document.text == untouched else document.text.encode(encoding)
 
 
 def apply(change: Change, *, remove: bool) -> Change:

@@ -1,6 +1,7 @@
 """Stdin as lines, as they arrive."""
 
 import codecs
+import json
 import sys
 from collections.abc import Iterator
 
@@ -15,8 +16,9 @@ def arriving(longest: int) -> Iterator[list[str]]:
     if sys.stdin is None:
         return
     chunk = streams.read_some(sys.stdin)
-    wide = chunk[:2] in (b"\xff\xfe", b"\xfe\xff")
-    decoder = codecs.getincrementaldecoder("utf-16" if wide else "utf-8-sig")("replace" if wide else "surrogateescape")
+    encoding = json.detect_encoding(chunk)
+    errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+    decoder = codecs.getincrementaldecoder(encoding)(errors)
     rest, overflowed = "", False
     while True:
         *lines, tail = (decoder.decode(chunk) if chunk else decoder.decode(b"", True) + "\n").split("\n")

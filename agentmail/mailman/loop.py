@@ -15,7 +15,6 @@ from agentmail.mailman.schedule import Schedule
 from agentmail.store import duty, holds, hosts, intake, message, relay_settings
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store
-from agentmail.system import process
 from agentmail.system.watch import Watch
 
 if TYPE_CHECKING:
@@ -52,7 +51,6 @@ class Mailman:
         self.watch: Watch | None = None
         self._schedule = Schedule(settings, self._clock.monotonic(), watching=False)
         self._upkeep_at = 0.0
-        self._has_worked = False
         self._published: dict[str, str] | None = None
         self.chores: list[Callable[[], None]] = []
         """Run on the loop's thread, about once a second."""
@@ -146,12 +144,8 @@ class Mailman:
             self._schedule.hurry(now)
         for chore in self.chores:
             chore()
-        if self._has_worked and not self.rounds.out:
-            self._has_worked = False
-            process.trim()
 
     def _check(self, reason: str) -> None:
-        self._has_worked = True
         if self._verbose:
             self._log(f"check ({reason})")
         if not os.path.isdir(os.path.dirname(self.store.root)):

@@ -4,6 +4,7 @@ The old binary may still run. It opens its file and then waits for an flock on i
 take a last message with it. We hold that same lock, and empty the file in place.
 """
 
+import json
 import os
 from collections.abc import Iterator
 from typing import BinaryIO
@@ -62,7 +63,7 @@ def _lines(source: BinaryIO) -> Iterator[str]:
     from io import TextIOWrapper
 
     source.seek(0)
-    encoding = "utf-16" if source.read(2) in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    encoding = json.detect_encoding(source.read(4))
     source.seek(0)
     reader = TextIOWrapper(source, encoding, errors="replace")
     try:

@@ -7,10 +7,9 @@ import os
 import re
 from typing import NamedTuple
 
-from agentmail import text
 from agentmail.errors import AgentmailError
+from agentmail.store import toml_file
 from agentmail.store.store import Store
-from agentmail.system import files
 
 _FILES = ("relay_creds", "relay_ca", "relay_cert", "relay_key")
 _LOGIN = ("relay_token", *_FILES)
@@ -61,17 +60,9 @@ def file() -> str:
 
 
 def _in_file(path: str) -> _Found:
-    if not os.path.isabs(path) or not (data := files.read_if_there(os.path.realpath(path), 65536)):
+    if not os.path.isabs(path):
         return {}
-    import tomllib
-
-    try:
-        table = tomllib.loads(text.decode(data).replace("\r\n", "\n").replace("\r", "\n"))
-    except (ValueError, RecursionError) as error:
-        place = re.search(r" \(at [\w ,]+\)$", str(error))
-        raise AgentmailError(
-            f'{path} is not valid TOML{place[0] if place else ""}; write lines like: relay = "nats://example.org"'
-        ) from None
+    table = toml_file.read(os.path.realpath(path), 'relay = "nats://example.org"')
     found = {}
     for written, value in table.items():
         if (key := written.lower().replace("-", "_")) not in _KEYS:

@@ -7,10 +7,10 @@ import os
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from agentmail import durations, text
+from agentmail import durations
 from agentmail.errors import AgentmailError
+from agentmail.store import toml_file
 from agentmail.store.store import Store
-from agentmail.system import files
 
 
 class Settings(NamedTuple):
@@ -58,14 +58,7 @@ _READERS: dict[str, Callable[[str, str], Any]] = {
 
 
 def _in_file(path: str) -> dict[str, tuple[str, str]]:
-    if not (data := files.read_if_there(path, 65536)):
-        return {}
-    import tomllib
-
-    try:
-        table = tomllib.loads(text.decode(data).replace("\r\n", "\n").replace("\r", "\n"))
-    except (ValueError, RecursionError) as error:
-        raise AgentmailError(f'{path} is not valid TOML ({error}); write lines like: wake = "notice"') from None
+    table = toml_file.read(path, 'wake = "notice"')
     found = {}
     for written, value in table.items():
         if (key := written.lower().replace("-", "_")) not in _READERS:

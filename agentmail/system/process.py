@@ -45,11 +45,6 @@ def installed_command() -> list[str]:
     return [installed] if installed else own_command()
 
 
-def trim() -> None:
-    """Give back the memory that starting, or a burst of work, has left resident. Only the Linux binary can."""
-    getattr(sys, "agentmail_trim", bool)()
-
-
 if sys.platform == "win32":
 
     def run(command: list[str], timeout: float) -> Finished:

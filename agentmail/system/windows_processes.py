@@ -68,13 +68,6 @@ def describe(pid: int) -> Process | None:
         return Process(pid, started.value, _basics(handle)[1], program)
 
 
-def ancestors() -> Iterator[Process]:
-    """Our parent, then its parent, for as long as they live. A pid that was used again ends the line."""
-    child = describe(os.getpid())
-    while child and (parent := describe(child.parent)) and parent.started <= child.started and parent != child:
-        yield (child := parent)
-
-
 def reads_console(pid: int) -> bool:
     """Whether its stdin is a console, and not a pipe or a file. If it will not say, it may be."""
     with _opened(pid, _QUERY | _READ_MEMORY | _COPY_HANDLES) as handle:

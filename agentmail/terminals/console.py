@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from agentmail.errors import explain
-from agentmail.system import files, process, windows_console, windows_processes
+from agentmail.system import files, process, processes, windows_console, windows_processes
 from agentmail.terminals import CONSOLE, VISIT_CONSOLE
 from agentmail.terminals.pane import Address, Gone, Pane, Screen, Server, Unreachable
 
@@ -36,7 +36,7 @@ def own_address() -> Address | None:
         return _attached_address()
     company = [member.pid for member in windows_console.members() if member.pid != os.getpid()]
     try:
-        for ancestor in windows_processes.ancestors():
+        for ancestor in processes.ancestors():
             with suppress(OSError):
                 if ancestor.pid not in company:
                     windows_console.attach(ancestor.pid)

@@ -4,8 +4,6 @@ import gc
 import os
 import sys
 
-from launcher import late_re
-
 gc.set_threshold(50_000)  # more objects than a brief command makes
 
 folder: str = vars(sys)["_MEIPASS"]
@@ -28,7 +26,6 @@ def resource_reader(name: str) -> object:
 sys.modules["_frozen_importlib"].FrozenImporter.get_resource_reader = staticmethod(resource_reader)
 
 try:
-    late_re.install()
     __import__("agentmail.__main__", fromlist=["main"]).main()
 except KeyboardInterrupt:  # before the program was there to take it
     sys.exit(130)

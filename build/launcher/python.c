@@ -3,11 +3,6 @@
 #define Py_NO_LINK_LIB
 #include <Python.h>
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#include <sys/mman.h>
-#endif
-
 #include "launcher.h"
 
 /* The file `modules` is a count and then that many of these. Offsets count from the file's start. */
@@ -36,28 +31,6 @@ static void offer(const unsigned char *modules) {
     }
     *API(PyImport_FrozenModules) = table;
 }
-
-#ifdef __GLIBC__
-static const unsigned char *mapped;
-
-/* sys.agentmail_trim(). Linux maps up to 2 MB of `modules` for each import, and glibc keeps what was freed. */
-static PyObject *trim(PyObject *self, PyObject *nothing) {
-    (void)self, (void)nothing;
-    uint32_t count = *(const uint32_t *)mapped;
-    const struct packed *last = (const struct packed *)(mapped + sizeof count) + count - 1;
-    madvise((void *)mapped, last->code + last->size, MADV_DONTNEED);
-    return API(PyBool_FromLong)(malloc_trim(0));
-}
-
-static void offer_trim(const unsigned char *modules) {
-    static PyMethodDef method = {"agentmail_trim", trim, METH_NOARGS, NULL};
-    mapped = modules;
-    mallopt(M_ARENA_MAX, 1); /* threads take turns under the GIL, so a heap for each is waste */
-    API(PySys_SetObject)(method.ml_name, API(PyCMethod_New)(&method, NULL, NULL, NULL));
-}
-#else
-#define offer_trim(modules)
-#endif
 
 #ifdef _WIN32
 #define SET_TEXT API(PyConfig_SetString)
@@ -91,7 +64,6 @@ int run_python(void *library, const unsigned char *modules, const letter *folder
 
     API(PySys_SetObject)("agentmail_installed", TO_PYTHON(installed));
     API(PySys_SetObject)("_MEIPASS", TO_PYTHON(folder));
-    offer_trim(modules);
     if (API(PyImport_ImportFrozenModule)("launcher.boot") > 0) return API(Py_FinalizeEx)() < 0;
     API(PyErr_Print)(); /* on SystemExit this exits, with its code */
     return 1;

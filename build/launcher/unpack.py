@@ -14,7 +14,6 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from importlib.machinery import FrozenImporter
-from json import decoder, encoder, scanner
 from pathlib import Path
 
 MANIFEST = "manifest"
@@ -24,25 +23,13 @@ KEPT = 1  # other builds, so that going back and forth between two does not unpa
 _PACKAGE, _NAMESPACE = 1, 3  # PyInstaller's kinds of module
 
 
-def json_patterns() -> str:
-    """For late_re.py: the source of a module that holds what `re` would give `_sre.compile` for json."""
-    compiler, parser = sys.modules["re._compiler"], sys.modules["re._parser"]
-    found = [value for part in (decoder, encoder, scanner) for value in vars(part).values()]
-    compiled: list[object] = []
-    for pattern in (value for value in found if isinstance(value, re.Pattern)):
-        code = list(map(int, compiler._code(parser.parse(pattern.pattern, pattern.flags), pattern.flags)))
-        compiled.append((pattern.pattern, pattern.flags, code, pattern.groups, {}, (None,) * (pattern.groups + 1)))
-    return f"COMPILED = {compiled!r}"
-
-
 def modules(source: Path) -> Iterator[tuple[str, bool, bytes]]:
     """Each module's name, whether it is a package, and its marshalled code."""
     with zipfile.ZipFile(source / "base_library.zip") as base:
         for file in base.namelist():
             name = file.removesuffix(".pyc").removesuffix("/__init__").replace("/", ".")
             yield name, file.endswith("/__init__.pyc"), base.read(file)[16:]
-    for name, text in (("struct", (source / "struct.py").read_text("utf-8")), ("json_patterns", json_patterns())):
-        yield name, False, marshal.dumps(compile(text, f"{name}.py", "exec"))
+    yield "struct", False, marshal.dumps(compile((source / "struct.py").read_text("utf-8"), "struct.py", "exec"))
     archive = sys.modules["pyimod02_importers"].pyz_archive
     for name, (kind, *_) in archive.toc.items():
         code = marshal.dumps(compile("", name, "exec")) if kind == _NAMESPACE else archive.extract(name, raw=True)

@@ -39,7 +39,7 @@ def test_the_commands_of_every_turn_load_nothing_heavy(team):
         assert (
             not loaded & {"typer", "subprocess", "pathlib", "dataclasses", "importlib.metadata"} or "psutil" in loaded
         )
-        assert not loaded & {"psutil", "threading", "re"} or sys.platform != "linux"  # elsewhere it needs psutil
+        assert not loaded & {"psutil", "threading"} or sys.platform != "linux"  # elsewhere it needs psutil
 
 
 @unix_only
