@@ -11,10 +11,11 @@ from agentmail import terminals
 from agentmail.errors import AgentmailError, TimedOut, explain
 from agentmail.mail import asking, roster, tracking, waiting
 from agentmail.mail.identity import Caller, identify
-from agentmail.mail.receiving import Reader, Tray
-from agentmail.mail.sending import Letter, Sender
+from agentmail.mail.receiving import Claims, Reader
+from agentmail.mail.sending import Draft, Sender
 from agentmail.mail.whereabouts import Panes
 from agentmail.store import location, names
+from agentmail.store.destination import AlreadyRead
 from agentmail.store.mailbox import Claim
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
@@ -125,14 +126,14 @@ class Agent:
         targets = _one(to) if isinstance(to, str) else [target for each in to for target in roster.targets(each)]
         earlier = None if replaces is None else _id(replaces)
         with _our_errors():
-            sent = self._sender.send(Letter(targets, payload, create, urgent, expires, earlier, key))
+            sent = self._sender.send(Draft(targets, payload, create, urgent, expires, earlier, key))
         ids = [str(envelope["id"]) for envelope in sent]
         return ids[0] if isinstance(to, str) else ids
 
     def reply(self, message: Message | str, payload: Any, *, urgent: bool = False, key: str | None = None) -> str:
         """Answer a message, or the one with this id, in its thread."""
         with _our_errors():
-            return str(self._sender.send(Letter([], payload, urgent=urgent, key=key, reply_to=_id(message)))[0]["id"])
+            return str(self._sender.send(Draft([], payload, urgent=urgent, key=key, reply_to=_id(message)))[0]["id"])
 
     def ask(
         self, to: str, payload: Any, *, timeout: float | None = None, urgent: bool = False, create: bool = False
@@ -140,12 +141,12 @@ class Agent:
         """Block for the reply, and leave other mail unread. Raises TimedOut, Aborted, or if the peer leaves."""
         replies: list[Envelope] = []
         with _our_errors():
-            asking.ask(self._sender, self._reader, Letter(_one(to), payload, create, urgent), replies.append, timeout)
+            asking.ask(self._sender, self._reader, Draft(_one(to), payload, create, urgent), replies.append, timeout)
         return _message(replies[0])
 
     def recall(self, message: Message | str) -> bool:
         """Take back a message that this name sent. False if it is too late."""
-        with _our_errors(), suppress(tracking.AlreadyRead):
+        with _our_errors(), suppress(AlreadyRead):
             tracking.recall(self._store, self._sender.caller, _id(message))
             return True
         return False
@@ -169,14 +170,14 @@ class Agent:
                 with _our_errors():
                     held[0].mark_read(held[1])
 
-    def _claim(self, stack: ExitStack, timeout: float | None) -> tuple[Tray, Claim] | None:
-        held: list[tuple[Tray, Claim]] = []
+    def _claim(self, stack: ExitStack, timeout: float | None) -> tuple[Claims, Claim] | None:
+        held: list[tuple[Claims, Claim]] = []
 
         def take_one() -> bool:
             with ExitStack() as attempt:
-                tray = attempt.enter_context(self._reader.tray())
-                if claim := next(tray, None):
-                    held.append((tray, claim))
+                claims = attempt.enter_context(self._reader.claims())
+                if claim := next(claims, None):
+                    held.append((claims, claim))
                     stack.enter_context(attempt.pop_all())
             return bool(held)
 

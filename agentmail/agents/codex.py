@@ -18,7 +18,7 @@ _PASSED_ON = ["TMUX", "TMUX_PANE", "AGENTMAIL_NAME", "AGENTMAIL_DIR", "CODEX_HOM
 
 def _wants(place: "Place") -> "list[Wants]":
     from agentmail.agents import wants
-    from agentmail.store import relay_settings
+    from agentmail.remote import relay_settings
 
     folder = os.path.join(place.project, ".codex") if place.project else lineage.codex_home()
     server = place.server() | {

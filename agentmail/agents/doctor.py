@@ -12,7 +12,7 @@ from agentmail import terminals
 from agentmail.agents import documents, setup
 from agentmail.agents.kind import Kind
 from agentmail.errors import AgentmailError, NoName, explain
-from agentmail.mail import loops, sessions, unread, whereabouts
+from agentmail.mail import loop_limit, sessions, unread, whereabouts
 from agentmail.mail.identity import identify
 from agentmail.mail.whereabouts import NoPane, Panes
 from agentmail.mailman import control
@@ -195,7 +195,7 @@ class Doctor:
         read_it = f"AGENTMAIL_NAME={shlex.quote(name)} agentmail receive --all"
         if not (found := unread.survey(box)).wakes:
             if found.looped:
-                return FAULT, f"the loop breaker holds it, after {loops.limit(store)} messages", "agentmail resume"
+                return FAULT, f"the loop breaker holds it, after {loop_limit.limit(store)} messages", "agentmail resume"
             return NOTE, "it has expired, is still being written, or is for a waiting `ask`", ""
         session = sessions.of(store, entry)
         if session and not sessions.is_live(store, entry):

@@ -130,7 +130,7 @@ def sweep(store: Store) -> bool:
 
 
 def new_session(store: Store, cli: str, session_id: str, folder: str) -> Session:
-    return Session(cli, session_id, os.urandom(6).hex(), [], processes.space(), store.seal(), folder)
+    return Session(cli, session_id, os.urandom(6).hex(), [], processes.space(), store.origin(), folder)
 
 
 def enrol_silent_codexes(store: Store) -> None:

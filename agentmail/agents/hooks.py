@@ -6,9 +6,9 @@ from typing import Any
 
 from agentmail import terminals, text
 from agentmail.agents.kind import END, INTERRUPT, PROMPT, START, STOP, TOOL, Kind
-from agentmail.mail import identity, loops, onboarding, sessions
+from agentmail.mail import identity, loop_limit, onboarding, sessions
 from agentmail.mail.sessions import Session
-from agentmail.store import duty, entries, mailbox, message, names
+from agentmail.store import entries, mailbox, mailman_lock, message, names
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
@@ -104,7 +104,7 @@ class Hook:
         return entry, kept
 
     def _see_to_the_mailman(self) -> None:
-        if not duty.is_taken(self._store):
+        if not mailman_lock.is_taken(self._store):
             from agentmail.agents import keeper
 
             if fault := keeper.start(self._store):
@@ -139,7 +139,7 @@ class Hook:
         woken = onboarding.WAKE_LINE in prompt
         # Claude Code passes its background tasks' news through this hook too, and Gemini CLI what a stop hook said.
         if not (woken or prompt.startswith(("<task-notification>", onboarding.MAIL_HEADING))):
-            loops.person_spoke(self._store, names.key(self._entry.name))
+            loop_limit.person_spoke(self._store, names.key(self._entry.name))
         self._set("work", paused="", fresh=False)
         self._see_to_the_waiter()
         if (woken or self._session.fresh) and not self._hand_over() and woken:

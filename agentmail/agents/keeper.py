@@ -6,7 +6,7 @@ from contextlib import suppress
 from agentmail.agents import enrolment
 from agentmail.errors import AgentmailError, explain
 from agentmail.mail import lineage
-from agentmail.store import duty, location, settings
+from agentmail.store import location, mailman_lock, settings
 from agentmail.store.store import Store
 from agentmail.system import process, processes
 
@@ -30,7 +30,13 @@ def start_for_codex(store: Store) -> None:
     """Before its first prompt, all that Codex runs of ours is the MCP server."""
     under = lineage.agents(list(processes.ancestors())[:3])
     with suppress(AgentmailError, OSError):
-        if under and under[0].name == "codex" and store.is_local() and store.exists() and not duty.is_taken(store):
+        if (
+            under
+            and under[0].name == "codex"
+            and store.is_local()
+            and store.exists()
+            and not mailman_lock.is_taken(store)
+        ):
             start(store)
 
 

@@ -26,8 +26,8 @@ def hand_over(
     taken: list[Claim] = []
     parts, left = [MAIL_HEADING + "\n"], ""
     room -= len(MAIL_HEADING) + max(len(_ALL), len(_MORE)) + 8
-    with Reader(store, caller).tray(wanted) as tray:
-        for claim in tray:
+    with Reader(store, caller).claims(wanted) as claims:
+        for claim in claims:
             shown = display.quoted(claim.envelope)
             if (room := room - len(text.encode(shown)) - 1) < 0:
                 left = claim.file
@@ -38,5 +38,5 @@ def hand_over(
             closing = [_MORE] if left else [] if urgent_only else [_ALL]
             send("\n".join(parts + closing))
         for claim in taken:
-            tray.mark_read(claim)
+            claims.mark_read(claim)
     return "" if taken else left

@@ -7,7 +7,7 @@ from contextlib import suppress
 from agentmail.cli import lines, output
 from agentmail.errors import BadMessage
 from agentmail.mail import waiting
-from agentmail.mail.receiving import Reader, Show, Tray
+from agentmail.mail.receiving import Claims, Reader, Show
 from agentmail.store import message
 from agentmail.store.mailbox import Claim
 
@@ -27,7 +27,7 @@ class _Worker:
     def __init__(self, reader: Reader, show: Show) -> None:
         self._reader, self._show = reader, show
         self._input: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        self._tray: Tray | None = None
+        self._claims: Claims | None = None
         self._claim: Claim | None = None
         self.bell = threading.Event()
 
@@ -46,8 +46,8 @@ class _Worker:
         while not self._input.empty():
             if (line := self._input.get()) is None:
                 return True
-            if self._tray and self._claim and _acknowledged_id(line) == self._claim.envelope["id"]:
-                self._tray.mark_read(self._claim)
+            if self._claims and self._claim and _acknowledged_id(line) == self._claim.envelope["id"]:
+                self._claims.mark_read(self._claim)
                 self.put_back()
             else:
                 output.tell(f"warning: {line[:40]!r} is not the id of the message in hand")
@@ -57,8 +57,8 @@ class _Worker:
         if self.take_input():
             return True
         if self._claim is None:
-            self._tray = self._reader.tray()
-            self._claim = next(self._tray, None)
+            self._claims = self._reader.claims()
+            self._claim = next(self._claims, None)
             if self._claim:
                 self._show(self._claim.envelope)
             else:
@@ -66,9 +66,9 @@ class _Worker:
         return False
 
     def put_back(self) -> None:
-        if self._tray:
-            self._tray.close()
-        self._tray = self._claim = None
+        if self._claims:
+            self._claims.close()
+        self._claims = self._claim = None
 
 
 def follow(reader: Reader, show: Show, timeout: float | None) -> None:

@@ -9,7 +9,7 @@ from agentmail.cli import lines, output
 from agentmail.cli.send import note_delays
 from agentmail.errors import Aborted, AgentmailError, BadMessage
 from agentmail.mail import roster
-from agentmail.mail.sending import Letter, Sender
+from agentmail.mail.sending import Draft, Sender
 from agentmail.mail.whereabouts import Panes
 from agentmail.store import message
 from agentmail.store.delivery import Copy
@@ -28,7 +28,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 }
 
 
-def parse(line: str, defaults: Letter) -> Letter:
+def parse(line: str, defaults: Draft) -> Draft:
     if line == lines.TOO_LONG:
         raise BadMessage(message.TOO_LARGE)
     fields = message.parse_json(line, message.DEEPEST + 1)
@@ -50,7 +50,7 @@ def parse(line: str, defaults: Letter) -> Letter:
 
 
 class _Batch:
-    def __init__(self, sender: Sender, defaults: Letter) -> None:
+    def __init__(self, sender: Sender, defaults: Draft) -> None:
         self._sender, self._defaults = sender, defaults
         self._pending: list[Copy] = []
         self._told: set[str] = set()
@@ -59,19 +59,19 @@ class _Batch:
 
     def add(self, number: int, line: str) -> None:
         try:
-            letter = parse(line, self._defaults)
-            if letter.is_plain:
-                self._pending += self._sender.compose(letter, self._panes)
+            draft = parse(line, self._defaults)
+            if draft.is_plain:
+                self._pending += self._sender.compose(draft, self._panes)
         except Aborted:
             raise
         except AgentmailError as error:
             self.flush()
             self._refuse(number, error)
             return
-        if not letter.is_plain:
+        if not draft.is_plain:
             self.flush()
             try:
-                self._report(self._sender.send(letter, self._panes))
+                self._report(self._sender.send(draft, self._panes))
             except (Aborted, output.OutputFailed):
                 raise
             except AgentmailError as error:
@@ -96,7 +96,7 @@ class _Batch:
             note_delays(self._sender, self._panes, list(first.values()))
 
 
-def send_batch(sender: Sender, defaults: Letter) -> int:
+def send_batch(sender: Sender, defaults: Draft) -> int:
     """A bad line is answered with an error, and the others go on."""
     batch, numbers = _Batch(sender, defaults), count(1)
     for arrived in lines.arriving(message.LARGEST_FILE):

@@ -30,7 +30,7 @@ FORMS = {
 }
 
 
-class Call(NamedTuple):
+class ParsedCall(NamedTuple):
     command: str
     options: dict[str, Any]
 
@@ -39,7 +39,7 @@ class Call(NamedTuple):
         return code
 
 
-def parse(argv: list[str]) -> Call | None:
+def parse(argv: list[str]) -> ParsedCall | None:
     if not argv or (form := FORMS.get(argv[0])) is None:
         return None
     options: dict[str, Any] = {}
@@ -60,4 +60,4 @@ def parse(argv: list[str]) -> Call | None:
         if form.words is None:
             return None
         options[form.words] = words
-    return Call(argv[0], options)
+    return ParsedCall(argv[0], options)

@@ -3,7 +3,8 @@
 from agentmail.cli import output
 from agentmail.errors import AgentmailError
 from agentmail.mailman import control
-from agentmail.store import hosts, location
+from agentmail.remote import hosts
+from agentmail.store import location
 
 
 def run(
@@ -41,19 +42,19 @@ def _status(as_json: bool) -> int:
 
 
 def _stop(as_json: bool) -> None:
-    from agentmail.mail import remote
+    from agentmail.remote import progress
 
     pid = control.stop(store := output.store())
     line = "No mailman is running" if pid is None else f"Mailman daemon stopped (PID: {pid})"
     output.report(as_json, {"stopped": pid is not None, "pid": pid}, line)
-    if left := remote.left_behind(store):
+    if left := progress.left_behind(store):
         raise AgentmailError(f"{left}; they go when a mailman next reaches the server")
 
 
 def _start(as_json: bool, verbose: bool) -> None:
-    from agentmail.mail import remote
+    from agentmail.remote import progress
 
     pid = control.start_in_background(verbose=verbose)
     output.report(as_json, {"pid": pid}, f"Mailman daemon started in background (PID: {pid})")
-    if why := remote.first_contact(output.store()):
+    if why := progress.first_contact(output.store()):
         output.tell(f"warning: {why}")

@@ -5,7 +5,7 @@ from agentmail.cli import content, output
 from agentmail.errors import AgentmailError
 from agentmail.mail import delays, roster
 from agentmail.mail.identity import identify
-from agentmail.mail.sending import Letter, Sender
+from agentmail.mail.sending import Draft, Sender
 from agentmail.mail.whereabouts import Panes
 from agentmail.store.message import Envelope
 
@@ -20,9 +20,9 @@ def note_delays(sender: Sender, panes: Panes, sent: list[Envelope]) -> None:
         output.tell(f"note: the mail will wait: {'; '.join(reasons)}")
 
 
-def send_and_report(sender: Sender, panes: Panes, letter: Letter, as_json: bool) -> None:
-    sent = sender.send(letter, panes)
-    several = len(letter.to) > 1 or any(target.everyone for target in letter.to)
+def send_and_report(sender: Sender, panes: Panes, draft: Draft, as_json: bool) -> None:
+    sent = sender.send(draft, panes)
+    several = len(draft.to) > 1 or any(target.everyone for target in draft.to)
     try:
         for envelope in sent:
             line = f"Message #{envelope['id']} sent" + (f" to {envelope['to']}" if several else "")
@@ -58,8 +58,8 @@ def run(
     if batch:
         from agentmail.cli.batch import send_batch
 
-        return send_batch(sender, Letter([], None, create, urgent, lifetime))
+        return send_batch(sender, Draft([], None, create, urgent, lifetime))
     to = recipients(words, recipient)
-    letter = Letter(to, content.payload(words, message, file, data), create, urgent, lifetime, replaces, key)
-    send_and_report(sender, panes, letter, as_json)
+    draft = Draft(to, content.payload(words, message, file, data), create, urgent, lifetime, replaces, key)
+    send_and_report(sender, panes, draft, as_json)
     return 0

@@ -6,7 +6,7 @@ from contextlib import suppress
 from agentmail.errors import AgentmailError, TimedOut
 from agentmail.mail import unread, waiting, whereabouts
 from agentmail.mail.receiving import Reader, Show
-from agentmail.mail.sending import Letter, Sender
+from agentmail.mail.sending import Draft, Sender
 from agentmail.mail.whereabouts import NoPane, Panes
 from agentmail.store import entries, message, names
 from agentmail.store.entries import Entry
@@ -20,17 +20,17 @@ LOOK_AT_PEER_EVERY = 0.5
 def ask(
     sender: Sender,
     reader: Reader,
-    letter: Letter,
+    draft: Draft,
     show: Show,
     timeout: float | None,
     on_sent: Callable[[Envelope], None] = lambda _: None,
 ) -> None:
     """Hands over the reply and no other mail. Once this has ended, a reply is ordinary mail."""
-    if len(letter.to) != 1 or letter.to[0].everyone:
+    if len(draft.to) != 1 or draft.to[0].everyone:
         raise AgentmailError("`ask` takes one recipient; use `send` for several")
     question_id = message.new_id()
     with unread.ask_lock(reader.store, question_id):
-        (question,) = sender.send(letter._replace(question_id=question_id))
+        (question,) = sender.send(draft._replace(question_id=question_id))
         on_sent(question)
         later = f"a reply to #{question_id} will come as ordinary mail"
         try:
@@ -46,7 +46,7 @@ class _Answer:
         self._look_at_peer = 0.0
         self._has_left: Callable[[], str | None] = lambda: _peer_has_left(reader.store, names.key(question["to"]))
         if "to_host" in question:
-            from agentmail.mail.remote import Peer
+            from agentmail.remote.progress import Peer
 
             self._has_left = Peer(reader.store, question).has_left
 
@@ -78,10 +78,10 @@ class _Answer:
 
     def _take(self) -> bool:
         for file in self._replies():
-            with self._reader.tray() as tray:
-                if claim := tray.claim(file, awaited=True):
+            with self._reader.claims() as claims:
+                if claim := claims.claim(file, awaited=True):
                     self._show(claim.envelope)
-                    tray.mark_read(claim)
+                    claims.mark_read(claim)
                     return True
         return False
 

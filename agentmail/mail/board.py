@@ -3,20 +3,21 @@
 from collections import Counter
 from typing import NamedTuple
 
-from agentmail.mail import history, tracking, unread
+from agentmail.mail import history, unread
 from agentmail.mail.identity import Caller
 from agentmail.mail.roster import Recipient, Roster
-from agentmail.mail.tracking import Tracked
 from agentmail.mail.whereabouts import Panes
-from agentmail.store import abort, duty, holds, hosts, names, outbox
-from agentmail.store.hosts import Link
+from agentmail.remote import hosts, outbox
+from agentmail.remote.hosts import Link
+from agentmail.store import abort, holds, mailman_lock, names
+from agentmail.store.destination import Tracked
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 
 _OPENED = 200  # of a longer backlog, the rest is counted without a look inside
 
 
-class Row(NamedTuple):
+class AgentRow(NamedTuple):
     name: str
     status: str | None
     unread: int
@@ -31,7 +32,7 @@ class Board(NamedTuple):
     now: float
     mailman: int | None
     aborted: str | None
-    agents: list[Row]
+    agents: list[AgentRow]
     recent: list[Tracked]
     relay: Link | None = None
     unsent: int = 0
@@ -39,12 +40,12 @@ class Board(NamedTuple):
 
 def look(store: Store, caller: Caller | None, recent: int) -> Board:
     latest = history.latest(store, history.Filter(), recent)
-    mailman = (duty.pid(store) or 0) if duty.is_taken(store) else None
+    mailman = (mailman_lock.pid(store) or 0) if mailman_lock.is_taken(store) else None
     reasons = holds.load(store)
     roster, afar = Roster(store, caller, Panes()), _unread_afar(store)
     rows = [_row(store, each, reasons, mailman is not None) for each in roster.local()]
     rows += [
-        Row(each.name, each.entry.status if each.entry else None, afar[each.key], None, None)
+        AgentRow(each.name, each.entry.status if each.entry else None, afar[each.key], None, None)
         for each in roster.remote()
     ]
     link, unsent = hosts.link(store) if hosts.is_relaying(store) else None, sum(map(len, outbox.unsent(store).values()))
@@ -52,19 +53,19 @@ def look(store: Store, caller: Caller | None, recent: int) -> Board:
 
 
 def _unread_afar(store: Store) -> Counter[str]:
-    sent = (tracking.in_mailbox(box, file) for box in outbox.boxes(store) for file in box.files()[:_OPENED])
+    sent = (box.look(file) for box in outbox.boxes(store) for file in box.files()[:_OPENED])
     return Counter(names.key(str(each.envelope["to"])) for each in sent if each and each.state == "unread")
 
 
-def _row(store: Store, agent: Recipient, reasons: dict[str, str], has_mailman: bool) -> Row:
+def _row(store: Store, agent: Recipient, reasons: dict[str, str], has_mailman: bool) -> AgentRow:
     files = (box := Mailbox(store, agent.key)).files()
-    looked_at = (tracking.in_mailbox(box, file) for file in files[:_OPENED])
+    looked_at = (box.look(file) for file in files[:_OPENED])
     waiting = [each for each in looked_at if each and each.state == "unread"]
     held = reasons.get(agent.key) if waiting else None
     if not has_mailman and any(unread.is_due(store, each.envelope) for each in waiting):
         held = "no mailman runs"
     read_at = agent.entry.get("last_read_at") if agent.entry else None
-    return Row(
+    return AgentRow(
         agent.name,
         agent.entry.status if agent.entry else None,
         len(waiting) + len(files[_OPENED:]),

@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail import terminals
-from agentmail.mail import tracking, whereabouts
+from agentmail.mail import retries, whereabouts
 from agentmail.mail.whereabouts import Panes
-from agentmail.store import archive, entries, intake, mailbox, names, retries
+from agentmail.store import archive, entries, intake, mailbox, names
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
@@ -80,7 +80,7 @@ def _remove_entries(store: Store, judged: Entries) -> set[str]:
 def _settle_expired(store: Store) -> None:
     for box in [Mailbox(store, key) for key in mailbox.keys(store)]:
         for file in box.files():
-            if (found := tracking.in_mailbox(box, file)) and found.state == "expired" and (claim := box.claim(file)):
+            if (found := box.look(file)) and found.state == "expired" and (claim := box.claim(file)):
                 with claim:
                     claim.settle("expired")
 

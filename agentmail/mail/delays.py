@@ -2,11 +2,11 @@
 
 from contextlib import suppress
 
-from agentmail.mail import loops, sessions, unread, whereabouts
+from agentmail.mail import loop_limit, sessions, unread, whereabouts
 from agentmail.mail.identity import Caller
 from agentmail.mail.roster import Roster
 from agentmail.mail.whereabouts import Panes
-from agentmail.store import archive, duty, names
+from agentmail.store import archive, mailman_lock, names
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.terminals.pane import Unreachable
@@ -20,9 +20,9 @@ def why_it_waits(store: Store, caller: Caller, panes: Panes, sent: list[Envelope
         # A reply that a blocked `ask` takes needs no wake, and may be gone already.
         waiting = [each for each in sent if "reply_to" not in each or _needs_a_wake(store, each)]
         if afar := [each for each in waiting if "to_host" in each]:
-            from agentmail.mail import remote
+            from agentmail.remote import progress
 
-            reasons += remote.delays(store, afar)
+            reasons += progress.delays(store, afar)
         here = [envelope["to"] for envelope in waiting if "to_host" not in envelope]
         for name in here:
             if (entry := roster.entries.get(names.key(name))) and entry.status == "offline":
@@ -30,12 +30,12 @@ def why_it_waits(store: Store, caller: Caller, panes: Panes, sent: list[Envelope
             with suppress(Unreachable):
                 if fault := _pane_fault(store, caller, panes, roster, name):
                     reasons.append(fault)
-        if waiting and loops.is_past_limit(store, waiting[0]):
+        if waiting and loop_limit.is_past_limit(store, waiting[0]):
             reasons.append(
                 f"{waiting[0]['hops']} messages have led to this one with no word from a person, so it wakes nobody "
                 "(stop here; your user can go on with `agentmail resume`)"
             )
-        if here and not duty.is_taken(store):
+        if here and not mailman_lock.is_taken(store):
             unserved = [name for name in here if not sessions.has_waiter(store, roster.entries.get(names.key(name)))]
             if whom := ", ".join(unserved):
                 reasons.append(f"no mailman runs to wake {whom} (start one with `agentmail mailman --daemon`)")

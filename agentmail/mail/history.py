@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from agentmail.errors import AgentmailError
 from agentmail.mail import display, tracking
-from agentmail.mail.tracking import Tracked
-from agentmail.store import archive, intake, mailbox, message, names, outbox
+from agentmail.remote import outbox
+from agentmail.store import archive, intake, mailbox, message, names
+from agentmail.store.destination import Destination, Tracked
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
@@ -43,12 +44,13 @@ def thread_of(store: Store, written: str) -> str:
     return str(envelope.get("thread") or envelope["id"])
 
 
-def _unread_files(store: Store) -> list[tuple[str, Mailbox]]:
+def _unread_files(store: Store) -> list[tuple[str, Destination]]:
     if not store.exists():
         return []
     with suppress(OSError):
         intake.take_in(store)
-    boxes = [Mailbox(store, key) for key in mailbox.keys(store)] + outbox.boxes(store)
+    boxes: list[Destination] = [Mailbox(store, key) for key in mailbox.keys(store)]
+    boxes += outbox.boxes(store)
     return sorted(((file, box) for box in boxes for file in box.files()), key=lambda pair: pair[0], reverse=True)
 
 
@@ -64,7 +66,7 @@ def _merged(*sources: Iterator[tuple[str, Tracked | None]], wanted: Filter, limi
 
 def latest(store: Store, wanted: Filter, limit: int | None) -> list[Tracked]:
     """Oldest first."""
-    waiting = ((file, tracking.in_mailbox(box, file)) for file, box in _unread_files(store))
+    waiting = ((file, box.look(file)) for file, box in _unread_files(store))
     settled = ((os.path.basename(path), tracking.in_archive(store, path)) for path in archive.newest_first(store))
     return _merged(waiting, settled, wanted=wanted, limit=limit)
 
@@ -72,7 +74,7 @@ def latest(store: Store, wanted: Filter, limit: int | None) -> list[Tracked]:
 def _recent(store: Store, since: float, known: Container[str | None]) -> tuple[list[Tracked], set[str | None]]:
     """What is unread or was sent since, less the known; and the ids of all of it."""
     waiting = _unread_files(store)
-    fresh = [(file, tracking.in_mailbox(box, file)) for file, box in waiting if message.id_in_name(file) not in known]
+    fresh = [(file, box.look(file)) for file, box in waiting if message.id_in_name(file) not in known]
     paths = list(
         takewhile(lambda p: (message.stamp(os.path.basename(p)) or 0) >= since * 1000, archive.newest_first(store))
     )

@@ -8,9 +8,9 @@ from itertools import islice
 from typing import Self
 
 from agentmail.errors import explain
-from agentmail.mail import loops, presence, unread
+from agentmail.mail import loop_limit, presence, unread
 from agentmail.mail.identity import Caller
-from agentmail.store import intake
+from agentmail.store import intake, message
 from agentmail.store.mailbox import Claim, Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
@@ -51,18 +51,18 @@ class Reader:
 
     def take(self, show: Show, limit: int | None = None, wanted: Wanted | None = None) -> int:
         """Hand over what is unread now, and say how many that was."""
-        with self.tray(wanted) as tray:
-            for claim in islice(tray, limit):
+        with self.claims(wanted) as claims:
+            for claim in islice(claims, limit):
                 show(claim.envelope)
-                tray.mark_read(claim)
-        return tray.read
+                claims.mark_read(claim)
+        return claims.read
 
-    def tray(self, wanted: Wanted | None = None) -> "Tray":
+    def claims(self, wanted: Wanted | None = None) -> "Claims":
         now, (good_until, files) = self.store.clock.monotonic(), self._backlog
         if wanted or len(files) < _LONG_BACKLOG or now > good_until:
             files = deque(self.mailbox.in_order())
             self._backlog = now + max(_BACKLOG_GOOD_FOR, len(files) * _PER_MESSAGE), deque() if wanted else files
-        return Tray(self, files, wanted)
+        return Claims(self, files, wanted)
 
     def forget_backlog(self) -> None:
         self._backlog = 0, deque()
@@ -84,7 +84,7 @@ class Reader:
         presence.join(self.store, self.caller)
 
 
-class Tray:
+class Claims:
     """One pass over a mailbox. It claims each message that it yields, and at the end puts back the unread ones."""
 
     def __init__(self, reader: Reader, files: deque[str], wanted: Wanted | None) -> None:
@@ -114,7 +114,7 @@ class Tray:
         if (claim := self._reader.mailbox.claim(file)) is None:
             return None
         self._held.append(claim)
-        if unread.is_expired(self._store, claim.envelope):
+        if message.is_expired(claim.envelope, self._store.clock.time()):
             claim.settle("expired")
         elif awaited or not unread.is_awaited(self._store, claim.envelope):
             self._count(claim.envelope)
@@ -124,9 +124,9 @@ class Tray:
 
     def _count(self, envelope: Envelope) -> None:
         """Before the message is shown, since an answer can follow at once."""
-        if self._reader.counts_hops and (hops := loops.hops_of(self._store, envelope)) > self._highest_hops:
+        if self._reader.counts_hops and (hops := loop_limit.hops_of(self._store, envelope)) > self._highest_hops:
             self._highest_hops = hops
-            loops.note_read(self._store, self._reader.caller.key, hops)
+            loop_limit.note_read(self._store, self._reader.caller.key, hops)
 
     def mark_read(self, claim: Claim) -> None:
         claim.settle()

@@ -15,7 +15,7 @@ from agentmail.system import files
 from agentmail.terminals.pane import Pane, Unreachable
 
 if TYPE_CHECKING:
-    from agentmail.mail.remote import Directory
+    from agentmail.remote.directory import Directory
 
 
 class Target(NamedTuple):
@@ -34,7 +34,7 @@ def targets(to: str) -> list[Target]:
 def one_target(written: str) -> Target:
     if "@" not in written or written.lower() == "@all":
         return Target(written, everyone="@" in written)
-    from agentmail.store.relay_settings import is_label
+    from agentmail.remote.relay_settings import is_label
 
     name, _, host = written.rpartition("@")
     if not (name and is_label(host.lower())):
@@ -86,7 +86,7 @@ class Roster:
 
     @cached_property
     def directory(self) -> "Directory":
-        from agentmail.mail.remote import Directory
+        from agentmail.remote.directory import Directory
 
         return Directory(self._store)
 
@@ -102,7 +102,7 @@ class Roster:
         """The agents of the hosts that have not gone."""
         if not os.path.lexists(self._store.path("mailman.link")):
             return []
-        from agentmail.store import hosts
+        from agentmail.remote import hosts
 
         present = hosts.present(self._store, link.team) if (link := hosts.link(self._store)) else []
         return [_afar(name, host.name, status) for host in present for name, status in host.agents.items()]
@@ -134,7 +134,7 @@ class Roster:
 
     def find(self, name: str, host: str | None = None, *, create: bool = False) -> Recipient:
         key = names.key(names.checked(name))
-        if host and host != self.directory.place.host:
+        if host and host != self.directory.membership.host:
             self.directory.check(name, host, create=create)
             return _afar(name, host)
         if key == self._own:

@@ -1,10 +1,10 @@
-"""Sending: from a letter to a durable copy in each recipient's mailbox."""
+"""Sending: from a draft to a durable copy in each recipient's mailbox."""
 
 import os
 from typing import Any, NamedTuple
 
 from agentmail.errors import AgentmailError
-from agentmail.mail import loops
+from agentmail.mail import loop_limit
 from agentmail.mail.identity import Caller
 from agentmail.mail.roster import Recipient, Roster, Target, one_target
 from agentmail.mail.whereabouts import Panes
@@ -16,7 +16,7 @@ from agentmail.store.store import Store
 from agentmail.system.clock import rfc3339
 
 
-class Letter(NamedTuple):
+class Draft(NamedTuple):
     to: list[Target]
     """Empty in a reply, which goes to the other party of `reply_to`."""
     payload: Any
@@ -45,31 +45,31 @@ class Sender:
         self._prepared = False
         self._last_roster: tuple[Panes | None, Roster] | None = None
 
-    def send(self, letter: Letter, panes: Panes | None = None) -> list[Envelope]:
+    def send(self, draft: Draft, panes: Panes | None = None) -> list[Envelope]:
         """Returns each copy's envelope, once all are durable."""
-        if letter.key is None:
-            sent = self.deliver(self.compose(letter, panes))
+        if draft.key is None:
+            sent = self.deliver(self.compose(draft, panes))
         else:
-            sent = self._send_once(letter, letter.key, panes)
-        if letter.replaces is not None:
+            sent = self._send_once(draft, draft.key, panes)
+        if draft.replaces is not None:
             from agentmail.mail import tracking
 
-            for message_id in letter.replaces.split(","):
+            for message_id in draft.replaces.split(","):
                 try:
                     tracking.recall(self.store, self.caller, message_id)
                 except AgentmailError as error:
                     self.store.warn(f"{error}; its replacement was sent")
         return sent
 
-    def _send_once(self, letter: Letter, key: str, panes: Panes | None) -> list[Envelope]:
-        from agentmail.store.retries import Retry
+    def _send_once(self, draft: Draft, key: str, panes: Panes | None) -> list[Envelope]:
+        from agentmail.mail.retries import Retry
 
-        message.check_payload(letter.payload)
+        message.check_payload(draft.payload)
         self._open(make=True)
-        with Retry(self.store, self.caller.key, key, [letter.to, letter.reply_to, letter.payload]) as retry:
+        with Retry(self.store, self.caller.key, key, [draft.to, draft.reply_to, draft.payload]) as retry:
             if (earlier := retry.finish_earlier()) is not None:
                 return self._sent(earlier)
-            retry.send(copies := self.compose(letter, panes))
+            retry.send(copies := self.compose(draft, panes))
         return self._sent([copy.envelope for copy in copies])
 
     def _open(self, *, make: bool) -> None:
@@ -78,25 +78,25 @@ class Sender:
             self._prepared = True
         abort.check(self.store)
 
-    def compose(self, letter: Letter, panes: Panes | None = None) -> list[Copy]:
-        """Check a letter and address its copies. A refused one leaves no store behind."""
-        message.check_payload(letter.payload)
+    def compose(self, draft: Draft, panes: Panes | None = None) -> list[Copy]:
+        """Check a draft and address its copies. A refused one leaves no store behind."""
+        message.check_payload(draft.payload)
         self._open(make=False)
-        fields = self._fields(letter)
-        if letter.reply_to is not None:
-            letter = self._as_reply(letter, letter.reply_to, fields)
+        fields = self._fields(draft)
+        if draft.reply_to is not None:
+            draft = self._as_reply(draft, draft.reply_to, fields)
         roster = self._roster(panes)
-        recipients = roster.resolve(letter.to, create=letter.create)
-        if self._counts_hops and (hops := loops.count_for_send(self.store, self.caller.key)):
+        recipients = roster.resolve(draft.to, create=draft.create)
+        if self._counts_hops and (hops := loop_limit.count_for_send(self.store, self.caller.key)):
             fields["hops"] = hops
         now, sender = self.store.clock.time(), self.caller.name
         return [
-            self._copy(roster, each, message.compose(sender, each.name, letter.payload, now) | fields)
+            self._copy(roster, each, message.compose(sender, each.name, draft.payload, now) | fields)
             for each in recipients
         ]
 
     def _roster(self, panes: Panes | None) -> Roster:
-        """Letters that share one look at the panes, as those of a batch do, share one at the names."""
+        """Drafts that share one look at the panes, as those of a batch do, share one at the names."""
         last = self._last_roster
         if panes is None or last is None or last[0] is not panes:
             roster = Roster(self.store, self.caller, panes or Panes())
@@ -113,7 +113,7 @@ class Sender:
     def deliver(self, copies: list[Copy]) -> list[Envelope]:
         self._open(make=True)
         if len(copies) > 1 and all("to_host" in copy.envelope for copy in copies):
-            from agentmail.store import bundles
+            from agentmail.remote import bundles
 
             bundles.deliver(self.store, copies)
         else:
@@ -122,36 +122,36 @@ class Sender:
 
     def _sent(self, envelopes: list[Envelope]) -> list[Envelope]:
         if any("to_host" in envelope for envelope in envelopes):
-            from agentmail.store import outbox
+            from agentmail.remote import outbox
 
             outbox.ring(self.store)
         return envelopes
 
-    def _fields(self, letter: Letter) -> Envelope:
-        fields: Envelope = {"urgent": True} if letter.urgent else {}
-        if letter.question_id:
-            fields |= {"id": letter.question_id, "awaits_reply": True}
-        if letter.expires is not None:
-            if not 0 < letter.expires < 4e9:
+    def _fields(self, draft: Draft) -> Envelope:
+        fields: Envelope = {"urgent": True} if draft.urgent else {}
+        if draft.question_id:
+            fields |= {"id": draft.question_id, "awaits_reply": True}
+        if draft.expires is not None:
+            if not 0 < draft.expires < 4e9:
                 raise AgentmailError("a message must expire some time after it is sent; give a duration such as 5m")
-            fields["expires_at"] = rfc3339(self.store.clock.time() + letter.expires)
-        if letter.replaces is not None:
+            fields["expires_at"] = rfc3339(self.store.clock.time() + draft.expires)
+        if draft.replaces is not None:
             from agentmail.mail import tracking
 
-            earlier = [tracking.find_own(self.store, self.caller, each) for each in letter.replaces.split(",")]
+            earlier = [tracking.find_own(self.store, self.caller, each) for each in draft.replaces.split(",")]
             fields["replaces"] = ",".join(each.envelope["id"] for each in earlier)
         return fields
 
-    def _as_reply(self, letter: Letter, message_id: str, fields: Envelope) -> Letter:
+    def _as_reply(self, draft: Draft, message_id: str, fields: Envelope) -> Draft:
         from agentmail.mail import tracking
 
         original = tracking.find(self.store, message_id).envelope
         thread = original.get("thread")
         fields |= {"reply_to": original["id"], "thread": thread if message.is_id(thread) else original["id"]}
-        if letter.to:
-            return letter
+        if draft.to:
+            return draft
         side = "to" if names.key(str(original["from"])) == self.caller.key and "from_host" not in original else "from"
         party = str(original[side])
         target = Target(party) if f"{side}_host" not in original else one_target(party)
         # Whoever wrote can be answered, with a mailbox or without.
-        return letter._replace(to=[target], create=True)
+        return draft._replace(to=[target], create=True)

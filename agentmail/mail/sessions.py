@@ -57,7 +57,7 @@ def of(store: Store, entry: Entry | None) -> Session | None:
         session = Session(**{name: fields[name] for name in Session._fields if name in fields})
         holders = [[int(pid), int(started)] for pid, started in session.holders]
         session = session._replace(holders=holders, rung=float(session.rung), idle_at=float(session.idle_at))
-        return session if session.store == store.seal() and session.token.isalnum() else None
+        return session if session.store == store.origin() and session.token.isalnum() else None
     except (TypeError, ValueError, AttributeError, OSError):
         return None
 

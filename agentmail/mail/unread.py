@@ -3,22 +3,17 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from agentmail.mail import loops
+from agentmail.mail import loop_limit
 from agentmail.store import location, message
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.system import lock
-from agentmail.system.clock import parse_time
 
 
 def ask_lock(store: Store, question_id: str) -> lock.Lock:
     """Held by a blocked `ask`. While it is, the reply belongs to that `ask` alone."""
     return store.lock(f"ask-{question_id.encode().hex()}", transient=True)
-
-
-def is_expired(store: Store, envelope: Envelope) -> bool:
-    return "expires_at" in envelope and (parse_time(envelope["expires_at"]) or float("inf")) <= store.clock.time()
 
 
 def is_awaited(store: Store, envelope: Envelope) -> bool:
@@ -27,12 +22,12 @@ def is_awaited(store: Store, envelope: Envelope) -> bool:
 
 def is_due(store: Store, envelope: Envelope) -> bool:
     """Whether `receive` would hand it over."""
-    return not is_expired(store, envelope) and not is_awaited(store, envelope)
+    return not message.is_expired(envelope, store.clock.time()) and not is_awaited(store, envelope)
 
 
 def may_wake(store: Store, envelope: Envelope) -> bool:
     """Whether it may start or prolong an agent's turn."""
-    return is_due(store, envelope) and not loops.is_past_limit(store, envelope)
+    return is_due(store, envelope) and not loop_limit.is_past_limit(store, envelope)
 
 
 class Survey(NamedTuple):
@@ -49,9 +44,9 @@ def survey(mailbox: Mailbox, files: Iterable[str] | None = None, max_hops: int |
     for envelope in map(mailbox.load, mailbox.files() if files is None else files):
         if envelope is None or is_awaited(store, envelope):
             unsettled = True
-        elif is_expired(store, envelope):
+        elif message.is_expired(envelope, store.clock.time()):
             continue
-        elif loops.is_past_limit(store, envelope, max_hops):
+        elif loop_limit.is_past_limit(store, envelope, max_hops):
             looped += 1
         elif not store.is_local() and location.is_committed(store.location):
             store.warn(f"nobody is woken while git tracks files in {store.root}, since they may be a stranger's")

@@ -8,7 +8,6 @@ from contextlib import contextmanager, suppress
 from agentmail.errors import TimedOut
 from agentmail.mail.receiving import Reader, Show
 from agentmail.store import abort
-from agentmail.store.mailbox import Mailbox
 from agentmail.system.watch import Watch
 
 LOOK_EVERY = 0.1
@@ -41,7 +40,7 @@ def _watched(folder: str, bell: threading.Event) -> Iterator[None]:
 
 
 def watching(
-    mailbox: Mailbox,
+    mailbox: MessageFolder,
     done: Callable[[], object],
     timeout: float | None,
     when_quiet: Callable[[], None] = lambda: None,

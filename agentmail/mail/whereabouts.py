@@ -50,7 +50,7 @@ class Panes:
 def recorded(store: Store, entry: Entry | None) -> Address | None:
     """The pane in an entry, if it was recorded in this very store and not in one that was copied or cloned."""
     record = entry.get("pane") if entry else None
-    if not isinstance(record, dict) or record.get("store") != store.seal():
+    if not isinstance(record, dict) or record.get("store") != store.origin():
         return None
     kind, server, instance, pane = (str(record.get(field)) for field in ("kind", "server", "instance", "id"))
     return Address(Server(kind, server), instance, pane)
@@ -68,7 +68,7 @@ def record(store: Store, entries: Entries, entry: Entry, address: Address, named
         "instance": address.instance,
         "id": address.id,
         "named_by": named_by,
-        "store": store.seal(),
+        "store": store.origin(),
     }
     if is_named_by_pane(entry):  # a pane has one such name at a time
         for other in entries.values():

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 
 from agentmail.errors import AgentmailError, AlreadyRunning, explain
-from agentmail.store import duty, settings
+from agentmail.store import mailman_lock, settings
 from agentmail.store.location import Location
 from agentmail.store.store import Store
 from agentmail.system import files, process, streams
@@ -70,18 +70,18 @@ def start_in_background(*, verbose: bool = False) -> int:
 
 def running(store: Store) -> int | None:
     """The pid of the mailman on duty (0 if its pid file is missing), or None."""
-    return (duty.pid(store) or 0) if store.exists() and duty.is_taken(store) else None
+    return (mailman_lock.pid(store) or 0) if store.exists() and mailman_lock.is_taken(store) else None
 
 
 def stop(store: Store) -> int | None:
     """Ask by a file, never by a signal: no pid can be proved to be the mailman's. Returns what `running` did."""
     if (pid := running(store)) is not None:
-        files.write(store.path(duty.STOP_FILE), b"", how=os.O_APPEND, durable=False)
+        files.write(store.path(mailman_lock.STOP_FILE), b"", how=os.O_APPEND, durable=False)
         deadline = time.monotonic() + FOR_STOP
         while running(store) in (pid, 0):
             if time.monotonic() > deadline:
                 raise AgentmailError(f"the mailman (PID: {pid}) has not stopped in {FOR_STOP} s; is it suspended?")
             time.sleep(0.02)
     if store.exists() and running(store) is None:
-        files.remove(store.path(duty.PID_FILE))
+        files.remove(store.path(mailman_lock.PID_FILE))
     return pid

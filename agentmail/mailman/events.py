@@ -2,12 +2,12 @@
 
 import os
 
-from agentmail.mail import loops
+from agentmail.mail import loop_limit
 from agentmail.store import entries, message
 from agentmail.store.store import Store
 
 
-class Sieve:
+class EventFilter:
     """Used on the watcher's thread."""
 
     def __init__(self, store: Store) -> None:
@@ -19,7 +19,7 @@ class Sieve:
         if path in (self._store.root, self._store.path(entries.FILE)):
             before, self._entries = self._entries, self._entries_without_ours()
             return self._entries != before or self._entries is None
-        if path in (self._mailboxes, self._store.path(loops.RESUMED)):
+        if path in (self._mailboxes, self._store.path(loop_limit.RESUMED)):
             return True
         if folder == self._mailboxes:
             return self._has_content(path) if name.endswith(".jsonl") else name[0] != "."

@@ -9,10 +9,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from agentmail.errors import AgentmailError, AlreadyRunning, explain
-from agentmail.mailman.events import Sieve
+from agentmail.mailman.events import EventFilter
 from agentmail.mailman.rounds import Rounds
 from agentmail.mailman.schedule import Schedule
-from agentmail.store import duty, holds, hosts, intake, message, relay_settings
+from agentmail.remote import hosts, relay_settings
+from agentmail.store import holds, intake, mailman_lock, message
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store
 from agentmail.system.watch import Watch
@@ -37,8 +38,8 @@ class Mailman:
                 "delete it, or if it is yours run `git rm -r --cached .agentmail`"
             )
         relay = relay_settings.load(store)
-        self._duty = duty.Duty(store)
-        self._duty.take()
+        self._lock = mailman_lock.MailmanLock(store)
+        self._lock.take()
         self.courier: Courier | None = None
         if relay:
             from agentmail.relay import courier
@@ -69,7 +70,7 @@ class Mailman:
     def _start_watching(self) -> None:
         folders = {self.store.root: False, self.store.path("mailboxes"): True}
         try:
-            self.watch = Watch(folders, partial(self._on_change, Sieve(self.store)))
+            self.watch = Watch(folders, partial(self._on_change, EventFilter(self.store)))
         except Exception as error:
             self._log("File watching unavailable, using polling")
             self._log(f"the watch was refused: {explain(error)}")
@@ -78,10 +79,10 @@ class Mailman:
             if self._verbose:
                 self._log(f"watching with {self.watch.backend}")
 
-    def _on_change(self, sieve: Sieve, path: str) -> None:
+    def _on_change(self, sieve: EventFilter, path: str) -> None:
         if self.courier:
             self.courier.notice(path)
-        if path == self.store.path(duty.STOP_FILE):
+        if path == self.store.path(mailman_lock.STOP_FILE):
             self._inbox.put(self._upkeep)
         elif sieve.matters(path):
             at, urgent = self._clock.monotonic(), message.is_urgent(path) and os.path.lexists(path)
@@ -132,7 +133,7 @@ class Mailman:
     def _upkeep(self) -> None:
         now = self._clock.monotonic()
         self._upkeep_at = now + UPKEEP_EVERY
-        if self._duty.is_asked_to_stop():
+        if self._lock.is_asked_to_stop():
             self.stopping = True
         if self.watch and (failure := self.watch.failure()):
             watch, self.watch = self.watch, None
@@ -140,7 +141,7 @@ class Mailman:
             self._schedule.fall_back(now)
             with suppress(Exception):
                 watch.close()
-        if not self._duty.stands():
+        if not self._lock.stands():
             self._schedule.hurry(now)
         for chore in self.chores:
             chore()
@@ -152,9 +153,9 @@ class Mailman:
             self._log("the folder that held the store has gone")
             return self.stop()
         try:
-            if not self._duty.stands():
+            if not self._lock.stands():
                 self.store.make()
-                self._duty.renew()
+                self._lock.renew()
                 self._published = None
                 self._log("the store was deleted, in whole or in part, and has been made again")
             intake.prepare(self.store)
@@ -184,4 +185,4 @@ class Mailman:
                 self.watch.close()
             self._log("stopped")
         finally:
-            self._duty.leave()
+            self._lock.leave()

@@ -12,7 +12,7 @@ from agentmail.mail import asking, delays, display, presence, roster, tracking
 from agentmail.mail.identity import identify
 from agentmail.mail.receiving import Reader
 from agentmail.mail.roster import Roster, Target
-from agentmail.mail.sending import Letter, Sender
+from agentmail.mail.sending import Draft, Sender
 from agentmail.mail.whereabouts import Panes
 from agentmail.store.entries import STATUSES
 from agentmail.store.message import Envelope
@@ -45,8 +45,8 @@ class Call:
                 return [Target(Roster(self._store, self._caller, self._panes).find(recipient).name)]
         return roster.targets(recipient)
 
-    def _send(self, letter: Letter) -> None:
-        sent = _sender(self._store, self._caller).send(letter, self._panes)
+    def _send(self, draft: Draft) -> None:
+        sent = _sender(self._store, self._caller).send(draft, self._panes)
         result: Fields = {"message_id": sent[0]["id"]}
         if len(sent) > 1:
             result["sent"] = [{"id": each["id"], "to": each["to"]} for each in sent]
@@ -67,12 +67,10 @@ class Call:
         replaces: str | None = None,
     ) -> None:
         lifetime = durations.optional(expires or None, "expires")
-        self._send(
-            Letter(self._targets(recipient), message, urgent=urgent, expires=lifetime, replaces=replaces or None)
-        )
+        self._send(Draft(self._targets(recipient), message, urgent=urgent, expires=lifetime, replaces=replaces or None))
 
     def reply(self, id: str, message: str, urgent: bool = False) -> None:
-        self._send(Letter([], message, urgent=urgent, reply_to=id))
+        self._send(Draft([], message, urgent=urgent, reply_to=id))
 
     def receive(self) -> None:
         if not Reader(self._store, self._caller).take(self._show, 1):
@@ -89,10 +87,8 @@ class Call:
                     raise Abandoned
                 super().refresh()
 
-        letter = Letter(self._targets(recipient), message, urgent=urgent)
-        asking.ask(
-            _sender(self._store, self._caller), Attentive(self._store, self._caller), letter, self._show, timeout
-        )
+        draft = Draft(self._targets(recipient), message, urgent=urgent)
+        asking.ask(_sender(self._store, self._caller), Attentive(self._store, self._caller), draft, self._show, timeout)
 
     def recall(self, id: str) -> None:
         self._answer({"state": tracking.recall(self._store, self._caller, id).state})

@@ -6,10 +6,10 @@ from contextlib import suppress
 from agentmail.relay.server import MAIL, RECEIPTS
 from agentmail.store.store import Store
 
-OUTBOX, DEBTS, CARD, NAME, AUDIT, TIDY = "outbox", "debts", "card", "name", "audit", "tidy"
-EVERY = {NAME: 5, OUTBOX: 1, MAIL: 5, RECEIPTS: 5, DEBTS: 2, CARD: 5, AUDIT: 30, TIDY: 3600}
+OUTBOX, OWED_RECEIPTS, HEARTBEAT, NAME, AUDIT, TIDY = "outbox", "owed_receipts", "heartbeat", "name", "audit", "tidy"
+EVERY = {NAME: 5, OUTBOX: 1, MAIL: 5, RECEIPTS: 5, OWED_RECEIPTS: 2, HEARTBEAT: 5, AUDIT: 30, TIDY: 3600}
 """The seconds after which each is done though nothing has called for it."""
-_REST = {DEBTS: 0.1, CARD: 0.25}
+_REST = {OWED_RECEIPTS: 0.1, HEARTBEAT: 0.25}
 """The least time between two runs of a job that lists folders."""
 
 

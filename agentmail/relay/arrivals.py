@@ -11,17 +11,18 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError, BadMessage, explain
-from agentmail.mail import tracking, unread
+from agentmail.mail import tracking
 from agentmail.mail.identity import Caller
 from agentmail.relay import wire
 from agentmail.relay.seen import Seen
-from agentmail.relay.wire import Receipt
-from agentmail.store import archive, delivery, message, names, outbox
+from agentmail.relay.wire import HostReceipt
+from agentmail.remote import hosts
+from agentmail.remote.outbox import RelayFolder
+from agentmail.remote.relay_settings import is_label
+from agentmail.store import archive, delivery, message, names
 from agentmail.store.delivery import Copy
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
-from agentmail.store.outbox import Shelf
-from agentmail.store.relay_settings import is_label
 from agentmail.store.store import Store
 from agentmail.system import files
 from agentmail.system.clock import rfc3339
@@ -31,9 +32,9 @@ OWED = "owed"
 """A second name for each such message, until its sender has been told how it left the mailbox."""
 
 
-class Debt(NamedTuple):
+class OwedReceipt(NamedTuple):
     host: str
-    receipt: Receipt
+    receipt: HostReceipt
     path: str
 
 
@@ -42,14 +43,14 @@ class Arrivals:
         self._store, self._team = store, team
         self.seen = Seen(store, team)
 
-    def _shelf(self, stage: str, key: str) -> Shelf:
-        return Shelf(self._store, key, names.key(self._team), stage, key)
+    def _folder(self, stage: str, key: str) -> RelayFolder:
+        return RelayFolder(self._store, key, names.key(self._team), stage, key)
 
-    def _shelves(self, stage: str) -> list[Shelf]:
-        keys = files.names_in(self._store.path(outbox.FOLDER, names.key(self._team), stage))
-        return [self._shelf(stage, key) for key in keys if names.is_key(key)]
+    def _folders(self, stage: str) -> list[RelayFolder]:
+        keys = files.names_in(self._store.path(hosts.FOLDER, names.key(self._team), stage))
+        return [self._folder(stage, key) for key in keys if names.is_key(key)]
 
-    def accept(self, origin: str, lines: list[bytes]) -> list[Receipt]:
+    def accept(self, origin: str, lines: list[bytes]) -> list[HostReceipt]:
         """Returns once all of it is durable, with what to tell the sender."""
         now, receipts = rfc3339(self._store.clock.time()), []
         fresh: dict[str, Envelope] = {}
@@ -61,9 +62,9 @@ class Arrivals:
             except BadMessage as error:
                 self.set_aside(origin, line, error)
                 if message.is_id(fields.get("id")):
-                    receipts.append(Receipt(fields["id"], wire.REFUSED, now, str(error)))
+                    receipts.append(HostReceipt(fields["id"], wire.REFUSED, now, str(error)))
                 continue
-            receipts.append(Receipt(envelope["id"], wire.STORED, now))
+            receipts.append(HostReceipt(envelope["id"], wire.STORED, now))
             if "recalls" in envelope:
                 recalls.append(envelope)
             elif envelope not in self.seen:
@@ -75,27 +76,27 @@ class Arrivals:
         return receipts
 
     def _store_all(self, fresh: list[Envelope]) -> None:
-        shelves = {name: self._shelf(ARRIVING, names.key(name)) for name in {envelope["to"] for envelope in fresh}}
+        folders = {name: self._folder(ARRIVING, names.key(name)) for name in {envelope["to"] for envelope in fresh}}
         if fresh:
-            delivery.deliver(self._store, [Copy(shelves[envelope["to"]], envelope) for envelope in fresh])
+            delivery.deliver(self._store, [Copy(folders[envelope["to"]], envelope) for envelope in fresh])
             self.seen.add(fresh)
-        for shelf in shelves.values():
-            self._hand_over(shelf)
+        for folder in folders.values():
+            self._hand_over(folder)
 
     def recover(self) -> None:
         """Finish what a crash or a fault cut short. This must come before any `accept` that follows one."""
-        for shelf in self._shelves(ARRIVING):
-            if left := [envelope for envelope in map(shelf.load, shelf.files()) if envelope]:
+        for folder in self._folders(ARRIVING):
+            if left := [envelope for envelope in map(folder.load, folder.files()) if envelope]:
                 self.seen.add(envelope for envelope in left if envelope not in self.seen)
-                self._hand_over(shelf)
+                self._hand_over(folder)
 
-    def _hand_over(self, shelf: Shelf) -> None:
+    def _hand_over(self, folder: RelayFolder) -> None:
         """One broken mailbox holds up no other."""
-        box, owed = Mailbox(self._store, shelf.key), self._shelf(OWED, shelf.key)
+        box, owed = Mailbox(self._store, folder.key), self._folder(OWED, folder.key)
         try:
             box.make()
             owed.make()
-            arriving = {shelf.path(file): file for file in sorted(shelf.files())}
+            arriving = {folder.path(file): file for file in sorted(folder.files())}
             for source, file in arriving.items():
                 _duplicate(source, owed.path(file))
             for source, file in arriving.items():  # in one run, so that the watcher takes their events together
@@ -106,7 +107,7 @@ class Arrivals:
                     files.replace(source, box.path(file))
             box.sync()
         except OSError as error:
-            self._store.warn(f"mail for {names.from_key(box.key)} waits in {shelf.folder}: {explain(error)}")
+            self._store.warn(f"mail for {names.from_key(box.key)} waits in {folder.folder}: {explain(error)}")
 
     def set_aside(self, origin: str, data: bytes, fault: BadMessage) -> None:
         path = os.path.join(self._store.folder("quarantine", "relay.in", durable=True), sha256(data).hexdigest()[:16])
@@ -114,24 +115,24 @@ class Arrivals:
         files.sync_folder(os.path.dirname(path))
         self._store.warn(f"something from the host {origin[:63]} is not mail, and was moved to {path}: {fault}")
 
-    def debts(self) -> Iterator[Debt]:
+    def owed_receipts(self) -> Iterator[OwedReceipt]:
         """The receipts that are owed: for the mail that has left its mailbox."""
-        for owed in self._shelves(OWED):
+        for owed in self._folders(OWED):
             if not (gone := set(owed.files())):
                 continue
-            gone.difference_update(self._shelf(ARRIVING, owed.key).files())
+            gone.difference_update(self._folder(ARRIVING, owed.key).files())
             with suppress(files.Unfit):
                 gone.difference_update(Mailbox(self._store, owed.key).files())
                 for file in sorted(gone):
                     if (envelope := owed.load(file)) and is_label(host := envelope.get("from_host")):
-                        yield Debt(str(host), self._receipt(envelope), owed.path(file))
+                        yield OwedReceipt(str(host), self._receipt(envelope), owed.path(file))
 
-    def _receipt(self, envelope: Envelope) -> Receipt:
+    def _receipt(self, envelope: Envelope) -> HostReceipt:
         if found := archive.receipt(self._store, envelope["id"]):
-            return Receipt(envelope["id"], found.state, found.at)
+            return HostReceipt(envelope["id"], found.state, found.at)
         # `cleanup` was quicker than we were.
-        state = "expired" if unread.is_expired(self._store, envelope) else "read"
-        return Receipt(envelope["id"], state, rfc3339(self._store.clock.time()))
+        state = "expired" if message.is_expired(envelope, self._store.clock.time()) else "read"
+        return HostReceipt(envelope["id"], state, rfc3339(self._store.clock.time()))
 
 
 def _duplicate(source: str, target: str) -> None:

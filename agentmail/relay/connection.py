@@ -14,7 +14,7 @@ from nats.aio.client import Client, RawCredentials
 from agentmail import text
 from agentmail.relay import faults
 from agentmail.relay.faults import Fault
-from agentmail.store.relay_settings import Address, RelaySettings
+from agentmail.remote.relay_settings import RelaySettings, ServerAddress
 
 _CREDENTIALS = ("NATS USER JWT", "USER NKEY SEED")
 
@@ -48,7 +48,7 @@ def _tls(settings: RelaySettings) -> ssl.SSLContext:
     return context
 
 
-def _login(settings: RelaySettings, address: Address) -> dict[str, Any]:
+def _login(settings: RelaySettings, address: ServerAddress) -> dict[str, Any]:
     options: dict[str, Any] = {"token": settings.token}
     if address.password:
         options = {"user": address.user, "password": address.password}

@@ -10,16 +10,17 @@ from contextlib import suppress
 import nats.errors
 
 from agentmail.errors import explain
-from agentmail.mail.remote import RESTART
 from agentmail.relay import connection
-from agentmail.relay.agenda import CARD, DEBTS, OUTBOX, Agenda
+from agentmail.relay.agenda import HEARTBEAT, OUTBOX, OWED_RECEIPTS, Agenda
+from agentmail.relay.exchange import Exchange
 from agentmail.relay.faults import Fault
-from agentmail.relay.namesakes import Claim
-from agentmail.relay.server import Server
-from agentmail.relay.session import Session
-from agentmail.store import entries, hosts, outbox
-from agentmail.store.hosts import Link
-from agentmail.store.relay_settings import RelaySettings
+from agentmail.relay.namesakes import HostBid
+from agentmail.relay.server import TeamStreams
+from agentmail.remote import hosts, outbox
+from agentmail.remote.hosts import Link
+from agentmail.remote.progress import RESTART
+from agentmail.remote.relay_settings import RelaySettings
+from agentmail.store import entries
 from agentmail.store.store import Store
 
 FOR_THE_OUTBOX = 10.0
@@ -35,10 +36,10 @@ class Courier:
         self._store, self._settings, self._log = store, settings, log
         self._lock = store.lock(hosts.LOCK)
         self._link = Link(settings.team, settings.host, settings.shown)
-        self._loop, self._agenda, self._claim = asyncio.new_event_loop(), Agenda(store), Claim(store.clock)
+        self._loop, self._agenda, self._bid = asyncio.new_event_loop(), Agenda(store), HostBid(store.clock)
         self._thread = threading.Thread(target=self._run, name="relay", daemon=True)
         self._patience, self._pause = PATIENCE[0], PAUSE[0]
-        self._jobs = {store.path(outbox.BELL): OUTBOX, store.path(entries.FILE): CARD}
+        self._jobs = {store.path(outbox.BELL): OUTBOX, store.path(entries.FILE): HEARTBEAT}
         self._mailboxes = store.path("mailboxes")
         self._publish(self._link, anew=True)
 
@@ -50,7 +51,7 @@ class Courier:
         job = self._jobs.get(path, "")
         if path.startswith(self._mailboxes):
             is_mailbox = path.rpartition(os.sep)[0] == self._mailboxes
-            job = CARD if is_mailbox else "" if os.access(path, os.F_OK) else DEBTS
+            job = HEARTBEAT if is_mailbox else "" if os.access(path, os.F_OK) else OWED_RECEIPTS
         if job and not self._agenda.is_called(job):
             self._post(lambda: self._agenda.call(job))
 
@@ -68,7 +69,7 @@ class Courier:
             self._loop.call_soon_threadsafe(call)
 
     def _run(self) -> None:
-        # The client's own tasks fail when a connection does, which a session has reported already.
+        # The client's own tasks fail when a connection does, which an exchange has reported already.
         self._loop.set_exception_handler(lambda *_: None)
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(self._serve())
@@ -98,9 +99,9 @@ class Courier:
     async def _stay(self) -> None:
         patience = self._patience
         link = await connection.connect(self._settings, PATIENCE[0])
-        server = Server(link, self._settings, patience)
-        session = Session(self._store, self._settings, server, self._agenda, self._claim, self._report)
-        running, lost = asyncio.create_task(session.run()), asyncio.create_task(link.lost.wait())
+        server = TeamStreams(link, self._settings, patience)
+        exchange = Exchange(self._store, self._settings, server, self._agenda, self._bid, self._report)
+        running, lost = asyncio.create_task(exchange.run()), asyncio.create_task(link.lost.wait())
         try:
             await asyncio.wait((running, lost), return_when=asyncio.FIRST_COMPLETED)
             if not running.done():

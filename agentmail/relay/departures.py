@@ -5,11 +5,11 @@ from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from agentmail.mail import unread
 from agentmail.relay import wire
-from agentmail.relay.wire import Receipt
-from agentmail.store import message, outbox
-from agentmail.store.outbox import DELIVERED, LEAVING, ON_SERVER, Outbox
+from agentmail.relay.wire import HostReceipt
+from agentmail.remote import outbox
+from agentmail.remote.outbox import DELIVERED, LEAVING, ON_SERVER, Outbox
+from agentmail.store import message
 from agentmail.store.store import Store
 from agentmail.system import files
 from agentmail.system.clock import parse_time
@@ -59,7 +59,7 @@ class Departures:
         """Where there is mail that the server has accepted and no host has stored."""
         return [box for box in outbox.boxes(self._store, [ON_SERVER], self._team) if box.files()]
 
-    def learn(self, host: str, receipts: list[Receipt]) -> None:
+    def learn(self, host: str, receipts: list[HostReceipt]) -> None:
         """A receipt counts only for mail that went to the host that it comes from."""
         wanted = {each.id: each for each in receipts if each.state == wire.STORED}
         final = {each.id: each for each in receipts if each.state != wire.STORED}
@@ -73,7 +73,7 @@ class Departures:
                 for file in filter(outbox.is_recall, stored):
                     files.remove(box.path(file))
 
-    def _settle(self, box: Outbox, file: str, receipt: Receipt) -> None:
+    def _settle(self, box: Outbox, file: str, receipt: HostReceipt) -> None:
         if receipt.state == wire.REFUSED:
             self._store.warn(f"the host {box.host} refused message #{receipt.id}: {receipt.why}")
         with suppress(FileNotFoundError):
@@ -85,7 +85,7 @@ class Departures:
         for box in outbox.boxes(self._store, team=self._team):
             for file in box.files() if box.stage == DELIVERED else ():
                 if (message.stamp(file) or 0) / 1000 < now - GIVE_UP_AFTER and (envelope := box.load(file)):
-                    if not unread.is_expired(self._store, envelope):
+                    if not message.is_expired(envelope, self._store.clock.time()):
                         self._store.warn(f"message #{envelope['id']} reached {envelope['to']}, and no receipt has come")
                     files.remove(box.path(file))
             files.remove_if_empty(box.folder)

@@ -3,23 +3,24 @@
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError, explain
-from agentmail.mail.remote import RESTART
 from agentmail.relay import faults
-from agentmail.store import duty, hosts, message, outbox, relay_settings
-from agentmail.store.hosts import Link
-from agentmail.store.relay_settings import RelaySettings
+from agentmail.remote import hosts, outbox, relay_settings
+from agentmail.remote.hosts import Link
+from agentmail.remote.progress import RESTART
+from agentmail.remote.relay_settings import RelaySettings
+from agentmail.store import mailman_lock, message
 from agentmail.store.store import Store
 
 STUCK_AFTER = 10
 
 
-class Finding(NamedTuple):
+class RelayCheck(NamedTuple):
     ok: bool
     text: str
     remedy: str = ""
 
 
-def findings(store: Store) -> list[Finding]:
+def findings(store: Store) -> list[RelayCheck]:
     """Empty if no relay is set. It asks the server only if no mailman is doing so, and never raises."""
     try:
         link = hosts.link(store) if hosts.is_relaying(store) else None
@@ -27,38 +28,38 @@ def findings(store: Store) -> list[Finding]:
         found = _of_mailman(store, link, settings) if link else _without_mailman(store, settings) if settings else []
         return found + _of_outbox(store, link, found)
     except (AgentmailError, OSError) as error:
-        return [Finding(False, explain(error), f"correct that, then {RESTART}")]
+        return [RelayCheck(False, explain(error), f"correct that, then {RESTART}")]
 
 
-def _of_mailman(store: Store, link: Link, settings: RelaySettings | None) -> list[Finding]:
+def _of_mailman(store: Store, link: Link, settings: RelaySettings | None) -> list[RelayCheck]:
     if link.fault or not link.connected:
-        found = [Finding(False, link.line, link.remedy or "run `agentmail doctor` again in a moment")]
+        found = [RelayCheck(False, link.line, link.remedy or "run `agentmail doctor` again in a moment")]
     else:
-        found = [Finding(True, f"{link.line}, with {len(hosts.present(store, link.team))} other host(s)")]
+        found = [RelayCheck(True, f"{link.line}, with {len(hosts.present(store, link.team))} other host(s)")]
     if settings and (settings.team, settings.host, settings.shown) != (link.team, link.host, link.server):
         text = f"your settings say host {settings.host} of the team {settings.team} at {settings.shown}"
-        found.append(Finding(False, f"{text}, and the mailman was started with others", RESTART))
+        found.append(RelayCheck(False, f"{text}, and the mailman was started with others", RESTART))
     return found
 
 
-def _without_mailman(store: Store, settings: RelaySettings) -> list[Finding]:
+def _without_mailman(store: Store, settings: RelaySettings) -> list[RelayCheck]:
     import asyncio
 
-    if duty.is_taken(store):
-        idle = Finding(False, "a relay is set, but the mailman was started with none", RESTART)
+    if mailman_lock.is_taken(store):
+        idle = RelayCheck(False, "a relay is set, but the mailman was started with none", RESTART)
     else:
-        idle = Finding(False, "a relay is set, but no mailman runs to carry the mail", faults.START)
+        idle = RelayCheck(False, "a relay is set, but no mailman runs to carry the mail", faults.START)
     return [asyncio.run(_probe(settings)), idle]
 
 
-async def _probe(settings: RelaySettings) -> Finding:
+async def _probe(settings: RelaySettings) -> RelayCheck:
     from agentmail.relay import connection
-    from agentmail.relay.server import Server
+    from agentmail.relay.server import TeamStreams
 
     try:
         link = await connection.connect(settings, 2)
         try:
-            await (server := Server(link, settings, 3)).check()
+            await (server := TeamStreams(link, settings, 3)).check()
             if await server.call_own_name(b"") is not None:
                 raise faults.name_taken(settings.host, settings.team)
         except faults.Fault:
@@ -68,11 +69,11 @@ async def _probe(settings: RelaySettings) -> Finding:
         finally:
             await link.close()
     except faults.Fault as fault:
-        return Finding(False, str(fault), fault.remedy)
-    return Finding(True, f"the server {link.url} takes the host {settings.host} of the team {settings.team}")
+        return RelayCheck(False, str(fault), fault.remedy)
+    return RelayCheck(True, f"the server {link.url} takes the host {settings.host} of the team {settings.team}")
 
 
-def _of_outbox(store: Store, link: Link | None, so_far: list[Finding]) -> list[Finding]:
+def _of_outbox(store: Store, link: Link | None, so_far: list[RelayCheck]) -> list[RelayCheck]:
     found = []
     cause = next((each.remedy for each in so_far if not each.ok), None)
     for team in outbox.teams(store):
@@ -84,5 +85,5 @@ def _of_outbox(store: Store, link: Link | None, so_far: list[Finding]) -> list[F
                     f"{len(waiting)} message(s) for the host {host} are stuck in the outbox, the first for {age:.0f} s"
                 )
                 otherwise = RESTART if served else f"set AGENTMAIL_RELAY and AGENTMAIL_TEAM={team}, then {RESTART}"
-                found.append(Finding(False, text, cause if cause and (served or not link) else otherwise))
+                found.append(RelayCheck(False, text, cause if cause and (served or not link) else otherwise))
     return found

@@ -1,7 +1,7 @@
 """What can keep a host from its team, each with the step that mends it."""
 
 from agentmail.errors import AgentmailError
-from agentmail.mail.remote import RESTART
+from agentmail.remote.progress import RESTART
 
 START = "agentmail mailman --daemon"
 

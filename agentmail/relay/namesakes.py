@@ -7,8 +7,8 @@ from contextlib import suppress
 from agentmail.system.clock import Clock
 
 
-class Claim:
-    """One mailman's claim to its host name. Both sides compare the same two ranks, so exactly one gives way."""
+class HostBid:
+    """One mailman's bid for its host name. Both sides compare the same two ranks, so exactly one gives way."""
 
     def __init__(self, clock: Clock) -> None:
         self._since, self._token = clock.time(), os.urandom(8).hex()
@@ -22,9 +22,9 @@ class Claim:
         return json.dumps(self._rank()).encode()
 
     def hear(self, words: bytes) -> bytes:
-        """Take in a rival's claim, and give ours as it stood."""
+        """Take in a rival's bid, and give ours as it stood."""
         ours = self.spoken()
-        with suppress(ValueError, TypeError, RecursionError):  # `doctor` calls with no claim
+        with suppress(ValueError, TypeError, RecursionError):  # `doctor` calls with no bid
             theirs = tuple(json.loads(words))
             if theirs[2:] != (self._token,) and theirs[2:] and theirs < self._rank():
                 self.holds, self.beaten = False, True

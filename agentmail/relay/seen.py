@@ -7,7 +7,8 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 
-from agentmail.store import names, outbox
+from agentmail.remote import hosts
+from agentmail.store import names
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.system import files
@@ -22,7 +23,7 @@ def _hour(envelope: Envelope) -> str:
 
 class Seen:
     def __init__(self, store: Store, team: str) -> None:
-        self._store, self._parts = store, (outbox.FOLDER, names.key(team), "seen")
+        self._store, self._parts = store, (hosts.FOLDER, names.key(team), "seen")
         self._hours: dict[str, set[bytes]] = {}
 
     def _ids(self, hour: str) -> set[bytes]:

@@ -19,12 +19,12 @@ from nats.js.errors import APIError, NotFoundError, ServiceUnavailableError
 from agentmail.errors import BadMessage
 from agentmail.relay import faults, wire
 from agentmail.relay.connection import Connection
+from agentmail.remote.relay_settings import RelaySettings
 from agentmail.store import message, names
-from agentmail.store.relay_settings import RelaySettings
 
 MAIL, RECEIPTS, HOSTS = "mail", "receipts", "hosts"
 KEPT_FOR = 7 * 86400
-"""Receipts and cards. Mail is kept until it is taken."""
+"""Receipts and heartbeats. Mail is kept until it is taken."""
 _LIMITS: dict[str, dict[str, Any]] = {
     MAIL: {"discard": api.DiscardPolicy.NEW},
     RECEIPTS: {"max_age": KEPT_FOR},
@@ -53,7 +53,7 @@ def _origin(subject: str | None) -> str:
     return names.from_key((subject or "").rpartition(".")[2])
 
 
-class Server:
+class TeamStreams:
     def __init__(self, connection: Connection, settings: RelaySettings, patience: float) -> None:
         self.url, self._client, self._patience = connection.url, connection.client, patience
         self._jetstream = self._client.jetstream(timeout=patience)
@@ -160,10 +160,10 @@ class Server:
         """From us."""
         return await self._first(MAIL, self._subject(MAIL, host, self._host)) is not None
 
-    async def show(self, card: wire.Card) -> None:
-        await self._publish(self._subject(HOSTS, self._host), wire.card_parcel(card))
+    async def show(self, heartbeat: wire.Heartbeat) -> None:
+        await self._publish(self._subject(HOSTS, self._host), wire.heartbeat_parcel(heartbeat))
 
-    async def cards(self) -> AsyncIterator[Parcel]:
+    async def heartbeats(self) -> AsyncIterator[Parcel]:
         """Each host's latest, oldest first."""
         sequence = 0
         while found := await self._first(HOSTS, self._subject(HOSTS, "*"), sequence):
@@ -173,15 +173,15 @@ class Server:
     async def _listen(self, subject: str, hear: Callable[[Msg], Awaitable[None]]) -> None:
         await self._client.subscribe(subject, cb=hear)
 
-    async def listen(self, on_bell: Callable[[str], None], on_card: Callable[[str, bytes], None]) -> None:
+    async def listen(self, on_bell: Callable[[str], None], on_heartbeat: Callable[[str, bytes], None]) -> None:
         async def bell(rung: Msg) -> None:
             on_bell(rung.data.decode(errors="replace"))
 
-        async def card(shown: Msg) -> None:
-            on_card(_origin(shown.subject), shown.data)
+        async def heartbeat(shown: Msg) -> None:
+            on_heartbeat(_origin(shown.subject), shown.data)
 
         await self._listen(self._subject("bell", self._host), bell)
-        await self._listen(self._subject(HOSTS, "*"), card)
+        await self._listen(self._subject(HOSTS, "*"), heartbeat)
 
     async def answer_to_name(self, answer: Callable[[bytes], bytes]) -> None:
         async def called(call: Msg) -> None:

@@ -21,14 +21,14 @@ _STATES = (STORED, "read", "recalled", "expired", REFUSED)
 _LONGEST_STAY = 3600
 
 
-class Receipt(NamedTuple):
+class HostReceipt(NamedTuple):
     id: str
     state: str
     at: str
     why: str = ""
 
 
-class Card(NamedTuple):
+class Heartbeat(NamedTuple):
     """A host's word on itself."""
 
     agents: dict[str, str]
@@ -125,27 +125,27 @@ def arriving(fields: Envelope, origin: str) -> Envelope:
     return envelope
 
 
-def receipt(line: bytes) -> Receipt:
+def receipt(line: bytes) -> HostReceipt:
     fields = item(line)
     if not (message.is_id(fields.get("id")) and fields.get("state") in _STATES and parse_time(fields.get("at"))):
         raise BadMessage("not a receipt")
-    return Receipt(fields["id"], fields["state"], str(fields["at"]), str(fields.get("why", ""))[:200])
+    return HostReceipt(fields["id"], fields["state"], str(fields["at"]), str(fields.get("why", ""))[:200])
 
 
-def receipt_line(each: Receipt) -> bytes:
+def receipt_line(each: HostReceipt) -> bytes:
     return message.dump({name: value for name, value in each._asdict().items() if value})
 
 
-def card_parcel(own: Card) -> bytes:
+def heartbeat_parcel(own: Heartbeat) -> bytes:
     return parcel([message.dump(own._asdict())])
 
 
-def card(data: bytes) -> Card:
+def heartbeat(data: bytes) -> Heartbeat:
     fields = item(b"".join(lines(data)))
     agents, good_for = fields.get("agents"), fields.get("good_for")
     if not isinstance(agents, dict) or not isinstance(good_for, int | float):
-        raise BadMessage("not a host's card")
+        raise BadMessage("not a host's heartbeat")
     listed = {
         _name({"agent": name}, "agent"): said if said in entries.STATUSES else "" for name, said in agents.items()
     }
-    return Card(listed, max(0, min(good_for, _LONGEST_STAY)))
+    return Heartbeat(listed, max(0, min(good_for, _LONGEST_STAY)))

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from agentmail.errors import AgentmailError, explain
 from agentmail.store import message, order
-from agentmail.store.mailbox import Mailbox
+from agentmail.store.folder import MessageFolder
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.system import files, syncing
 
 
 class Copy(NamedTuple):
-    mailbox: Mailbox
+    destination: MessageFolder
     envelope: Envelope
 
 
@@ -31,18 +31,18 @@ def deliver(store: Store, copies: Sequence[Copy]) -> None:
 
 
 def place(store: Store, copies: Sequence[Copy], sources: Sequence[str]) -> None:
-    """Link each copy's durable file into its mailbox, and sync the mailboxes."""
-    mailboxes = {copy.mailbox.folder: copy.mailbox for copy in copies}.values()
+    """Link each copy's durable file into its destination, and sync the destinations."""
+    destinations = {copy.destination.folder: copy.destination for copy in copies}.values()
     placed = 0
     try:
-        for mailbox in mailboxes:
-            mailbox.make()
+        for destination in destinations:
+            destination.make()
         names = order.file_names(store, [copy.envelope for copy in copies])
         for copy, source, name in zip(copies, sources, names, strict=True):
-            copy.mailbox.move_in(source, name)
+            copy.destination.move_in(source, name)
             placed += 1
-        for mailbox in mailboxes:
-            mailbox.sync()
+        for destination in destinations:
+            destination.sync()
     except OSError as error:
         if not placed:
             raise

@@ -2,7 +2,7 @@
 
 import json
 
-from agentmail.store import duty, message
+from agentmail.store import mailman_lock, message
 from agentmail.store.store import Store
 from agentmail.system import files
 
@@ -16,7 +16,7 @@ def publish(store: Store, reasons: dict[str, str]) -> None:
 def load(store: Store) -> dict[str, str]:
     """By the key of the name. Those of a mailman that has ended count for nothing."""
     try:
-        reasons = json.loads(files.read(store.path(FILE), 2**20)) if duty.is_taken(store) else {}
+        reasons = json.loads(files.read(store.path(FILE), 2**20)) if mailman_lock.is_taken(store) else {}
         return {key: str(reason) for key, reason in reasons.items()}
     except (OSError, ValueError, AttributeError, RecursionError):
         return {}

@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 from agentmail import text
 from agentmail.errors import BadMessage
-from agentmail.system.clock import rfc3339
+from agentmail.system.clock import parse_time, rfc3339
 
 Envelope = dict[str, Any]
 
@@ -162,3 +162,8 @@ def parse(data: bytes, mailbox: str, file: str) -> Envelope:
     if "timestamp" not in envelope:
         envelope["timestamp"] = rfc3339((stamp(file) or 0) / 1000)
     return envelope
+
+
+def is_expired(envelope: Envelope, now: float) -> bool:
+    expires_at = parse_time(envelope.get("expires_at"))
+    return expires_at is not None and expires_at <= now

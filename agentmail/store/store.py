@@ -68,13 +68,13 @@ class Store:
                     self.replace(self.path(".gitignore"), b"*\n")
             self.replace(self.path("format"), b"%d\n" % FORMAT)
             files.sync_folder(self.root)
-        if not self._is_sealed() and not location.is_committed(self.location):
-            self.replace(self.path("origin"), self.seal().encode())
+        if not self._began_here() and not location.is_committed(self.location):
+            self.replace(self.path("origin"), self.origin().encode())
 
     def _holds_nothing_else(self) -> bool:
         return set(os.listdir(self.root)) <= {*_FOLDERS, *_GO_FILES, ".gitignore", "format", "config.toml"}
 
-    def seal(self) -> str:
+    def origin(self) -> str:
         """A mark of this very folder. A copy has another, and a repository's author cannot know it."""
         return str(os.stat(self.root).st_ino)
 
@@ -84,21 +84,21 @@ class Store:
         except OSError:
             return False
 
-    def _is_sealed(self) -> bool:
-        return os.path.isdir(self.root) and self._holds("origin", self.seal())
+    def _began_here(self) -> bool:
+        return os.path.isdir(self.root) and self._holds("origin", self.origin())
 
     def is_local(self) -> bool:
         """Whether the store was made or taken up on this machine, and git has put nothing into it since.
 
         A checkout writes over ignored files without a word, so git's index is read again whenever it has changed.
         """
-        if not self._is_sealed():
+        if not self._began_here():
             return False
         try:
             index = os.stat(self.location.git_index or "")
         except OSError:
             return True
-        state = f"{self.seal()} {index.st_ino} {index.st_mtime_ns} {index.st_size}"
+        state = f"{self.origin()} {index.st_ino} {index.st_mtime_ns} {index.st_size}"
         if not self._holds("untracked", state):
             if location.is_committed(self.location):
                 return False

@@ -66,7 +66,7 @@ def heed_ctrl_c() -> None:
     kernel32.SetConsoleCtrlHandler(None, False)
 
 
-def members() -> list[windows_processes.Process]:
+def members() -> list[windows_processes.WindowsProcess]:
     """The processes that are attached, oldest first."""
     pids = (c_uint32 * 1024)()
     found = filter(None, map(windows_processes.describe, pids[: kernel32.GetConsoleProcessList(pids, len(pids))]))

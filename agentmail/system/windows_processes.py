@@ -21,7 +21,7 @@ _SAME_ACCESS = 2
 _FROM_1601_TO_1970 = 11_644_473_600
 
 
-class Process(NamedTuple):
+class WindowsProcess(NamedTuple):
     pid: int
     started: int
     """With the pid, this names one process for good."""
@@ -55,7 +55,7 @@ def _basics(handle: c_void_p) -> tuple[int, int]:
     return fields[1], fields[5]
 
 
-def describe(pid: int) -> Process | None:
+def describe(pid: int) -> WindowsProcess | None:
     """None if it has ended, or is not ours to look at."""
     with _opened(pid, _QUERY | _WAIT) as handle:
         started, other = c_uint64(), c_uint64()
@@ -65,7 +65,7 @@ def describe(pid: int) -> Process | None:
         path = ctypes.create_unicode_buffer(4096)
         kernel32.QueryFullProcessImageNameW(handle, 0, path, byref(c_uint32(len(path))))
         program = os.path.splitext(os.path.basename(path.value))[0].lower()
-        return Process(pid, started.value, _basics(handle)[1], program)
+        return WindowsProcess(pid, started.value, _basics(handle)[1], program)
 
 
 def reads_console(pid: int) -> bool:

@@ -21,7 +21,7 @@ assert sys.platform == "win32"
 _AFTER_KEYS = 0.3  # an agent CLI takes an Enter that follows keys any sooner for a line break in a paste
 
 
-def _arguments(member: windows_processes.Process) -> tuple[str, ...]:
+def _arguments(member: windows_processes.WindowsProcess) -> tuple[str, ...]:
     """A shell that has the keyboard counts as interactive, whatever it was started with."""
     return (member.program,) if member.program in SHELLS else tuple(processes.arguments(member.pid) or [member.program])
 

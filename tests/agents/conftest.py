@@ -1,15 +1,15 @@
 import pytest
 
-from agentmail.store.duty import Duty
+from agentmail.store.mailman_lock import MailmanLock
 from tests.support.office import Office
 
 
 @pytest.fixture
 def on_duty(team, store):
     """A store whose mailman's lock is held, so that no hook starts one."""
-    (duty := Duty(store)).take()
+    (lock := MailmanLock(store)).take()
     yield
-    duty.leave()
+    lock.leave()
 
 
 @pytest.fixture

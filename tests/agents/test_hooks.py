@@ -7,7 +7,7 @@ import pytest
 
 from agentmail.agents.keeper import Keeper
 from agentmail.mail.onboarding import MAIL_HEADING, WAKE_LINE
-from agentmail.store import duty
+from agentmail.store import mailman_lock
 from tests.support.clis import Cli
 from tests.support.team import eventually, linux_only, unix_only
 
@@ -151,7 +151,7 @@ def test_a_hook_with_no_mail_imports_nothing_heavy_and_needs_no_tmux(team, on_du
 def test_a_hook_starts_the_mailman_or_tells_the_person_why_not(team, store):
     assert "debounce" in team.ok("bob", "hook", "gemini", stdin=EVENT, env={"AGENTMAIL_DEBOUNCE": "x"}).out.lower()
     team.ok("bob", "hook", "gemini", stdin=EVENT)
-    eventually(lambda: duty.is_taken(store), "a mailman runs")
+    eventually(lambda: mailman_lock.is_taken(store), "a mailman runs")
 
 
 def test_such_a_mailman_notices_a_killed_cli_and_leaves_an_hour_after_the_last(team, on_duty, store, clock):

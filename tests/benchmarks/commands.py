@@ -38,7 +38,7 @@ def cases_in(team, command, history):
     event = {"session_id": f"bench-{history}", "cwd": str(repo), "hook_event_name": "SessionStart"}
     team.window(hooked := f"hooked-{history}")
     store = Store(location.of_folder(str(repo)), print)
-    mailman = Mailman(store, Settings(wake="off"), lambda line: None)  # on duty, so that the hook starts none
+    mailman = Mailman(store, Settings(wake="off"), lambda line: None)  # it holds the lock, so that the hook starts none
     do(hooked, "hook", "claude", stdin=json.dumps(event).encode(), expect=hooked.encode())
 
     def hook(name):

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from agentmail.mailman.events import Sieve
+from agentmail.mailman.events import EventFilter
 from tests.support.office import Office
 from tests.support.team import deletes_a_watched_folder, eventually
 
@@ -73,7 +73,7 @@ def test_a_watcher_that_fails_later_is_logged_and_polling_takes_over_for_good(te
     office.open()
     if fault == "thread dies":
         monkeypatch.setattr(threading, "excepthook", lambda _: None)
-        monkeypatch.setattr(Sieve, "matters", lambda *_: 1 / 0)
+        monkeypatch.setattr(EventFilter, "matters", lambda *_: 1 / 0)
         (team.store / "anything").touch()
     elif fault == "folder deleted":
         shutil.rmtree(team.store / "mailboxes")

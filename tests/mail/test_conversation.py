@@ -10,7 +10,7 @@ from agentmail.mail import cleanup, tracking, unread
 from agentmail.mail.identity import Caller
 from agentmail.mail.receiving import Reader
 from agentmail.mail.roster import Target
-from agentmail.mail.sending import Letter, Sender
+from agentmail.mail.sending import Draft, Sender
 from agentmail.store import archive
 from agentmail.store.mailbox import Mailbox
 from tests.support.team import eventually
@@ -73,7 +73,7 @@ def test_urgent_mail_is_read_first_and_says_so(team):
 def test_expired_mail_is_not_delivered(team, store, clock):
     sender = Sender(store, Caller("alice"))
     stale, fresh, swept = (
-        sender.send(Letter([Target(to)], "hi", create=True, expires=seconds))[0]["id"]
+        sender.send(Draft([Target(to)], "hi", create=True, expires=seconds))[0]["id"]
         for to, seconds in (("bob", 60), ("bob", 61), ("carol", 60))
     )
     clock.advance(60)
@@ -97,7 +97,7 @@ def test_recall_withdraws_unread_mail_and_only_the_senders_own(team):
 
 
 def test_recall_says_if_it_is_too_late(team, store, monkeypatch):
-    monkeypatch.setattr(tracking, "FOR_A_READER", 0.05)
+    monkeypatch.setattr("agentmail.store.mailbox.FOR_A_READER", 0.05)
     message_id, box = team.send("alice", "bob", "deploy"), Mailbox(store, "bob")
     with box.claim(box.files()[0]) as claim:
         team.run("alice", "recall", message_id).refused("is being read by bob")
@@ -134,7 +134,7 @@ def test_show_waits_until_the_message_is_read_or_never_will_be(team):
 
 def test_a_retry_with_a_key_sends_nothing_new_for_7_days(team, store, clock):
     def send(sender="alice", payload="once"):
-        return Sender(store, Caller(sender)).send(Letter([Target("bob")], payload, create=True, key="job"))[0]["id"]
+        return Sender(store, Caller(sender)).send(Draft([Target("bob")], payload, create=True, key="job"))[0]["id"]
 
     first = send()
     assert team.drain("bob") == ["once"]

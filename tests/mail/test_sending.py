@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from agentmail.store.duty import Duty
+from agentmail.store.mailman_lock import MailmanLock
 from tests.support.team import unix_only
 
 TRICKY = "-rf `date` $HOME \"a\" 'b' \\n\r\n日本語 🚀 \u2028 \x1b[31m end"
@@ -121,7 +121,7 @@ def test_the_sender_is_told_why_mail_will_wait(team, store):
     team.join("renamed")
     team.on_pane("renamed", "rename-window", "different")
     assert "no mailman runs" in note("bob")
-    (duty := Duty(store)).take()
+    (lock := MailmanLock(store)).take()
     assert note("bob") == ""
     team.ok("bob", "status", "offline")
     assert "bob is offline" in note("bob")
@@ -130,4 +130,4 @@ def test_the_sender_is_told_why_mail_will_wait(team, store):
     assert "works in another repository" in note("away")
     assert "2 panes have that name" in note("twin")
     assert "no pane has that name" in note("renamed")
-    duty.leave()
+    lock.leave()

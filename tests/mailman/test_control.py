@@ -89,7 +89,7 @@ def test_it_polls_when_the_kernel_has_no_inotify_to_give(team):
 
 
 def test_the_error_that_kills_a_watcher_is_logged(team):
-    sabotage = "from agentmail.mailman.events import Sieve; Sieve.matters = lambda *_: 1 / 0"
+    sabotage = "from agentmail.mailman.events import EventFilter; EventFilter.matters = lambda *_: 1 / 0"
     mailman = team.python(None, f"{sabotage}; from agentmail.cli.main import main; main()", "mailman")
     until_line(mailman, "File watching enabled")
     team.drop("bob", "hi")

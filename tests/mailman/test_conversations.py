@@ -6,11 +6,11 @@ import signal
 
 import pytest
 
-from agentmail.mail import loops
+from agentmail.mail import loop_limit
 from agentmail.mail.identity import Caller
 from agentmail.mail.receiving import Reader
 from agentmail.mail.roster import Target
-from agentmail.mail.sending import Letter, Sender
+from agentmail.mail.sending import Draft, Sender
 from tests.support.team import eventually
 
 
@@ -81,7 +81,7 @@ def test_past_the_limit_mail_is_stored_and_wakes_nobody_until_resume(team, offic
 
 def test_mail_at_the_limit_still_wakes_and_zero_is_no_limit(team, store):
     envelope = {"hops": 5, "timestamp": "2026-01-01T00:00:00Z"}
-    assert [loops.is_past_limit(store, envelope, limit) for limit in (4, 5, 0)] == [True, False, False]
+    assert [loop_limit.is_past_limit(store, envelope, limit) for limit in (4, 5, 0)] == [True, False, False]
 
 
 @pytest.mark.parametrize(
@@ -93,13 +93,13 @@ def test_what_starts_the_count_again(team, store, clock, meanwhile, hops):
         Reader(store, Caller("bob")).take(lambda _: None)
 
     def send():
-        return Sender(store, Caller("bob")).send(Letter([Target("al")], "hi", create=True))[0].get("hops", 0)
+        return Sender(store, Caller("bob")).send(Draft([Target("al")], "hi", create=True))[0].get("hops", 0)
 
     read(7)
     read(2)
     assert send() == 8
     if meanwhile == "a person":
-        loops.person_spoke(store, "bob")
+        loop_limit.person_spoke(store, "bob")
     elif meanwhile == "fresh work":
         read(0)
     else:

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from agentmail.mailman.events import Sieve
-from agentmail.store import duty
+from agentmail.mailman.events import EventFilter
+from agentmail.store import mailman_lock
 from tests.support.team import unix_only
 
 
@@ -25,7 +25,7 @@ def test_its_own_writes_and_files_that_are_not_mail_cause_no_check(team, office,
 
 
 def test_the_safety_check_finds_what_no_event_told_of(team, office, monkeypatch):
-    monkeypatch.setattr(Sieve, "matters", lambda *_: False)
+    monkeypatch.setattr(EventFilter, "matters", lambda *_: False)
     team.agents("bob")
     office.open()
     team.send("alice", "bob", "hi")
@@ -64,7 +64,7 @@ def test_a_deleted_store_is_made_again_and_its_lock_retaken(team, office, watch)
     office.open(watch=watch)
     shutil.rmtree(team.store)
     office.pass_time(2)
-    assert duty.is_taken(team.open_store()) and (team.store / "mailman.pid").read_text() == str(os.getpid())
+    assert mailman_lock.is_taken(team.open_store()) and (team.store / "mailman.pid").read_text() == str(os.getpid())
 
 
 @unix_only
@@ -72,7 +72,7 @@ def test_it_leaves_if_another_took_the_remade_store_first(team, office):
     office.open()
     shutil.rmtree(team.store)
     (store := team.open_store()).make()
-    (successor := duty.Duty(store)).take()
+    (successor := mailman_lock.MailmanLock(store)).take()
     office.pass_time(2)
     assert office.mailman.stopping and office.said("another mailman")
     office.close()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from agentmail.store import outbox
+from agentmail.remote import outbox
 from agentmail.store.mailbox import Mailbox
 from tests.support.nats import Cable, cluster
 from tests.support.nkeys import with_operator

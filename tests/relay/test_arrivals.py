@@ -13,7 +13,7 @@ from agentmail.relay import wire
 from agentmail.relay.arrivals import Arrivals
 from agentmail.relay.departures import GIVE_UP_AFTER, Departures
 from agentmail.relay.namesakes import Claim
-from agentmail.store import outbox
+from agentmail.remote import outbox
 from agentmail.system import files
 from tests.support.team import eventually
 
@@ -69,7 +69,7 @@ def test_a_repeat_is_dropped_even_after_cleanup_and_its_receipt_is_still_owed(te
     team.ok("bob", "cleanup", "--delivered-hours", "0")
     assert team.ok("bob", "log").out == ""
     (restarted := Arrivals(store, "crew")).accept("a", [line(1), line(3)])
-    assert [(each.host, *each.receipt[:2]) for each in restarted.debts()] == [
+    assert [(each.host, *each.receipt[:2]) for each in restarted.owed_receipts()] == [
         ("a", "id000001", "read"),
         ("a", "id000002", "expired"),
     ]
@@ -110,7 +110,7 @@ def test_a_crash_before_any_file_operation_shows_each_message_once_and_in_order(
 def test_a_broken_mailbox_holds_up_no_other_and_loses_nothing(team, store):
     (blocker := team.store / "mailboxes" / "bob").write_text("")
     (arrivals := Arrivals(store, "crew")).accept("a", [line(1), line(2, to="carol@b")])
-    assert "mail for bob waits" in team.warnings[0] and list(arrivals.debts()) == []
+    assert "mail for bob waits" in team.warnings[0] and list(arrivals.owed_receipts()) == []
     assert team.drain("carol") == [2]
     blocker.unlink()
     arrivals.recover()

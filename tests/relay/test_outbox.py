@@ -9,11 +9,11 @@ import pytest
 from agentmail.errors import RecipientNotFound
 from agentmail.mail.identity import Caller
 from agentmail.mail.roster import targets
-from agentmail.mail.sending import Letter, Sender
+from agentmail.mail.sending import Draft, Sender
 from agentmail.relay import wire
 from agentmail.relay.agenda import OUTBOX, Agenda
 from agentmail.relay.departures import Departures
-from agentmail.store import hosts, outbox
+from agentmail.remote import hosts, outbox
 from agentmail.system import files
 from tests.support.team import linux_only
 
@@ -96,8 +96,8 @@ def test_a_job_that_is_put_off_runs_after_that_time_and_not_before(store, clock)
 
 def test_a_running_sender_can_write_to_an_agent_as_soon_as_it_has_been_seen(team, store):
     with team.acting_as(None, RELAY):
-        sender, letter = Sender(store, Caller("alice")), Letter(targets("bob@b"), "hi")
+        sender, draft = Sender(store, Caller("alice")), Draft(targets("bob@b"), "hi")
         with pytest.raises(RecipientNotFound):
-            sender.send(letter)
+            sender.send(draft)
         hosts.save(store, "crew", hosts.Host("b", 0.0, {"bob": "ready"}))
-        assert sender.send(letter)[0]["to"] == "bob@b"
+        assert sender.send(draft)[0]["to"] == "bob@b"

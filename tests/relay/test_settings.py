@@ -6,7 +6,7 @@ import pytest
 
 from agentmail.errors import AgentmailError
 from agentmail.relay import diagnosis
-from agentmail.store import relay_settings
+from agentmail.remote import relay_settings
 from tests.support.team import eventually
 
 FILE = 'relay = "nats://one.invalid"\nrelay_token = "s3cret"\nrelay-ca = "ca.pem"\nHost = "Build.7"\n'

@@ -14,8 +14,9 @@ from agentmail.errors import Aborted, AgentmailError
 from agentmail.mail import cleanup, history, presence, receiving, tracking
 from agentmail.mail.identity import Caller
 from agentmail.mail.roster import Target
-from agentmail.mail.sending import Letter, Sender
+from agentmail.mail.sending import Draft, Sender
 from agentmail.store import abort, entries, location, names
+from agentmail.store.destination import AlreadyRead
 from agentmail.store.store import Store
 from tests.support.clock import FakeClock
 
@@ -45,11 +46,11 @@ class Machine(RuleBasedStateMachine):
         self.clock.start = 1.7e9  # before any real file's time, as the Go program's mail would be
         self.store = Store(location.Location(str(self.folder / ".agentmail"), ()), self.warnings.append, self.clock)
         self.store.make()
-        self.mail, self.statuses, self.keys, self.trays, self.aborted = [], {}, {}, [], False
+        self.mail, self.statuses, self.keys, self.open_claims, self.aborted = [], {}, {}, [], False
 
     def teardown(self):
-        for tray, _, _ in self.trays:
-            tray.close()
+        for claims, _, _ in self.open_claims:
+            claims.close()
         shutil.rmtree(self.folder)
 
     def now(self):
@@ -91,12 +92,12 @@ class Machine(RuleBasedStateMachine):
         self.tick()
         to = [name for name in NAMES if name != sender][: 2 if everyone else 1]
         old = None if replace is None or key else self.pick(replace, lambda m: m.sender == sender and not m.held)
-        letter = Letter([Target(name) for name in to], payload, True, urgent, expires, old and old.id, key)
+        draft = Draft([Target(name) for name in to], payload, True, urgent, expires, old and old.id, key)
         if self.aborted:
             with pytest.raises(Aborted):
-                Sender(self.store, Caller(sender)).send(letter)
+                Sender(self.store, Caller(sender)).send(draft)
             return
-        ids = [envelope["id"] for envelope in Sender(self.store, Caller(sender)).send(letter)]
+        ids = [envelope["id"] for envelope in Sender(self.store, Caller(sender)).send(draft)]
         if key and (earlier := self.keys.get(sender)) and self.now() - earlier[0] <= WEEK:
             assert ids == earlier[1]
             return
@@ -111,7 +112,7 @@ class Machine(RuleBasedStateMachine):
     def reply(self, number, payload):
         if (original := self.pick(number, lambda mail: mail.sender in NAMES)) and not self.aborted:
             self.tick()
-            (sent,) = Sender(self.store, Caller(original.to)).send(Letter([], payload, reply_to=original.id))
+            (sent,) = Sender(self.store, Caller(original.to)).send(Draft([], payload, reply_to=original.id))
             self.mail.append(Mail(sent["id"], original.to, original.sender, payload))
 
     @rule(to=agents, payload=payloads)
@@ -144,28 +145,28 @@ class Machine(RuleBasedStateMachine):
 
     @rule(name=agents)
     def claim(self, name):
-        tray = receiving.Reader(self.store, Caller(name)).tray()
-        claim, expected = next(tray, None), self.due(name)[:1]
+        claims = receiving.Reader(self.store, Caller(name)).claims()
+        claim, expected = next(claims, None), self.due(name)[:1]
         self.matches([claim.envelope] if claim else [], expected)
         if claim:
             expected[0].held = True
-            self.trays.append((tray, claim, expected[0]))
+            self.open_claims.append((claims, claim, expected[0]))
 
-    @precondition(lambda self: self.trays)
+    @precondition(lambda self: self.open_claims)
     @rule(done=st.booleans())
     def finish_or_die(self, done):
-        tray, claim, mail = self.trays.pop(0)
+        claims, claim, mail = self.open_claims.pop(0)
         if done:
-            tray.mark_read(claim)
+            claims.mark_read(claim)
             self.settle(mail, "read")
         mail.held = False
-        tray.close()
+        claims.close()
 
     @rule(number=picks)
     def recall(self, number):
         if mail := self.pick(number, lambda mail: not mail.held):
             if mail.state == "read":
-                with pytest.raises(tracking.AlreadyRead):
+                with pytest.raises(AlreadyRead):
                     tracking.recall(self.store, Caller(mail.sender), mail.id)
             else:
                 tracking.recall(self.store, Caller(mail.sender), mail.id)

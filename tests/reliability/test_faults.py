@@ -18,9 +18,9 @@ def test_no_mail_that_was_reported_sent_is_lost(team, name, ways):
 MARK_READ_FIRST = """
 from agentmail.mail.receiving import Reader
 def take(self, show, limit=None, wanted=None):
-    with self.tray() as tray:
-        for claim in tray:
-            tray.mark_read(claim)
+    with self.claims() as claims:
+        for claim in claims:
+            claims.mark_read(claim)
             show(claim.envelope)
 Reader.take = take
 """

@@ -12,7 +12,7 @@ from agentmail import durations, text
 from agentmail.cli import arguments, batch
 from agentmail.errors import AgentmailError
 from agentmail.mail import display
-from agentmail.mail.sending import Letter
+from agentmail.mail.sending import Draft
 from agentmail.mailman import screen
 from agentmail.store import entries, go_import, message
 from agentmail.terminals.pane import Screen
@@ -113,8 +113,8 @@ def test_any_go_file_is_imported_or_reported_and_kept(team, store, data):
 @given(damaged(objects("to payload", "urgent expires key replaces reply_to create")))
 def test_a_batch_line_is_a_letter_or_refused(data):
     with contextlib.suppress(AgentmailError):
-        letter = batch.parse(data.decode("utf-8", "surrogateescape"), Letter([], None))
-        assert letter.to or letter.reply_to
+        draft = batch.parse(data.decode("utf-8", "surrogateescape"), Draft([], None))
+        assert draft.to or draft.reply_to
 
 
 @given(st.text("0123456789.smhde-+ ٣", max_size=12))

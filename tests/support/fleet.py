@@ -7,7 +7,8 @@ from contextlib import suppress
 import nats
 
 from agentmail.relay.diagnosis import Finding
-from agentmail.store import hosts, location
+from agentmail.remote import hosts
+from agentmail.store import location
 from agentmail.store.store import Store
 from tests.support.nats import NatsServer, program
 from tests.support.team import COMMAND, eventually, lacking

@@ -18,7 +18,7 @@ import pytest
 
 from agentmail.cli import main
 from agentmail.mailman.screen import WAKE_LINE
-from agentmail.store import duty, location
+from agentmail.store import location, mailman_lock
 from agentmail.store.store import Store
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
@@ -110,7 +110,7 @@ class Team:
                 with suppress(OSError):
                     stream.close()
         with suppress(OSError):
-            if duty.is_taken(self.open_store()):
+            if mailman_lock.is_taken(self.open_store()):
                 self.run(None, "mailman", "--stop")
         for socket in self.root.glob("*.socket"):
             subprocess.run(["tmux", "-S", socket, "kill-server"], capture_output=True)

@@ -11,10 +11,10 @@ from agentmail.cli.commands.options import Create, Data, Expires, File, Json, Ke
 from agentmail.cli.receive import Printer
 from agentmail.cli.views import conversation
 from agentmail.errors import AgentmailError
-from agentmail.mail import loops, tracking
+from agentmail.mail import loop_limit, tracking
 from agentmail.mail.identity import identify
 from agentmail.mail.receiving import Reader
-from agentmail.mail.sending import Letter, Sender
+from agentmail.mail.sending import Draft, Sender
 from agentmail.mail.whereabouts import Panes
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="The message's id.")]
@@ -39,8 +39,8 @@ def reply(
     store, panes = output.store(), Panes()
     sender = Sender(store, identify(store, panes))
     payload, lifetime = content.payload(words[1:], message, file, data), durations.optional(expires, "--expires")
-    letter = Letter([], payload, urgent=urgent, expires=lifetime, key=key, reply_to=words[0])
-    send.send_and_report(sender, panes, letter, as_json)
+    draft = Draft([], payload, urgent=urgent, expires=lifetime, key=key, reply_to=words[0])
+    send.send_and_report(sender, panes, draft, as_json)
 
 
 def ask(
@@ -71,9 +71,9 @@ def ask(
     seconds, lifetime = durations.optional(timeout, "--timeout"), durations.optional(expires, "--expires")
     store, panes = output.store(), Panes()
     sender, to = Sender(store, identify(store, panes)), send.recipients(words, recipient)
-    letter = Letter(to, content.payload(words, message, file, data), create, urgent, lifetime)
+    draft = Draft(to, content.payload(words, message, file, data), create, urgent, lifetime)
     reader, printer = Reader(store, sender.caller), Printer(several=False, as_json=as_json)
-    asking.ask(sender, reader, letter, printer, seconds, lambda question: send.note_delays(sender, panes, [question]))
+    asking.ask(sender, reader, draft, printer, seconds, lambda question: send.note_delays(sender, panes, [question]))
 
 
 def recall(message_id: Id, as_json: Json = False) -> None:
@@ -109,11 +109,12 @@ def show(
     store, seconds = output.store(), durations.optional(timeout, "--timeout")
     found = tracking.find(store, message_id)
     if wait and found.state == "unread":
-        from agentmail.mail import remote, waiting
+        from agentmail.mail import waiting
+        from agentmail.remote import progress
 
-        if found.where and (why := remote.trouble(store)):
+        if found.where and (why := progress.trouble(store)):
             output.tell(f"note: this may wait for long: {why}")
-        waiting.watching(found.mailbox, lambda: tracking.find(store, message_id).state != "unread", seconds)
+        waiting.watching(found.destination, lambda: tracking.find(store, message_id).state != "unread", seconds)
         found = tracking.find(store, message_id)
     if as_json:
         output.say_json(found.as_object())
@@ -139,5 +140,5 @@ def resume(as_json: Json = False) -> None:
     held = sum(unread.survey(box, [file]).looped for box in boxes for file in box.files())
     if boxes:
         store.make()
-        loops.resume(store)
+        loop_limit.resume(store)
     output.report(as_json, {"released": held}, f"Resumed: {held} held message(s) released")

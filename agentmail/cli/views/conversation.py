@@ -7,7 +7,7 @@ from collections.abc import Callable
 from agentmail import text
 from agentmail.cli import output
 from agentmail.mail import display
-from agentmail.mail.tracking import Tracked
+from agentmail.store.destination import Tracked
 from agentmail.system import streams
 from agentmail.system.clock import parse_time
 

@@ -8,7 +8,7 @@ from agentmail import text
 from agentmail.cli import output
 from agentmail.cli.views import conversation
 from agentmail.mail import display
-from agentmail.mail.board import Board, Row
+from agentmail.mail.board import AgentRow, Board
 from agentmail.system import keyboard
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def _age(seconds: float) -> str:
     return f"{max(0, int(seconds))}s ago"
 
 
-def _cells(board: Board, row: Row) -> list[str]:
+def _cells(board: Board, row: AgentRow) -> list[str]:
     read = "-" if row.last_read_at is None else _age(board.now - row.last_read_at / 1000)
     return [text.one_line(row.name), row.status or "-", str(row.unread), read, text.one_line(row.held or "")]
 

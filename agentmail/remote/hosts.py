@@ -5,11 +5,12 @@ import os
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
-from agentmail.store import message, names, outbox
-from agentmail.store.relay_settings import is_label
+from agentmail.remote.relay_settings import is_label
+from agentmail.store import message, names
 from agentmail.store.store import Store
 from agentmail.system import files, lock
 
+FOLDER = "relay"
 LINK_FILE = "mailman.link"
 LOCK = "relay"
 
@@ -37,6 +38,11 @@ class Host(NamedTuple):
     """By our clock, when it counts as gone unless it is heard from again."""
     agents: dict[str, str]
     """Each one's status, or an empty one."""
+
+    def status_of(self, name: str) -> str | None:
+        """Return the agent's status. That is empty if it has none, and None if there is no such agent."""
+        key = names.key(name)
+        return next((str(status) for agent, status in self.agents.items() if names.key(agent) == key), None)
 
 
 _Record = TypeVar("_Record", Link, Host)
@@ -70,7 +76,7 @@ def save_link(store: Store, now: Link | None) -> None:
 
 
 def _path(store: Store, team: str, *host: str) -> str:
-    return store.path(outbox.FOLDER, names.key(team), "hosts", *map(names.key, host))
+    return store.path(FOLDER, names.key(team), "hosts", *map(names.key, host))
 
 
 def host(store: Store, team: str, name: str) -> Host | None:
@@ -89,8 +95,17 @@ def present(store: Store, team: str) -> list[Host]:
     return [each for each in known(store, team) if each.until > now]
 
 
+def connected(store: Store, name: str) -> Host | None:
+    """Return the host, if both it and we are connected."""
+    ours = link(store)
+    if not (ours and ours.connected and is_relaying(store)):
+        return None
+    found = host(store, ours.team, name)
+    return found if found and found.until > store.clock.time() else None
+
+
 def save(store: Store, team: str, heard: Host) -> None:
-    folder = store.folder(outbox.FOLDER, names.key(team), "hosts", durable=True)
+    folder = store.folder(FOLDER, names.key(team), "hosts", durable=True)
     store.replace(os.path.join(folder, names.key(heard.name)), message.dump(heard._asdict()), durable=False)
 
 

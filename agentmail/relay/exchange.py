@@ -6,15 +6,15 @@ from contextlib import suppress
 from itertools import islice
 
 from agentmail.errors import BadMessage
-from agentmail.relay import faults, presence, wire
-from agentmail.relay.agenda import AUDIT, CARD, DEBTS, EVERY, NAME, OUTBOX, TIDY, Agenda
-from agentmail.relay.arrivals import Arrivals, Debt
+from agentmail.relay import faults, heartbeats, wire
+from agentmail.relay.agenda import AUDIT, EVERY, HEARTBEAT, NAME, OUTBOX, OWED_RECEIPTS, TIDY, Agenda
+from agentmail.relay.arrivals import Arrivals, OwedReceipt
 from agentmail.relay.departures import Departures
 from agentmail.relay.faults import Fault, Refused
-from agentmail.relay.namesakes import Claim
-from agentmail.relay.server import KEPT_FOR, MAIL, RECEIPTS, Parcel, Server
-from agentmail.store import outbox
-from agentmail.store.relay_settings import RelaySettings, is_label
+from agentmail.relay.namesakes import HostBid
+from agentmail.relay.server import KEPT_FOR, MAIL, RECEIPTS, Parcel, TeamStreams
+from agentmail.remote import outbox
+from agentmail.remote.relay_settings import RelaySettings, is_label
 from agentmail.store.store import Store
 from agentmail.system import files
 
@@ -22,22 +22,22 @@ _PARCELS_A_TURN = 8
 _IN_A_STREAM, _TO_FILL = 0.01, 0.1
 
 
-class Session:
+class Exchange:
     def __init__(
         self,
         store: Store,
         settings: RelaySettings,
-        server: Server,
+        server: TeamStreams,
         agenda: Agenda,
-        claim: Claim,
+        bid: HostBid,
         report: Callable[[Fault | None], None],
     ) -> None:
         """`report` hears after each turn of what the server refuses, or that all is well."""
         self._store, self._settings, self._server = store, settings, server
-        self._agenda, self._claim, self._report = agenda, claim, report
+        self._agenda, self._bid, self._report = agenda, bid, report
         self._arrivals, self._departures = Arrivals(store, settings.team), Departures(store, settings.team)
-        self._presence = presence.Presence(store, settings.team, settings.host)
-        self._cards: dict[str, tuple[bytes, float]] = {}
+        self._heartbeats = heartbeats.Heartbeats(store, settings.team, settings.host)
+        self._heard: dict[str, tuple[bytes, float]] = {}
         self._shown: tuple[dict[str, str] | None, float] = None, 0
         self._survey: asyncio.Task[dict[str, str]] | None = None
         self._refusals: dict[str, Refused] = {}
@@ -52,50 +52,50 @@ class Session:
         # No more mail is taken: this machine may be about to vanish.
         while await self._forward():
             pass
-        while await self._pay_debts():
+        while await self._send_owed_receipts():
             pass
-        await self._server.show(self._presence.card(self._shown[0] or {}, self._server.room, leaving=True))
+        await self._server.show(self._heartbeats.heartbeat(self._shown[0] or {}, self._server.room, leaving=True))
 
     async def _join(self) -> None:
         self._arrivals.recover()
         await self._server.prepare()
-        self._claim.beaten = False
-        await self._server.answer_to_name(self._claim.hear)
+        self._bid.beaten = False
+        await self._server.answer_to_name(self._bid.hear)
         await self._check_name()
-        await self._server.listen(self._on_bell, self._on_card)
+        await self._server.listen(self._on_bell, self._on_heartbeat)
         await self._audit()
         with suppress(Refused):
-            await self._show(await asyncio.to_thread(presence.agents, self._store))
-        cards = [card async for card in self._server.cards()]
+            await self._show(await asyncio.to_thread(heartbeats.agents, self._store))
+        shown = [each async for each in self._server.heartbeats()]
         # Ours is about the newest, so it tells the server's time, whatever our own clock says.
-        behind = self._store.clock.time() - max((card.at for card in cards), default=0)
-        self._cards = {card.origin: (card.data, card.at + behind) for card in cards} | self._cards
-        for job in (OUTBOX, MAIL, RECEIPTS, DEBTS):
+        behind = self._store.clock.time() - max((each.at for each in shown), default=0)
+        self._heard = {each.origin: (each.data, each.at + behind) for each in shown} | self._heard
+        for job in (OUTBOX, MAIL, RECEIPTS, OWED_RECEIPTS):
             self._agenda.call(job)
 
     def _on_bell(self, kind: str) -> None:
         if kind in (MAIL, RECEIPTS):
             self._agenda.call(kind)
 
-    def _on_card(self, host: str, data: bytes) -> None:
-        self._cards[host] = data, self._store.clock.time()
+    def _on_heartbeat(self, host: str, data: bytes) -> None:
+        self._heard[host] = data, self._store.clock.time()
         self._agenda.call(OUTBOX)  # any turn will do
 
     async def _turn(self) -> None:
-        # A card is read before the mail and shown after it, so "offline" never overtakes an agent's last reply.
-        cards, self._cards = self._cards, {}
+        # A heartbeat is read before the mail and shown after it, so "offline" never overtakes an agent's last reply.
+        heard, self._heard = self._heard, {}
         agents = self._surveyed()
         jobs = {
             NAME: self._check_name,
             OUTBOX: self._forward,
             MAIL: self._take_mail,
             RECEIPTS: self._take_receipts,
-            DEBTS: self._pay_debts,
+            OWED_RECEIPTS: self._send_owed_receipts,
             AUDIT: self._audit,
             TIDY: self._tidy,
         }
         for job, work in jobs.items():
-            if self._claim.beaten:
+            if self._bid.beaten:
                 raise faults.name_taken(self._settings.host, self._settings.team)
             if self._agenda.take(job):
                 try:
@@ -104,8 +104,8 @@ class Session:
                     self._refusals.pop(job, None)
                 except Refused as refusal:  # a full server is emptied only by hosts that go on taking their mail
                     self._refusals[job] = refusal
-        for host, (data, at) in cards.items():
-            self._presence.hear(host, data, at)
+        for host, (data, at) in heard.items():
+            self._heartbeats.hear(host, data, at)
         if agents is not None:
             with suppress(Refused):
                 await self._show(agents)
@@ -117,26 +117,26 @@ class Session:
         if self._survey and self._survey.done():
             agents, self._survey = self._survey.result(), None
             self._agenda.call(OUTBOX)
-        if self._agenda.take(CARD):
+        if self._agenda.take(HEARTBEAT):
             if self._survey:
-                self._agenda.call(CARD)
+                self._agenda.call(HEARTBEAT)
             else:
-                self._survey = asyncio.create_task(asyncio.to_thread(presence.agents, self._store))
+                self._survey = asyncio.create_task(asyncio.to_thread(heartbeats.agents, self._store))
                 self._survey.add_done_callback(lambda _: self._agenda.call(OUTBOX))
         return agents
 
     async def _check_name(self) -> bool:
-        if answer := await self._server.call_own_name(self._claim.spoken()):
-            self._claim.hear(answer)
-        if self._claim.beaten:
+        if answer := await self._server.call_own_name(self._bid.spoken()):
+            self._bid.hear(answer)
+        if self._bid.beaten:
             raise faults.name_taken(self._settings.host, self._settings.team)
-        self._claim.holds = True
+        self._bid.holds = True
         return False
 
     async def _show(self, agents: dict[str, str]) -> None:
         now, (before, at) = self._store.clock.monotonic(), self._shown
-        if agents != before or now - at > self._presence.interval() - EVERY[CARD] / 2:
-            await self._server.show(self._presence.card(agents, self._server.room))
+        if agents != before or now - at > self._heartbeats.interval() - EVERY[HEARTBEAT] / 2:
+            await self._server.show(self._heartbeats.heartbeat(agents, self._server.room))
             self._shown = agents, now
 
     async def _forward(self) -> bool:
@@ -155,7 +155,7 @@ class Session:
 
     async def _drain(self, kind: str) -> bool:
         for _ in range(_PARCELS_A_TURN):
-            if self._claim.beaten or (kind == MAIL and self._agenda.stopping.is_set()):
+            if self._bid.beaten or (kind == MAIL and self._agenda.stopping.is_set()):
                 return False
             if (parcel := await self._server.take(kind)) is None:
                 return False
@@ -184,18 +184,18 @@ class Session:
     async def _take_receipts(self) -> bool:
         return await self._drain(RECEIPTS)
 
-    async def _tell(self, host: str, receipts: list[wire.Receipt]) -> None:
+    async def _tell(self, host: str, receipts: list[wire.HostReceipt]) -> None:
         for group in wire.pack(map(wire.receipt_line, receipts), self._server.room):
             await self._server.put(RECEIPTS, host, wire.parcel(group))
 
-    async def _pay_debts(self) -> bool:
-        by_host: dict[str, list[Debt]] = {}
-        for debt in islice(self._arrivals.debts(), _PARCELS_A_TURN * wire.MOST_ITEMS):
-            by_host.setdefault(debt.host, []).append(debt)
-        for host, debts in by_host.items():
-            await self._tell(host, [debt.receipt for debt in debts])
-            for debt in debts:
-                files.remove(debt.path)
+    async def _send_owed_receipts(self) -> bool:
+        by_host: dict[str, list[OwedReceipt]] = {}
+        for owed in islice(self._arrivals.owed_receipts(), _PARCELS_A_TURN * wire.MOST_ITEMS):
+            by_host.setdefault(owed.host, []).append(owed)
+        for host, owed_receipts in by_host.items():
+            await self._tell(host, [owed.receipt for owed in owed_receipts])
+            for owed in owed_receipts:
+                files.remove(owed.path)
         return bool(by_host)
 
     async def _audit(self) -> bool:
@@ -218,5 +218,5 @@ class Session:
     async def _tidy(self) -> bool:
         self._departures.tidy()
         self._arrivals.seen.forget_old()
-        self._presence.forget_before(self._store.clock.time() - KEPT_FOR)
+        self._heartbeats.forget_before(self._store.clock.time() - KEPT_FOR)
         return False

@@ -1,4 +1,4 @@
-"""Which mailman is on duty. The lock decides; the pid file only informs."""
+"""Which mailman serves the store. The lock decides; the pid file only informs."""
 
 import os
 import time
@@ -17,14 +17,14 @@ def is_taken(store: Store) -> bool:
 
 
 def pid(store: Store) -> int | None:
-    """The pid on file, which means something only while the duty is taken."""
+    """The pid on file, which means something only while the lock is taken."""
     try:
         return int(files.read(store.path(PID_FILE), 32))
     except (OSError, ValueError):
         return None
 
 
-class Duty:
+class MailmanLock:
     def __init__(self, store: Store) -> None:
         self._store, self._lock = store, store.lock(_LOCK)
 

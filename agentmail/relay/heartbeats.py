@@ -1,4 +1,4 @@
-"""Who is where: this host's card for the others, and theirs written down for our commands."""
+"""Who is where: this host's heartbeat for the others, and theirs written down for our commands."""
 
 from contextlib import suppress
 
@@ -8,14 +8,15 @@ from agentmail.mail import asking, whereabouts
 from agentmail.mail.roster import Roster
 from agentmail.mail.whereabouts import Panes
 from agentmail.relay import wire
-from agentmail.store import hosts, ignore, names
-from agentmail.store.hosts import Host
-from agentmail.store.relay_settings import is_label
+from agentmail.remote import hosts
+from agentmail.remote.hosts import Host
+from agentmail.remote.relay_settings import is_label
+from agentmail.store import ignore, names
 from agentmail.store.store import Store
 from agentmail.terminals.pane import Unreachable
 
 SHOW_EVERY = 5.0
-_CARDS_A_SECOND = 10  # in the whole team: each goes to every host
+_HEARTBEATS_A_SECOND = 10  # in the whole team: each goes to every host
 _MISSED = 3
 
 
@@ -33,34 +34,34 @@ def agents(store: Store) -> dict[str, str]:
     return dict(agent for key, agent in sorted(found.items()) if key not in ignored)
 
 
-class Presence:
+class Heartbeats:
     def __init__(self, store: Store, team: str, own: str) -> None:
         self._store, self._team, self._own = store, team, own
         self._until: dict[str, float] = {}
 
     def interval(self) -> float:
-        """Between two cards that say the same. It grows with the team."""
+        """Between two heartbeats that say the same. It grows with the team."""
         now = self._store.clock.time()
-        return max(SHOW_EVERY, sum(until > now for until in self._until.values()) / _CARDS_A_SECOND)
+        return max(SHOW_EVERY, sum(until > now for until in self._until.values()) / _HEARTBEATS_A_SECOND)
 
-    def card(self, listed: dict[str, str], room: int, *, leaving: bool = False) -> wire.Card:
-        card = wire.Card(listed, 0 if leaving else _MISSED * self.interval())
-        while len(wire.card_parcel(card)) > room and card.agents:
+    def heartbeat(self, listed: dict[str, str], room: int, *, leaving: bool = False) -> wire.Heartbeat:
+        heartbeat = wire.Heartbeat(listed, 0 if leaving else _MISSED * self.interval())
+        while len(wire.heartbeat_parcel(heartbeat)) > room and heartbeat.agents:
             self._store.warn("this host has too many agents to list them all for the others; --create reaches the rest")
-            card = card._replace(agents=dict(list(card.agents.items())[: len(card.agents) // 2]))
-        return card
+            heartbeat = heartbeat._replace(agents=dict(list(heartbeat.agents.items())[: len(heartbeat.agents) // 2]))
+        return heartbeat
 
     def hear(self, host: str, data: bytes, at: float) -> None:
         """`at` is by our own clock."""
         if host == self._own or not is_label(host):
             return
         try:
-            card = wire.card(data)
+            heartbeat = wire.heartbeat(data)
         except BadMessage as error:
             self._store.warn(f"the host {host} cannot be listed: {error}")
             return
-        self._until[host] = until = float(at + card.good_for)
-        hosts.save(self._store, self._team, Host(host, until, card.agents))
+        self._until[host] = until = float(at + heartbeat.good_for)
+        hosts.save(self._store, self._team, Host(host, until, heartbeat.agents))
 
     def forget_before(self, cutoff: float) -> None:
         for host in hosts.known(self._store, self._team):

@@ -8,12 +8,13 @@ from typing import Any, Self
 
 from agentmail import text
 from agentmail.errors import AgentmailError, BadMessage
-from agentmail.store import archive, message, names, outbox
+from agentmail.remote.outbox import Outbox
+from agentmail.remote.relay_settings import is_label
+from agentmail.store import archive, message, names
 from agentmail.store.delivery import Copy, deliver
+from agentmail.store.destination import Destination
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
-from agentmail.store.outbox import Outbox
-from agentmail.store.relay_settings import is_label
 from agentmail.store.store import Store
 from agentmail.system import files
 
@@ -55,7 +56,7 @@ class Retry:
 
     def send(self, copies: list[Copy]) -> None:
         """The record is durable before any copy is, and holds the payload until all are."""
-        bare = [(_label(c.mailbox), {k: v for k, v in c.envelope.items() if k != "payload"}) for c in copies]
+        bare = [(c.destination.label, {k: v for k, v in c.envelope.items() if k != "payload"}) for c in copies]
         record = {"at": self._store.clock.time(), "digest": self._digest, "copies": bare}
         self._save(record | {"payload": copies[0].envelope["payload"]})
         self._complete(record, copies, copies)
@@ -63,7 +64,7 @@ class Retry:
     def _complete(self, record: dict[str, Any], copies: list[Copy], missing: list[Copy]) -> None:
         deliver(self._store, missing)
         for copy in copies if len(missing) < len(copies) else ():
-            copy.mailbox.sync()  # the earlier try may have stopped short of this
+            copy.destination.sync()  # the earlier try may have stopped short of this
         self._save({name: value for name, value in record.items() if name != "payload"})
 
     def _save(self, record: dict[str, Any]) -> None:
@@ -88,25 +89,20 @@ class Retry:
         )
 
 
-def _label(box: Mailbox) -> str:
-    """A mailbox's key, or TEAM/HOST for an outbox."""
-    return f"{box.team}/{box.host}" if isinstance(box, Outbox) else box.key
-
-
 def _is_label(label: str) -> bool:
+    """Tell whether it is a mailbox's key, or an outbox's TEAM/HOST."""
     return names.is_key(label) or (label.count("/") == 1 and all(map(is_label, label.split("/"))))
 
 
-def _box(store: Store, label: str) -> Mailbox:
+def _box(store: Store, label: str) -> Destination:
     return Outbox(store, *label.split("/")) if "/" in label else Mailbox(store, label)
 
 
 def _has_arrived(copy: Copy) -> bool:
     """The mailbox first: a reader writes the receipt before it removes the file."""
     message_id = copy.envelope["id"]
-    boxes = map(box.at, outbox.STAGES) if isinstance(box := copy.mailbox, Outbox) else [box]
-    unread = any(message.id_in_name(file) == message_id for each in boxes for file in each.files())
-    return unread or archive.receipt(copy.mailbox.store, message_id) is not None
+    destination = copy.destination
+    return destination.holds(message_id) or archive.receipt(destination.store, message_id) is not None
 
 
 def forget_old(store: Store) -> None:

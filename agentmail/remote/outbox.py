@@ -1,18 +1,23 @@
 """Mail for other hosts. The sender's copy moves from folder to folder as the message gets further."""
 
 import os
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from agentmail.errors import BadMessage
-from agentmail.store import archive, bundles, message, names, order
-from agentmail.store.mailbox import Mailbox
-from agentmail.store.relay_settings import is_label
+from agentmail.errors import AgentmailError, BadMessage
+from agentmail.remote import bundles, hosts
+from agentmail.remote.hosts import FOLDER
+from agentmail.remote.relay_settings import is_label
+from agentmail.store import archive, message, names, order
+from agentmail.store.destination import Destination, Tracked
+from agentmail.store.folder import MessageFolder
 from agentmail.store.store import Store
 from agentmail.system import files
 from agentmail.system.lock import Lock
 
-FOLDER = "relay"
+FOR_A_HOST = 5.0
+"""How long a receipt from a connected host is waited for."""
 BELL = "outbox.bell"
 _RECALL = "-recall.json"
 
@@ -27,13 +32,12 @@ STAGES = (WAITING, LEAVING, ON_SERVER, DELIVERED)
 UNSENT = (WAITING, LEAVING)
 
 
-class Shelf(Mailbox):
+class RelayFolder(MessageFolder):
     """A folder of messages under `relay/`, which no agent reads."""
 
     def __init__(self, store: Store, key: str, *parts: str) -> None:
-        super().__init__(store, key)
         self._parts = (FOLDER, *parts)
-        self.folder = store.path(*self._parts)
+        super().__init__(store, key, store.path(*self._parts))
         self._made = False
 
     def make(self) -> None:
@@ -42,12 +46,13 @@ class Shelf(Mailbox):
             self._made = True
 
 
-class Outbox(Shelf):
+class Outbox(RelayFolder, Destination):
     """The mail for one host, at one stage."""
 
     def __init__(self, store: Store, team: str, host: str, stage: str = WAITING) -> None:
         super().__init__(store, names.key(f"@{host}"), names.key(team), stage, names.key(host))
         self.team, self.host, self.stage = team, host, stage
+        self.label = f"{team}/{host}"
         self._last_read = b""
         self.reads_ahead = False
         """Whether a bundle is read once for all its messages. That is for one who knows that their files stay."""
@@ -82,7 +87,50 @@ class Outbox(Shelf):
     def by_id(self) -> dict[str, str]:
         return {_id_of(file): file for file in self.files()}
 
-    def ask_back(self, original: message.Envelope) -> None:
+    def holds(self, message_id: str) -> bool:
+        """Tell whether the message is at any stage."""
+        return any(message_id in self.at(stage).by_id() for stage in STAGES)
+
+    def look(self, file: str) -> Tracked | None:
+        """Find the message at this stage or a later one, since it may have moved on after it was listed."""
+        if is_recall(file):
+            return None
+        for stage in STAGES[STAGES.index(self.stage) :]:
+            with suppress(BadMessage, OSError):
+                return self.at(stage)._track(file)
+        return None
+
+    def _track(self, file: str) -> Tracked:
+        envelope = self.read(file)
+        grace = 0 if self.stage == WAITING else FOR_A_HOST  # it may have been read at the last moment
+        if message.is_expired(envelope, self.store.clock.time() - grace):
+            return Tracked(envelope, "expired", str(envelope["expires_at"]), self, file)
+        where = WAITING if self.stage in UNSENT else self.stage
+        return Tracked(envelope, "unread", None, self, file, where)
+
+    def withdraw(self, found: Tracked, file: str) -> None:
+        """Settle the message if it is still waiting. After that only its host can say, and this raises until it has."""
+        waiting = self.at(WAITING)
+        with lock(self.store):
+            if self.store.has(waiting.path(file)):
+                waiting.settle(file, found.state_once_withdrawn, self.store.clock.time())
+                waiting.sync()
+                return
+        if found.state != "expired":
+            waiting._ask_back(found.envelope)
+            self._wait_for_receipt(found.envelope["id"])
+
+    def _wait_for_receipt(self, message_id: str) -> None:
+        deadline = time.monotonic() + FOR_A_HOST
+        while not archive.receipt(self.store, message_id) or self.holds(message_id):
+            if time.monotonic() > deadline or not hosts.connected(self.store, self.host):
+                raise AgentmailError(
+                    f"message #{message_id} has left for the host {self.host}, which has not answered; "
+                    f"a recall follows it, and `agentmail show {message_id} --wait` tells whether that came in time"
+                )
+            time.sleep(0.02)
+
+    def _ask_back(self, original: message.Envelope) -> None:
         """Queue a request that follows the message, and has the far host recall it."""
         request = message.compose(original["from"], original["to"], "recall", self.store.clock.time())
         request |= {"to_host": self.host, "recalls": original["id"]}

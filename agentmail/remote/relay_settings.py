@@ -22,7 +22,7 @@ _Found = dict[str, tuple[str, str]]
 """Each value, and where it was written."""
 
 
-class Address(NamedTuple):
+class ServerAddress(NamedTuple):
     url: str
     """Without its login."""
     user: str | None = None
@@ -30,7 +30,7 @@ class Address(NamedTuple):
 
 
 class RelaySettings(NamedTuple):
-    servers: tuple[Address, ...]
+    servers: tuple[ServerAddress, ...]
     team: str
     host: str
     token: str | None = None
@@ -85,7 +85,7 @@ def _in_environment() -> _Found:
     return found
 
 
-def _address(written: str, what: str) -> Address:
+def _address(written: str, what: str) -> ServerAddress:
     from urllib.parse import unquote, urlsplit
 
     try:
@@ -94,7 +94,7 @@ def _address(written: str, what: str) -> Address:
         plain = re.fullmatch(r"[\w.:-]+", name) and not (url.path.strip("/") or url.query or url.fragment)
         if plain and url.scheme in ("nats", "tls"):
             place = f"{url.scheme}://{f'[{name}]' if ':' in name else name}:{url.port or 4222}"
-            return Address(place, *(part and unquote(part) for part in (url.username, url.password)))
+            return ServerAddress(place, *(part and unquote(part) for part in (url.username, url.password)))
     except ValueError:
         pass
     raise AgentmailError(f"{what} is not a server's address; write nats://HOST:PORT or tls://HOST:PORT")

@@ -1,0 +1,84 @@
+"""Agents on other hosts, as this store's files show them."""
+
+import os
+from functools import cached_property
+from typing import NamedTuple
+
+from agentmail.errors import AgentmailError, RecipientNotFound
+from agentmail.remote import hosts, relay_settings
+from agentmail.remote.hosts import Host
+from agentmail.remote.outbox import Outbox
+from agentmail.remote.progress import RESTART, trouble
+from agentmail.store.store import Store
+
+
+class Membership(NamedTuple):
+    team: str
+    host: str
+
+
+def membership(store: Store) -> Membership | None:
+    """Where this store stands: as its mailman says, else as our own settings do, else as the last mailman did."""
+    link = hosts.link(store)
+    if not (link and hosts.is_relaying(store)) and (settings := relay_settings.load(store)):
+        return Membership(settings.team, settings.host)
+    return Membership(link.team, link.host) if link else None
+
+
+class Directory:
+    """The other hosts. What it has found, it does not read again."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._made_at = store, store.clock.monotonic()
+        self._hosts: dict[str, Host | None] = {}
+        self._outboxes: dict[str, Outbox] = {}
+
+    @property
+    def is_fresh(self) -> bool:
+        """Whether it may serve the next of a stream of sends."""
+        return self._store.clock.monotonic() - self._made_at < 0.1
+
+    @cached_property
+    def membership(self) -> Membership:
+        if (found := membership(self._store)) is None:
+            raise RecipientNotFound(
+                "recipient not found: NAME@HOST is an agent on another machine, and no relay is set; "
+                "set AGENTMAIL_RELAY, or for a name that holds an `@` use -r NAME"
+            )
+        if (wanted := os.environ.get("AGENTMAIL_TEAM", "").strip().lower()) not in ("", found.team):
+            raise AgentmailError(
+                f"AGENTMAIL_TEAM is {wanted[:63]}, but this store's mailman joined the team {found.team}; "
+                f"unset it, or run `{RESTART}`"
+            )
+        if self._store.exists() and not self._store.is_local():
+            raise AgentmailError(f"{self._store.root} is committed to git, so nothing in it is relayed; delete it")
+        return found
+
+    def outbox(self, host: str) -> Outbox:
+        return self._outboxes.get(host) or self._outboxes.setdefault(
+            host, Outbox(self._store, self.membership.team, host)
+        )
+
+    def check(self, name: str, host: str, *, create: bool) -> None:
+        """Raises unless the agent has been seen, however long ago."""
+        if not (create or self._has_seen(name, host)):
+            self._hosts[host] = hosts.host(self._store, self.membership.team, host)
+            if not self._has_seen(name, host):
+                raise RecipientNotFound(f"recipient not found: {name}@{host}; {self._hint(name, host)}")
+
+    def _has_seen(self, name: str, host: str) -> bool:
+        return (seen := self._hosts.get(host)) is not None and seen.status_of(name) is not None
+
+    def _hint(self, name: str, host: str) -> str:
+        from difflib import get_close_matches
+
+        known = [
+            f"{agent}@{each.name}" for each in hosts.known(self._store, self.membership.team) for agent in each.agents
+        ]
+        if near := get_close_matches(f"{name}@{host}", known, cutoff=0.7):
+            return f"did you mean {' or '.join(near)}? --create writes to one that has not been seen yet"
+        missing = "that agent" if self._hosts[host] else "that host"
+        why = trouble(self._store) or "`agentmail recipients` lists the names"
+        return (
+            f"{missing} has not been seen in the team {self.membership.team}, and --create writes to it anyway; {why}"
+        )
