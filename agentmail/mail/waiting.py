@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from agentmail.errors import TimedOut
 from agentmail.mail.receiving import Reader, Show
 from agentmail.store import abort
+from agentmail.store.folder import MessageFolder
 from agentmail.system.watch import Watch
 
 LOOK_EVERY = 0.1
