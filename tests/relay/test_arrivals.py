@@ -12,7 +12,7 @@ from agentmail.errors import BadMessage
 from agentmail.relay import wire
 from agentmail.relay.arrivals import Arrivals
 from agentmail.relay.departures import GIVE_UP_AFTER, Departures
-from agentmail.relay.namesakes import Claim
+from agentmail.relay.namesakes import HostBid
 from agentmail.remote import outbox
 from agentmail.system import files
 from tests.support.team import eventually
@@ -123,8 +123,10 @@ def test_a_receipt_counts_only_from_the_right_host_and_is_not_awaited_for_ever(t
     departures = Departures(store, "crew")
     for consignment in departures.due(100):
         consignment.accepted()
-    departures.learn("c", [wire.Receipt(refused, "read", NOW)])
-    departures.learn("b", [wire.Receipt(refused, "refused", NOW, "no"), wire.Receipt(unanswered, "stored", NOW)])
+    departures.learn("c", [wire.HostReceipt(refused, "read", NOW)])
+    departures.learn(
+        "b", [wire.HostReceipt(refused, "refused", NOW, "no"), wire.HostReceipt(unanswered, "stored", NOW)]
+    )
     assert "it is refused" in team.run(None, "show", refused, "--wait").err
     departures.tidy()
     assert [box.stage for box in outbox.boxes(store)] == ["delivered"]
@@ -173,9 +175,9 @@ def test_any_fields_are_either_refused_or_mail(fields):
 
 @pytest.mark.parametrize("newcomer_holds", [False, True])
 def test_of_two_claims_to_a_name_exactly_one_gives_way(clock, newcomer_holds):
-    first = Claim(clock)
+    first = HostBid(clock)
     clock.advance(1)
-    (second := Claim(clock)).holds = newcomer_holds
+    (second := HostBid(clock)).holds = newcomer_holds
     for noise in (b"", b"[]", b"7", b'["a", "b", "c"]', first.spoken()):
         first.hear(noise)
     assert not first.beaten

@@ -13,7 +13,8 @@ import portalocker  # noqa: F401
 import typer
 
 from agentmail.cli import app, main
-from agentmail.store import go_import, retries  # noqa: F401
+from agentmail.mail import retries  # noqa: F401
+from agentmail.store import go_import  # noqa: F401
 
 # All is loaded and built once, before the forks.
 BUILT = app.build()

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import nats
 
-from agentmail.relay.diagnosis import Finding
+from agentmail.relay.diagnosis import RelayCheck
 from agentmail.remote import hosts
 from agentmail.store import location
 from agentmail.store.store import Store
@@ -75,7 +75,7 @@ class Host:
     def findings(self, env=None):
         """What `doctor` says of the relay."""
         said = [each for each in self.run(None, "doctor", "--json", env=env).objects if each["topic"] == "relay"]
-        return [Finding(each["level"] == "ok", each["text"], each["fix"]) for each in said]
+        return [RelayCheck(each["level"] == "ok", each["text"], each["fix"]) for each in said]
 
     def listed(self):
         return {row["name"]: row["status"] for row in self.ok(None, "top", "--json").objects}
