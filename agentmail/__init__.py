@@ -1,8 +1,8 @@
 """Mailboxes for coding agents, and a mailman that wakes them. Only what this file exports is public."""
 
 from agentmail.errors import Aborted, AgentmailError, BadMessage, NoName, RecipientNotFound, TimedOut
+from agentmail.version import __version__
 
-__version__ = "1.0.0"
 __all__ = [
     "Aborted",
     "Agent",

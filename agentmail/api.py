@@ -9,11 +9,12 @@ from typing import Any, overload
 
 from agentmail import terminals
 from agentmail.errors import AgentmailError, TimedOut, explain
+from agentmail.identity import stores
+from agentmail.identity.caller import Caller, identify
+from agentmail.identity.panes import Panes
 from agentmail.mail import asking, roster, tracking, waiting
-from agentmail.mail.identity import Caller, identify
 from agentmail.mail.receiving import Claims, Reader
 from agentmail.mail.sending import Draft, Sender
-from agentmail.mail.whereabouts import Panes
 from agentmail.store import location, names
 from agentmail.store.destination import AlreadyRead
 from agentmail.store.mailbox import Claim
@@ -71,10 +72,10 @@ class Agent:
 
     def __init__(self, name: str | None = None, root: str | os.PathLike[str] | None = None) -> None:
         with _our_errors():
-            where = location.here() if root is None else location.of_store_or_project(os.fspath(root))
+            where = stores.of_command() if root is None else location.of_store_or_project(os.fspath(root))
             self._store = Store(where, logging.getLogger("agentmail").warning)
             caller = Caller(names.checked(name), terminals.own_address()) if name is not None else None
-            self._sender = Sender(self._store, caller or identify(self._store, Panes()), counts_hops=False)
+            self._sender = Sender(self._store, caller or identify(self._store, Panes(self._store)), counts_hops=False)
             # Code takes its own mail. Recording the pane that it runs in would have wakes typed there.
             self._reader = Reader(self._store, self._sender.caller._replace(address=None), counts_hops=False)
 

@@ -39,7 +39,7 @@ class Target(NamedTuple):
 
 
 def version() -> str:
-    return str(re.findall(r'__version__ = "(.+)"', (ROOT / "agentmail" / "__init__.py").read_text("utf-8"))[0])
+    return str(re.findall(r'__version__ = "(.+)"', (ROOT / "agentmail" / "version.py").read_text("utf-8"))[0])
 
 
 def machine() -> str:

@@ -3,12 +3,15 @@ import shutil
 import signal
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from agentmail.store.mailman_lock import MailmanLock
 from tests.support.clock import FakeClock
+from tests.support.mailman import SteppedMailman
 from tests.support.team import Team, under_wine
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
@@ -16,6 +19,14 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and its children would too
 if under_wine():  # it lacks CopyFile2, and shutil has another way
     vars(sys.modules["_winapi"]).pop("CopyFile2", None)
+
+if sys.platform != "win32":  # commands that run in this process claim a pane, which another terminal would disprove
+    import fcntl
+    import termios
+
+    with suppress(OSError), open("/dev/tty") as terminal:
+        if os.getsid(0) != os.getpid():
+            fcntl.ioctl(terminal, termios.TIOCNOTTY)
 
 _KEPT = ("PATH", "SYSTEMROOT", "COMSPEC", "TEMP", "TMP", "CI", "WINE", "COVERAGE_", "PYTEST_", "LD_LIBRARY_PATH")
 
@@ -70,3 +81,20 @@ def store(team, clock):
     opened = team.open_store(clock)
     opened.make()
     return opened
+
+
+@pytest.fixture
+def no_mailman_starts(team, store):
+    """A store whose mailman's lock is held, so that no hook starts one."""
+    lock = MailmanLock(store)
+    lock.take()
+    yield
+    lock.leave()
+
+
+@pytest.fixture
+def mailman(team, clock):
+    """A mailman that runs once it is opened."""
+    stepped = SteppedMailman(team, clock)
+    yield stepped
+    stepped.close()

@@ -5,12 +5,11 @@ from itertools import count
 from typing import Any
 
 from agentmail import durations, text
-from agentmail.cli import lines, output
-from agentmail.cli.send import note_delays
+from agentmail.cli import lines, notes, output
 from agentmail.errors import Aborted, AgentmailError, BadMessage
+from agentmail.identity.panes import Panes
 from agentmail.mail import roster
 from agentmail.mail.sending import Draft, Sender
-from agentmail.mail.whereabouts import Panes
 from agentmail.store import message
 from agentmail.store.delivery import Copy
 from agentmail.store.message import Envelope
@@ -54,7 +53,7 @@ class _Batch:
         self._sender, self._defaults = sender, defaults
         self._pending: list[Copy] = []
         self._told: set[str] = set()
-        self._panes = Panes()
+        self._panes = Panes(self._sender.store)
         self.refused = 0
 
     def add(self, number: int, line: str) -> None:
@@ -87,13 +86,13 @@ class _Batch:
         if pending := self._pending:
             self._pending = []
             self._report(self._sender.deliver(pending))
-        self._panes = Panes()
+        self._panes = Panes(self._sender.store)
 
     def _report(self, sent: list[Envelope]) -> None:
         output.write("".join(text.json_line({"id": each["id"], "to": each["to"]}) + "\n" for each in sent), sys.stdout)
         if first := {each["to"]: each for each in sent if each["to"] not in self._told}:
             self._told.update(first)
-            note_delays(self._sender, self._panes, list(first.values()))
+            notes.tell_of_delays(self._sender, self._panes, list(first.values()))
 
 
 def send_batch(sender: Sender, defaults: Draft) -> int:

@@ -3,47 +3,32 @@
 import json
 import os
 import sys
-from typing import Any
+from contextlib import suppress
 
-from agentmail import text
-from agentmail.agents import kind as kinds
-from agentmail.agents.kind import Kind
+from agentmail import clis, text
 from agentmail.cli import output
+from agentmail.clis.base import Adapter, Event, Moment
 from agentmail.errors import AgentmailError, AlreadyRunning, explain
-from agentmail.mail.onboarding import WAKE_LINE
+from agentmail.identity import stores
+from agentmail.store import location
 from agentmail.store.store import Store
 from agentmail.system import streams
+from agentmail.wake import WAKE_LINE
 
 REWAKE = 2
 
 
 def run(words: list[str] | None = None) -> int:
-    name, *rest = words or [""]
-    if name != "mailman" and (name not in kinds.NAMES or rest[:1] not in ([], ["wait"])):
-        raise AgentmailError(f"give one of {', '.join(kinds.NAMES)}; `agentmail setup` installs the hooks")
-    # Claude Code runs its hooks in whichever folder the agent has moved to.
-    if name == "claude" and os.path.isdir(project := os.environ.get("CLAUDE_PROJECT_DIR", "")):
-        os.chdir(project)
-    event = _stdin()
-    store = output.store()
-    if not (os.path.isdir(store.root) and store.is_local() and store.exists()):
-        return 0
-    try:
-        if name == "mailman":
-            return _keep(store)
-        if rest:
-            return _wait(store, kinds.named(name), *rest[1:3])
-        from agentmail.agents.hooks import Hook
-
-        Hook(store, kinds.named(name), _parsed(event), output.say_json).run()
-    except Exception as error:
-        from agentmail.mailman.log import Log
-
-        Log(store.root, to_file=True)(f"a hook of {name} failed: {explain(error)}")
-        if isinstance(error, AgentmailError):
-            raise AgentmailError(str(error)) from None
-        raise
-    return 0
+    match words:
+        case ["mailman"]:
+            return _serve_as_mailman()
+        case ["hold", token, descriptor]:
+            return _hold(token, int(descriptor))
+        case [name] if name in clis.MODULES:
+            return _handle(clis.named(name))
+        case [name, "wait", *rest] if name in clis.MODULES:
+            return _wait(clis.named(name), *rest[:2])
+    raise AgentmailError(f"give one of {', '.join(clis.MODULES)}; `agentmail setup` installs the hooks")
 
 
 def _stdin() -> bytes:
@@ -53,34 +38,106 @@ def _stdin() -> bytes:
     return b"".join(iter(lambda: streams.read_some(sys.stdin), b""))
 
 
-def _parsed(event: bytes) -> dict[str, Any]:
+def _store(adapter: Adapter, conversation: str | None) -> Store | None:
+    """Return the store that the session started with, or else that of its project. None means that there is none."""
+    if place := stores.of_hook(conversation):
+        store = output.store(place)
+        if not os.path.isdir(store.root):
+            from agentmail.identity import registry
+
+            registry.restore(store)
+    else:
+        project = os.environ.get(adapter.project_variable, "")
+        if os.path.isdir(project):
+            os.chdir(project)
+        store = output.store(location.here())
+    return store if _is_usable(store) else None
+
+
+def _is_usable(store: Store) -> bool:
+    return os.path.isdir(store.root) and store.is_local() and store.exists()
+
+
+def _parse(adapter: Adapter, data: bytes) -> Event | None:
+    """Raises ValueError for what is no event at all."""
+    fields = json.loads(text.decode(data, "replace"))
+    if not isinstance(fields, dict):
+        raise ValueError("the event is not an object")
+    return adapter.parse(fields)
+
+
+def _handle(adapter: Adapter) -> int:
     try:
-        fields = json.loads(text.decode(event, "replace"))
+        event = _parse(adapter, _stdin())
     except (ValueError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict) or not isinstance(fields.get("session_id"), str) or not fields["session_id"]:
-        raise AgentmailError('a hook takes its event from the CLI, as JSON on stdin with a "session_id"')
-    return fields
+        if store := _store(adapter, None):
+            fault = AgentmailError('a hook takes its event from the CLI, as JSON on stdin with a "session_id"')
+            _log_failure(store, adapter, fault)
+            raise fault from None
+        return 0
+    if event is None:
+        return 0
+    # A start may bring a new id to a process that has a session already.
+    store = _store(adapter, None if event.moment is Moment.START else event.conversation)
+    if store is None:
+        return 0
+    from agentmail.hooks.handler import handle
 
-
-def _wait(store: Store, kind: Kind, token: str | None = None, program: str = "") -> int:
-    from agentmail.agents import waiter
-
-    if token:
-        streams.let_go()
-    os.chdir(os.path.abspath(os.sep))  # a worktree that we stood in could not be removed on Windows
-    if (token := token or waiter.own_token(store, kind)) and waiter.Waiter(store, kind, token).serve(program):
-        output.tell(WAKE_LINE)
-        return REWAKE
+    try:
+        with handle(store, adapter, event) as reply:
+            if answer := adapter.render(event, reply):
+                output.say_json(answer)
+    except Exception as error:
+        _log_failure(store, adapter, error)
+        if isinstance(error, AgentmailError):
+            raise AgentmailError(str(error)) from None
+        raise
     return 0
 
 
-def _keep(store: Store) -> int:
-    from contextlib import suppress
+def _log_failure(store: Store, adapter: Adapter, error: Exception) -> None:
+    from agentmail.mailman.log import Log
 
-    from agentmail.agents.keeper import Keeper
+    Log(store.root, to_file=True)(f"a hook of {adapter.name} failed: {explain(error)}")
+
+
+def _wait(adapter: Adapter, token: str | None = None, program: str = "") -> int:
+    """With a token, a hook has started us in the background. Without, we are a hook ourselves."""
+    _stdin()
+    store = _store(adapter, None)
+    if store is None:
+        return 0
+    from agentmail.hooks import waiter
+
+    if token:
+        streams.let_go()
+    try:
+        location.stand_beside(store.location)
+        token = token or waiter.own_token(store, adapter)
+        is_woken = token and waiter.Waiter(store, adapter, token).serve(program)
+    except (AgentmailError, OSError) as error:
+        _log_failure(store, adapter, error)
+        raise AgentmailError(explain(error)) from None
+    if is_woken:
+        output.tell(WAKE_LINE)
+    return REWAKE if is_woken else 0
+
+
+def _hold(token: str, descriptor: int) -> int:
+    from agentmail.hooks import process_lock
+
+    store = output.store(location.here())
+    streams.let_go()
+    location.stand_beside(store.location)
+    process_lock.hold(store, token, descriptor)
+    return 0
+
+
+def _serve_as_mailman() -> int:
     from agentmail.mailman import control
 
+    store = output.store(location.here())
     with suppress(AlreadyRunning):
-        control.serve(store.location, lambda _: None, verbose=False, detached=True, chore=Keeper)
+        if _is_usable(store):
+            control.serve(store.location, lambda _: None, verbose=False, detached=True, leaves_when_unused=True)
     return 0

@@ -4,7 +4,6 @@ from agentmail.cli import output
 from agentmail.errors import AgentmailError
 from agentmail.mailman import control
 from agentmail.remote import hosts
-from agentmail.store import location
 
 
 def run(
@@ -28,7 +27,7 @@ def run(
         def announce(pid: int) -> None:
             output.report(as_json, {"pid": pid}, control.STARTED.format(pid))
 
-        control.serve(location.here(), announce, verbose=verbose, detached=detached)
+        control.serve(output.store().location, announce, verbose=verbose, detached=detached)
     return 0
 
 
@@ -54,7 +53,7 @@ def _stop(as_json: bool) -> None:
 def _start(as_json: bool, verbose: bool) -> None:
     from agentmail.remote import progress
 
-    pid = control.start_in_background(verbose=verbose)
+    pid = control.start_in_background(output.store().location, verbose=verbose)
     output.report(as_json, {"pid": pid}, f"Mailman daemon started in background (PID: {pid})")
     if why := progress.first_contact(output.store()):
         output.tell(f"warning: {why}")

@@ -13,10 +13,8 @@ INTERRUPTED = 130
 
 def run(argv: list[str]) -> int:
     try:
-        if sys.platform == "win32" and argv == [terminals.VISIT_CONSOLE]:
-            from agentmail.terminals import console_visitor
-
-            return console_visitor.serve()
+        if (code := terminals.serve_as_helper(argv)) is not None:
+            return code
         argv = arguments.normalise([text.from_system(argument) for argument in argv])
         if "_AGENTMAIL_COMPLETE" not in os.environ and (call := fast.parse(argv)):
             return call.run()

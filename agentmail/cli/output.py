@@ -6,7 +6,8 @@ from typing import TextIO
 
 from agentmail import text
 from agentmail.errors import AgentmailError
-from agentmail.store import location
+from agentmail.identity import stores
+from agentmail.store.location import Location
 from agentmail.store.store import Store
 from agentmail.system import streams
 
@@ -43,6 +44,6 @@ def tell(line: str) -> None:
         write(text.one_line(line) + "\n", sys.stderr)
 
 
-def store() -> Store:
-    """This process's store, with its warnings on stderr."""
-    return Store(location.here(), lambda warning: tell(f"warning: {warning}"))
+def store(place: Location | None = None) -> Store:
+    """Open a store with its warnings on stderr. Without a place, it is this process's."""
+    return Store(place or stores.of_command(), lambda warning: tell(f"warning: {warning}"))

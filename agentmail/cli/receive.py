@@ -6,9 +6,9 @@ from functools import partial
 from agentmail import durations, text
 from agentmail.cli import output
 from agentmail.errors import AgentmailError, NoName
+from agentmail.identity.caller import identify
+from agentmail.identity.panes import Panes
 from agentmail.mail import display, receiving, unread
-from agentmail.mail.identity import identify
-from agentmail.mail.whereabouts import Panes
 from agentmail.store import location
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
@@ -66,7 +66,7 @@ def run(
     if hook and not _is_for_hooks(store):
         return 0
     try:
-        caller = identify(store, Panes())
+        caller = identify(store, Panes(store))
     except NoName:
         if hook:
             return 0

@@ -1,23 +1,17 @@
 """`agentmail send`, and what `reply` and `ask` share with it."""
 
 from agentmail import durations
-from agentmail.cli import content, output
+from agentmail.cli import content, notes, output
 from agentmail.errors import AgentmailError
-from agentmail.mail import delays, roster
-from agentmail.mail.identity import identify
+from agentmail.identity.caller import identify
+from agentmail.identity.panes import Panes
+from agentmail.mail import roster
 from agentmail.mail.sending import Draft, Sender
-from agentmail.mail.whereabouts import Panes
-from agentmail.store.message import Envelope
 
 
 def recipients(words: list[str], literal: str | None) -> list[roster.Target]:
     """Takes TO off the front of `words`, unless -r has given it."""
     return roster.targets(words.pop(0)) if literal is None else [roster.Target(literal)]
-
-
-def note_delays(sender: Sender, panes: Panes, sent: list[Envelope]) -> None:
-    if reasons := delays.why_it_waits(sender.store, sender.caller, panes, sent):
-        output.tell(f"note: the mail will wait: {'; '.join(reasons)}")
 
 
 def send_and_report(sender: Sender, panes: Panes, draft: Draft, as_json: bool) -> None:
@@ -30,7 +24,7 @@ def send_and_report(sender: Sender, panes: Panes, draft: Draft, as_json: bool) -
     except output.OutputFailed as error:
         ids = ", ".join(f"#{envelope['id']}" for envelope in sent)
         raise AgentmailError(f"{error}; message {ids} was sent all the same") from None
-    note_delays(sender, panes, sent)
+    notes.tell_of_delays(sender, panes, sent)
 
 
 def run(
@@ -53,7 +47,8 @@ def run(
     if recipient is None and not words and not batch:
         raise AgentmailError('missing required arguments: recipient message; try: agentmail send bob "hello"')
     lifetime = durations.optional(expires, "--expires")
-    store, panes = output.store(), Panes()
+    store = output.store()
+    panes = Panes(store)
     sender = Sender(store, identify(store, panes), counts_hops=not batch)
     if batch:
         from agentmail.cli.batch import send_batch

@@ -2,9 +2,9 @@
 
 from agentmail.cli import output
 from agentmail.errors import AgentmailError, NoName
+from agentmail.identity.caller import identify
+from agentmail.identity.panes import Panes
 from agentmail.mail import presence
-from agentmail.mail.identity import identify
-from agentmail.mail.whereabouts import Panes
 from agentmail.store.entries import STATUSES
 
 
@@ -16,7 +16,7 @@ def run(words: list[str] | None = None, as_json: bool = False) -> int:
         return 1
     store = output.store()
     try:
-        caller = identify(store, Panes())
+        caller = identify(store, Panes(store))
     except NoName:
         return 0  # hooks call this wherever their agent runs
     presence.set_status(store, caller, status)

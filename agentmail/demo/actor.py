@@ -6,8 +6,8 @@ import subprocess
 import sys
 import time
 
-from agentmail.mailman.screen import WAKE_LINE
 from agentmail.system import process
+from agentmail.wake import WAKE_LINE
 
 JOURNAL = "journal.jsonl"
 SCRIPT = (

@@ -1,8 +1,6 @@
 """Setting the demo up, reporting what really happens in it, and leaving nothing behind."""
 
 import json
-import os
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -12,9 +10,11 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agentmail import terminals
 from agentmail.demo.actor import JOURNAL, SCRIPT
 from agentmail.errors import AgentmailError
 from agentmail.system import process
+from agentmail.terminals.scratch import ScratchServer
 
 WAKE_WITHIN = 2.0
 PATIENCE = 60
@@ -41,21 +41,22 @@ class _Stage:
     def __init__(self, folder: Path, undo: ExitStack, show: Callable[[Step], None]) -> None:
         self._folder, self._undo, self._show = folder, undo, show
         self._began = time.time()
-        self._has_tmux = not process.HAS_CONSOLES and shutil.which("tmux") is not None
+        self._server = ScratchServer(folder)
+        self._has_server = ScratchServer.is_available()
         self._events: list[dict[str, Any]] = []
         inherited = process.environment().items()
-        self._environment = {name: value for name, value in inherited if not name.startswith(("AGENTMAIL_", "TMUX"))}
-        self._environment |= {"AGENTMAIL_DIR": str(folder / ".agentmail"), "TMUX_TMPDIR": str(folder)}
-        self._environment["LOCALAPPDATA"] = str(folder)  # where consoles' names are kept
+        self._environment = self._server.isolate({k: v for k, v in inherited if not k.startswith("AGENTMAIL_")})
+        self._environment["AGENTMAIL_DIR"] = str(folder / ".agentmail")
 
     def perform(self) -> None:
-        if self._has_tmux:
-            self._undo.callback(self._run_quietly, self._tmux("kill-server"))
-        if self._has_tmux or process.HAS_CONSOLES:
+        if self._has_server:
+            self._undo.callback(self._run_quietly, self._server.stop())
+        if self._has_server or process.HAS_CONSOLES:
             self._undo.callback(self._run_quietly, [*process.own_command(), "mailman", "--stop"])
             self._say("mailman", "started", self._run([*process.own_command(), "mailman", "--daemon"]))
         else:
-            self._say("demo", "note", "tmux is not installed, so workers blocked in `receive --wait` stand in")
+            note = f"{terminals.USUAL} is not installed, so workers blocked in `receive --wait` stand in"
+            self._say("demo", "note", note)
         self._enter("bob")
         self._follow(lambda: self._count("ready") == 1, "bob did not start")
         self._enter("alice")
@@ -63,10 +64,6 @@ class _Stage:
         if [event["detail"] for event in self._events if event["event"] == "read"] != [line[2] for line in SCRIPT]:
             raise AgentmailError("the demo failed: the mail that was read is not the mail that was sent")
         self._say("demo", "passed", f"{self._count('read')} messages read, {self._count('woken')} wakes")
-
-    def _tmux(self, *arguments: str) -> list[str]:
-        # The name is short because a socket's whole path is limited to about 100 bytes.
-        return ["tmux", "-S", str(self._folder / "s"), "-f", os.devnull, *arguments]
 
     def _run(self, command: list[str]) -> str:
         done = subprocess.run(
@@ -82,9 +79,8 @@ class _Stage:
 
     def _enter(self, name: str) -> None:
         command = [*process.own_command(), "demo", "--stand-in", name]
-        if self._has_tmux:
-            opener = "new-window" if self._events else "new-session"
-            self._run(self._tmux(opener, "-d", "-n", name, "-c", str(self._folder), *command))
+        if self._has_server:
+            self._run(self._server.open_window(name, command))
         elif process.HAS_CONSOLES:
             hidden = process.HIDDEN_CONSOLE
             agent = subprocess.Popen(command, cwd=self._folder, env=self._environment, creationflags=hidden)

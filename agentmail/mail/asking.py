@@ -1,18 +1,15 @@
 """Sending a question and blocking for the reply to it."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 from agentmail.errors import AgentmailError, TimedOut
-from agentmail.mail import unread, waiting, whereabouts
+from agentmail.identity.panes import Panes
+from agentmail.mail import unread, waiting
 from agentmail.mail.receiving import Reader, Show
 from agentmail.mail.sending import Draft, Sender
-from agentmail.mail.whereabouts import NoPane, Panes
 from agentmail.store import entries, message, names
-from agentmail.store.entries import Entry
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
-from agentmail.terminals.pane import Unreachable
 
 LOOK_AT_PEER_EVERY = 0.5
 
@@ -87,16 +84,4 @@ class _Answer:
 
 
 def _peer_has_left(store: Store, key: str) -> str | None:
-    return has_left(store, key, entries.load_or_none(store).get(key), Panes())
-
-
-def has_left(store: Store, key: str, entry: Entry | None, panes: Panes) -> str | None:
-    if entry and entry.status == "offline":
-        return "is offline"
-    with suppress(Unreachable):
-        if (address := whereabouts.recorded(store, entry)) and panes.at(address) is None:
-            try:
-                whereabouts.find(store, key, entry, panes)  # it may have started again in a new window
-            except NoPane:
-                return "has closed its pane"
-    return None
+    return Panes(store).why_gone(key, entries.load_or_none(store).get(key))

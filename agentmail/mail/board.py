@@ -3,16 +3,17 @@
 from collections import Counter
 from typing import NamedTuple
 
-from agentmail.mail import history, unread
-from agentmail.mail.identity import Caller
+from agentmail.identity.caller import Caller
+from agentmail.identity.panes import Panes
+from agentmail.mail import history, unread, wakes
 from agentmail.mail.roster import Recipient, Roster
-from agentmail.mail.whereabouts import Panes
 from agentmail.remote import hosts, outbox
 from agentmail.remote.hosts import Link
 from agentmail.store import abort, holds, mailman_lock, names
 from agentmail.store.destination import Tracked
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
+from agentmail.wake import state
 
 _OPENED = 200  # of a longer backlog, the rest is counted without a look inside
 
@@ -42,7 +43,7 @@ def look(store: Store, caller: Caller | None, recent: int) -> Board:
     latest = history.latest(store, history.Filter(), recent)
     mailman = (mailman_lock.pid(store) or 0) if mailman_lock.is_taken(store) else None
     reasons = holds.load(store)
-    roster, afar = Roster(store, caller, Panes()), _unread_afar(store)
+    roster, afar = Roster(store, caller, Panes(store)), _unread_afar(store)
     rows = [_row(store, each, reasons, mailman is not None) for each in roster.local()]
     rows += [
         AgentRow(each.name, each.entry.status if each.entry else None, afar[each.key], None, None)
@@ -61,9 +62,11 @@ def _row(store: Store, agent: Recipient, reasons: dict[str, str], has_mailman: b
     files = (box := Mailbox(store, agent.key)).files()
     looked_at = (box.look(file) for file in files[:_OPENED])
     waiting = [each for each in looked_at if each and each.state == "unread"]
-    held = reasons.get(agent.key) if waiting else None
-    if not has_mailman and any(unread.is_due(store, each.envelope) for each in waiting):
-        held = "no mailman runs"
+    held = None
+    if any(unread.is_due(store, each.envelope) for each in waiting):
+        facts = wakes.facts(store, agent.entry, wakes.settings_or_defaults(store), wakes.mail_in(unread.survey(box)))
+        reason = state.decide(facts._replace(has_mailman=has_mailman, hold=reasons.get(agent.key, ""))).reason
+        held = None if reason is state.ABOUT_TO_TYPE else reason.about()
     read_at = agent.entry.get("last_read_at") if agent.entry else None
     return AgentRow(
         agent.name,

@@ -5,17 +5,18 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail import terminals
-from agentmail.mail import retries, whereabouts
-from agentmail.mail.whereabouts import Panes
+from agentmail.identity import backups, liveness, registry, sessions
+from agentmail.identity.panes import Panes
+from agentmail.mail import retries
 from agentmail.store import archive, entries, intake, mailbox, names
-from agentmail.store.entries import Entries, Entry
+from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 from agentmail.system import files
-from agentmail.terminals.pane import Unreachable
+from agentmail.terminals.base import Unreachable
 
 _LEFTOVER_AGE = 3600
-_TRANSIENT_LOCKS = ("claim-", "ask-", "key-")
+_TRANSIENT_LOCKS = ("claim-", "ask-", "key-", "reader-", "waiter-", "session-")
 
 
 class Removed(NamedTuple):
@@ -29,20 +30,26 @@ def clean(store: Store, stale_after: float, read_after: float, *, dry_run: bool)
     if not store.exists():
         return Removed()
     intake.prepare(store)
-    now, panes, known = store.clock.time(), Panes(), entries.load(store)
+    now, panes, known = store.clock.time(), Panes(store), entries.load(store)
     # Terminals are asked before the lock is taken, so that a hung one stalls nobody's `status`.
-    offline = {key for key, entry in known.items() if _pane_has_closed(store, entry, panes)}
-    stale = {key for key, entry in known.items() if entry.last_active <= now - stale_after} - offline
+    unheld = {key: entry for key, entry in known.items() if not liveness.is_held(store, key, entry)}
+    offline = {key for key, entry in unheld.items() if panes.has_closed(entry)}
+    stale = {key for key, entry in unheld.items() if entry.last_active <= now - stale_after} - offline
     leaving = offline | stale
     if not dry_run:
-        leaving = _remove_entries(store, {key: known[key] for key in leaving})
+        leaving = registry.evict(store, {key: known[key] for key in leaving})
         _sweep(store, now)
         _settle_expired(store)
         retries.forget_old(store)
+        backups.sweep()
     mailboxes = 0
     for key in mailbox.keys(store):
         box, gone = Mailbox(store, key), key in offline and key in leaving
-        if (key in known and key not in leaving) or _has_pane(store, key, known.get(key), panes):
+        if (
+            (key in known and key not in leaving)
+            or liveness.has_reader(store, key)
+            or _has_pane(key, known.get(key), panes)
+        ):
             continue
         with suppress(FileNotFoundError):
             if not os.listdir(box.folder) and (gone or os.stat(box.folder).st_mtime <= now - stale_after):
@@ -51,30 +58,14 @@ def clean(store: Store, stale_after: float, read_after: float, *, dry_run: bool)
     return Removed(len(offline & leaving), len(stale & leaving), messages, mailboxes)
 
 
-def _pane_has_closed(store: Store, entry: Entry, panes: Panes) -> bool:
-    try:
-        return (address := whereabouts.recorded(store, entry)) is not None and panes.at(address) is None
-    except Unreachable:
-        return False
-
-
-def _has_pane(store: Store, key: str, entry: Entry | None, panes: Panes) -> bool:
+def _has_pane(key: str, entry: Entry | None, panes: Panes) -> bool:
     """In doubt, yes."""
     try:
         own = terminals.own_address()
         neighbours = panes.live_on(own.server) if own else []
-        return bool(whereabouts.recorded_pane(store, entry, panes)) or any(names.key(p.name) == key for p in neighbours)
+        return bool(panes.of_entry(entry)) or any(names.key(p.name) == key for p in neighbours)
     except Unreachable:
         return True
-
-
-def _remove_entries(store: Store, judged: Entries) -> set[str]:
-    """Remove those that have not changed since they were judged."""
-    with entries.editing(store) as known:
-        unchanged = {key for key, entry in judged.items() if known.get(key) == entry}
-        for key in unchanged:
-            del known[key]
-    return unchanged
 
 
 def _settle_expired(store: Store) -> None:
@@ -91,7 +82,9 @@ def _sweep(store: Store, now: float) -> None:
         with suppress(FileNotFoundError):
             if name.endswith(".part") and os.lstat(path := store.path("tmp", name)).st_mtime < now - _LEFTOVER_AGE:
                 files.remove(path)
-    for name in files.names_in(store.path("locks")):
+    # The lock of a session that has not been released has to stay, since it is what says that the session has died.
+    unreleased = [each.session for each in sessions.among(store, entries.load(store)) if not each.session.ended]
+    for name in set(files.names_in(store.path("locks"))) - {f"session-{each.token}" for each in unreleased}:
         with suppress(FileNotFoundError):
             old = os.lstat(store.path("locks", name)).st_mtime < now - _LEFTOVER_AGE
             if old and name.startswith(_TRANSIENT_LOCKS) and (lock := store.lock(name, transient=True)).acquire():

@@ -2,14 +2,16 @@
 
 from contextlib import suppress
 
-from agentmail.mail import loop_limit, sessions, unread, whereabouts
-from agentmail.mail.identity import Caller
+from agentmail.identity.caller import Caller
+from agentmail.identity.panes import NoPane, Panes, other_store, recorded
+from agentmail.mail import loop_limit, unread, wakes
 from agentmail.mail.roster import Roster
-from agentmail.mail.whereabouts import Panes
 from agentmail.store import archive, mailman_lock, names
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
-from agentmail.terminals.pane import Unreachable
+from agentmail.terminals.base import Unreachable
+from agentmail.wake import state
+from agentmail.wake.state import Reason
 
 
 def why_it_waits(store: Store, caller: Caller, panes: Panes, sent: list[Envelope]) -> list[str]:
@@ -23,42 +25,44 @@ def why_it_waits(store: Store, caller: Caller, panes: Panes, sent: list[Envelope
             from agentmail.remote import progress
 
             reasons += progress.delays(store, afar)
-        here = [envelope["to"] for envelope in waiting if "to_host" not in envelope]
-        for name in here:
-            if (entry := roster.entries.get(names.key(name))) and entry.status == "offline":
-                reasons.append(f"{name} is offline")
-            with suppress(Unreachable):
-                if fault := _pane_fault(store, caller, panes, roster, name):
-                    reasons.append(fault)
         if waiting and loop_limit.is_past_limit(store, waiting[0]):
-            reasons.append(
-                f"{waiting[0]['hops']} messages have led to this one with no word from a person, so it wakes nobody "
-                "(stop here; your user can go on with `agentmail resume`)"
-            )
-        if here and not mailman_lock.is_taken(store):
-            unserved = [name for name in here if not sessions.has_waiter(store, roster.entries.get(names.key(name)))]
-            if whom := ", ".join(unserved):
-                reasons.append(f"no mailman runs to wake {whom} (start one with `agentmail mailman --daemon`)")
+            reasons.append(state.looped(loop_limit.limit(store)).text)
+        elif here := [envelope["to"] for envelope in waiting if "to_host" not in envelope]:
+            reasons += _why_here(store, caller, panes, roster, here)
     return reasons
+
+
+def _why_here(store: Store, caller: Caller, panes: Panes, roster: Roster, recipients: list[str]) -> list[str]:
+    chosen = wakes.settings_or_defaults(store)
+    has_mailman = mailman_lock.is_taken(store)
+    lasting: dict[str, Reason] = {}
+    for name in recipients:
+        facts = wakes.facts(store, roster.entries.get(names.key(name)), chosen)._replace(has_mailman=has_mailman)
+        with suppress(Unreachable):
+            facts = facts._replace(no_pane=_pane_fault(store, caller, panes, roster, name))
+        reason = state.decide(facts).reason
+        if reason.lasts:
+            lasting[name] = reason
+    unserved = [name for name, reason in lasting.items() if reason is state.NO_MAILMAN]
+    told = [reason.about(name) for name, reason in lasting.items() if name not in unserved]
+    return [*told, state.NO_MAILMAN.about(", ".join(unserved))] if unserved else told
 
 
 def _needs_a_wake(store: Store, reply: Envelope) -> bool:
     return not unread.is_awaited(store, reply) and archive.receipt(store, reply["id"]) is None
 
 
-def _pane_fault(store: Store, caller: Caller, panes: Panes, roster: Roster, name: str) -> str | None:
-    entry = roster.entries.get(key := names.key(name))
-    address = whereabouts.recorded(store, entry)
+def _pane_fault(store: Store, caller: Caller, panes: Panes, roster: Roster, name: str) -> str:
+    key = names.key(name)
+    entry = roster.entries.get(key)
+    address = recorded(store, entry)
     if caller.address is None or (address and address.server != caller.address.server):
-        return None
+        return ""
     if not (address or key in roster.windows):
-        return None  # a script, or an agent yet to start
-    pane = whereabouts.recorded_pane(store, entry, panes)
-    if pane is None:
-        try:
-            whereabouts.find(store, key, None, panes)
-        except whereabouts.NoPane as error:
-            return f"{name} cannot be woken: {error}"
-    elif not store.location.chosen and (elsewhere := whereabouts.other_store(store, pane)):
-        return f"the pane of {name} now works in another repository and reads {elsewhere}"
-    return None
+        return ""  # a script, or an agent yet to start
+    try:
+        pane = panes.find(key, entry)
+    except NoPane as error:
+        return str(error)
+    elsewhere = None if store.location.chosen or pane.has_session else other_store(store, pane)
+    return f"its pane now works in another repository and reads {elsewhere}" if elsewhere else ""

@@ -8,12 +8,14 @@ from itertools import islice
 from typing import Self
 
 from agentmail.errors import explain
+from agentmail.identity import liveness
+from agentmail.identity.caller import Caller
 from agentmail.mail import loop_limit, presence, unread
-from agentmail.mail.identity import Caller
 from agentmail.store import intake, message
 from agentmail.store.mailbox import Claim, Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
+from agentmail.system.lock import Lock
 
 Show = Callable[[Envelope], None]
 """Hands a message over. If it raises, the message stays unread."""
@@ -47,6 +49,7 @@ class Reader:
         self.store, self.caller, self.counts_hops = store, caller, counts_hops
         self.mailbox = presence.join(store, caller)
         self._noted = False
+        self._name_lock: Lock | None = None
         self._backlog: tuple[float, deque[str]] = 0, deque()
 
     def take(self, show: Show, limit: int | None = None, wanted: Wanted | None = None) -> int:
@@ -82,6 +85,19 @@ class Reader:
     def refresh(self) -> None:
         """Take in other programs' mail, and make again what `cleanup` or `git clean` removed."""
         presence.join(self.store, self.caller)
+        self.hold_name()
+
+    def hold_name(self) -> None:
+        """Keep any CLI from being given this name, for as long as this reader exists. A session needs no such lock."""
+        if self.caller.token or (self._name_lock and self._name_lock.stands()):
+            return
+        import weakref
+
+        with suppress(OSError):  # reading works without it
+            lock = liveness.reader_lock(self.store, self.caller.key)
+            if lock.acquire():
+                self._name_lock = lock
+                weakref.finalize(self, lock.release)
 
 
 class Claims:

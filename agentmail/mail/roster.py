@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from agentmail.errors import AgentmailError, RecipientNotFound
-from agentmail.mail.identity import Caller
-from agentmail.mail.whereabouts import Panes
+from agentmail.identity.caller import Caller
+from agentmail.identity.panes import Panes
 from agentmail.store import entries, ignore, mailbox, names
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.store import Store
 from agentmail.system import files
-from agentmail.terminals.pane import Pane, Unreachable
+from agentmail.terminals.base import Pane, Unreachable
 
 if TYPE_CHECKING:
     from agentmail.remote.directory import Directory
@@ -28,7 +28,7 @@ class Target(NamedTuple):
 
 def targets(to: str) -> list[Target]:
     """Read `bob`, `bob@host`, `bob,carol` or `@all`."""
-    return [one_target(part) for part in ([each.strip() for each in to.split(",")] if "," in to else [to])]
+    return [one_target(part.strip()) for part in to.split(",")]
 
 
 def one_target(written: str) -> Target:
@@ -80,7 +80,7 @@ class Roster:
             with suppress(Unreachable):  # a sandbox: the store's own names still work
                 own = self._panes.at(address)
                 for pane in self._panes.on(address.server):
-                    if own and pane.sessions & own.sessions and pane.name.strip():
+                    if own and pane.groups & own.groups and pane.name:
                         found.setdefault(names.key(pane.name), pane)
         return found
 
@@ -133,7 +133,8 @@ class Roster:
         return list(found.values())
 
     def find(self, name: str, host: str | None = None, *, create: bool = False) -> Recipient:
-        key = names.key(names.checked(name))
+        name = names.checked(name)
+        key = names.key(name)
         if host and host != self.directory.membership.host:
             self.directory.check(name, host, create=create)
             return _afar(name, host)

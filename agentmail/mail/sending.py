@@ -4,16 +4,16 @@ import os
 from typing import Any, NamedTuple
 
 from agentmail.errors import AgentmailError
+from agentmail.identity.caller import Caller
+from agentmail.identity.panes import Panes
 from agentmail.mail import loop_limit
-from agentmail.mail.identity import Caller
 from agentmail.mail.roster import Recipient, Roster, Target, one_target
-from agentmail.mail.whereabouts import Panes
 from agentmail.store import abort, delivery, intake, message, names
 from agentmail.store.delivery import Copy
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
-from agentmail.system.clock import rfc3339
+from agentmail.system.clock import parse_time, rfc3339
 
 
 class Draft(NamedTuple):
@@ -99,7 +99,7 @@ class Sender:
         """Drafts that share one look at the panes, as those of a batch do, share one at the names."""
         last = self._last_roster
         if panes is None or last is None or last[0] is not panes:
-            roster = Roster(self.store, self.caller, panes or Panes())
+            roster = Roster(self.store, self.caller, panes or Panes(self.store))
             if last:
                 roster.follow(last[1])
             last = self._last_roster = panes, roster
@@ -150,8 +150,18 @@ class Sender:
         fields |= {"reply_to": original["id"], "thread": thread if message.is_id(thread) else original["id"]}
         if draft.to:
             return draft
-        side = "to" if names.key(str(original["from"])) == self.caller.key and "from_host" not in original else "from"
+        is_ours = names.key(self._present_name(str(original["from"]), original)) == self.caller.key
+        side = "to" if is_ours and "from_host" not in original else "from"
         party = str(original[side])
-        target = Target(party) if f"{side}_host" not in original else one_target(party)
+        target = one_target(party) if f"{side}_host" in original else Target(self._present_name(party, original))
         # Whoever wrote can be answered, with a mailbox or without.
         return draft._replace(to=[target], create=True)
+
+    def _present_name(self, party: str, original: Envelope) -> str:
+        """Follow the party through its renames. An `ask` that is still blocked waits in the old mailbox."""
+        from agentmail.identity import renames
+        from agentmail.mail import unread
+
+        if unread.is_awaited(self.store, {"reply_to": original["id"]}):
+            return party
+        return renames.present_name(self.store, party, parse_time(original.get("timestamp")) or 0)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from agentmail.errors import AgentmailError
-from agentmail.mail.identity import Caller
+from agentmail.identity.caller import Caller
 from agentmail.remote import outbox
 from agentmail.store import archive, intake, mailbox, message, names
 from agentmail.store.destination import AlreadyRead, Destination, Tracked

@@ -73,6 +73,7 @@ def until(
     reader: Reader, done: Callable[[], object], timeout: float | None, bell: threading.Event | None = None
 ) -> None:
     """The same, for a reader's own mailbox."""
+    reader.hold_name()
     watching(reader.mailbox, done, timeout, reader.refresh, bell)
 
 

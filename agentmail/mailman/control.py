@@ -10,31 +10,38 @@ import time
 from collections.abc import Callable
 
 from agentmail.errors import AgentmailError, AlreadyRunning, explain
-from agentmail.store import mailman_lock, settings
+from agentmail.store import background, location, mailman_lock, settings
 from agentmail.store.location import Location
 from agentmail.store.store import Store
-from agentmail.system import files, process, streams
+from agentmail.system import files, streams
 
 STARTED = "Mailman daemon started (PID: {})"
 FOR_STOP = 15
 
-MakeChore = Callable[[Store, Callable[[], None]], Callable[[], None]]
-"""Given the store and a way to stop the mailman, makes something to be run about once a second."""
-
 
 def serve(
-    where: Location, announce: Callable[[int], None], *, verbose: bool, detached: bool, chore: MakeChore | None = None
+    where: Location, announce: Callable[[int], None], *, verbose: bool, detached: bool, leaves_when_unused: bool = False
 ) -> None:
-    """Run until stopped. `announce` gets our pid once the store is ours."""
+    """Run until stopped. `announce` gets our pid once the store is ours. A detached mailman follows a renamed store."""
+    _run(where, announce, verbose=verbose, detached=detached, leaves_when_unused=leaves_when_unused)
+    while detached and (place := location.moved(where)):
+        where = place
+        _run(where, lambda _: None, verbose=verbose, detached=detached, leaves_when_unused=leaves_when_unused)
+
+
+def _run(
+    where: Location, announce: Callable[[int], None], *, verbose: bool, detached: bool, leaves_when_unused: bool
+) -> None:
+    from agentmail.mailman.daemon import Mailman
     from agentmail.mailman.log import Log
-    from agentmail.mailman.loop import Mailman
 
     log = Log(where.root, to_file=detached)
     store = Store(where, lambda warning: log(f"warning: {warning}"))
     store.exists()
-    mailman = Mailman(store, settings.load(store), log, verbose=verbose)
-    if chore:
-        mailman.chores.append(chore(store, mailman.stop))
+    chosen = settings.load(store)
+    earlier = stop(store) if running(store) and mailman_lock.is_outdated(store) else None
+    # A person may have started the earlier one, and meant it to stay.
+    mailman = Mailman(store, chosen, log, verbose=verbose, leaves_when_unused=leaves_when_unused and not earlier)
     # A watcher's error reaches nothing but this hook.
     threading.excepthook = lambda fault: log(f"a thread failed: {explain(fault.exc_value or fault.exc_type())}")
     for name in ("SIGTERM", "SIGINT", "SIGHUP", "SIGBREAK"):
@@ -44,9 +51,11 @@ def serve(
             signal.signal(getattr(signal, name), lambda *_: mailman.stop())
     gc.set_threshold(700)  # Python's own. The binary starts with one that suits a brief command
     announce(os.getpid())
+    if earlier:
+        log(f"took over from the mailman of an earlier release (PID: {earlier})")
     if detached:
         streams.let_go()
-        os.chdir(os.path.abspath(os.sep))  # a worktree that we stood in could not be removed on Windows
+        location.stand_beside(where)
     try:
         mailman.run()
     except Exception as error:
@@ -55,9 +64,9 @@ def serve(
         raise
 
 
-def start_in_background(*, verbose: bool = False) -> int:
+def start_in_background(where: Location, *, verbose: bool = False) -> int:
     """Returns the pid once the new mailman holds the store, or raises what stopped it."""
-    child = process.detach(["mailman", "--detached", *(["--verbose"] if verbose else [])])
+    child = background.start(where, ["mailman", "--detached", *(["--verbose"] if verbose else [])])
     assert child.stdout
     with child.stdout:
         said = child.stdout.readline().decode(errors="replace").strip()
@@ -69,7 +78,7 @@ def start_in_background(*, verbose: bool = False) -> int:
 
 
 def running(store: Store) -> int | None:
-    """The pid of the mailman on duty (0 if its pid file is missing), or None."""
+    """The pid of the store's mailman (0 if its pid file is missing), or None."""
     return (mailman_lock.pid(store) or 0) if store.exists() and mailman_lock.is_taken(store) else None
 
 

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from agentmail.mailman import screen
-from agentmail.mailman.screen import WAKE_LINE, Reading, Verdict
 from agentmail.system import tty
-from agentmail.terminals.pane import Address, Terminal
+from agentmail.terminals.base import Address, Terminal
+from agentmail.wake import WAKE_LINE, screen
+from agentmail.wake.screen import Reading, Verdict
 
 BEFORE_ENTER = 0.05  # an Enter on the heels of a paste is taken for part of it
 FOR_ECHO = 1.0

@@ -16,9 +16,11 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from agentmail import text
+from agentmail import clis, text
 from agentmail.errors import AgentmailError, explain
+from agentmail.identity import stores
 from agentmail.mcp.tools import TOOLS, Abandoned, Call, Fields
+from agentmail.store import location
 from agentmail.store.store import Store
 from agentmail.system import streams
 
@@ -50,12 +52,12 @@ class _Exchange:
             if not self.sent:
                 raise Abandoned
 
-    def work(self, store: Store, name: str, arguments: Fields, thread: str | None) -> None:
+    def work(self, store: Store, name: str, arguments: Fields, conversation: str | None) -> None:
         try:
             if (tool := TOOLS.get(name)) is None:
                 raise AgentmailError(f"there is no tool {name[:40]!r}; they are {', '.join(TOOLS)}")
             checked = tool.checked(arguments)
-            tool.run(Call(store, thread, self._answer, self.over), **checked)
+            tool.run(Call(store, conversation, self._answer, self.over), **checked)
         except Abandoned:
             pass
         except Exception as error:
@@ -69,6 +71,13 @@ class _Mailroom:
         self._store, self._pool = store, pool
         self.open: dict[object, _Exchange] = {}
 
+    def _present_store(self) -> Store:
+        """Follow the store when its project is renamed. Our own folder has gone along."""
+        if not location.anchor(self._store.location):
+            with suppress(AgentmailError, OSError):
+                self._store = self._store.at(stores.of_command())
+        return self._store
+
     async def list_tools(self, *_: object) -> types.ListToolsResult:
         listed = [
             types.Tool(name=name, description=t.description, input_schema=t.schema()) for name, t in TOOLS.items()
@@ -79,9 +88,10 @@ class _Mailroom:
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         meta = (context.params or {}).get("_meta") or {}
-        thread = meta.get("sessionId") or meta.get("threadId")  # Codex's
+        keys = [key for adapter in clis.every() for key in adapter.conversation_keys]
+        conversation = next((str(meta[key]) for key in keys if meta.get(key)), None)
         exchange = self.open[context.request_id] = _Exchange()
-        self._pool.submit(exchange.work, self._store, params.name, params.arguments or {}, thread and str(thread))
+        self._pool.submit(exchange.work, self._present_store(), params.name, params.arguments or {}, conversation)
         try:
             return await exchange.result
         except BaseException:

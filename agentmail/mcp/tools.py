@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from agentmail import durations
 from agentmail.errors import AgentmailError, RecipientNotFound
+from agentmail.identity.caller import identify
+from agentmail.identity.panes import Panes
 from agentmail.mail import asking, delays, display, presence, roster, tracking
-from agentmail.mail.identity import identify
 from agentmail.mail.receiving import Reader
 from agentmail.mail.roster import Roster, Target
 from agentmail.mail.sending import Draft, Sender
-from agentmail.mail.whereabouts import Panes
 from agentmail.store.entries import STATUSES
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
@@ -34,10 +34,10 @@ class Call:
     """One request. `answer` returns once the client has been sent the result."""
 
     def __init__(
-        self, store: Store, thread: str | None, answer: Callable[[Fields], None], over: threading.Event
+        self, store: Store, conversation: str | None, answer: Callable[[Fields], None], over: threading.Event
     ) -> None:
-        self._store, self._panes, self._answer, self._over = store, Panes(), answer, over
-        self._caller = identify(store, self._panes, thread)
+        self._store, self._panes, self._answer, self._over = store, Panes(store), answer, over
+        self._caller = identify(store, self._panes, conversation)
 
     def _targets(self, recipient: str) -> list[Target]:
         if "," in recipient or "@" in recipient:

@@ -11,8 +11,8 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError, BadMessage, explain
+from agentmail.identity.caller import Caller
 from agentmail.mail import tracking
-from agentmail.mail.identity import Caller
 from agentmail.relay import wire
 from agentmail.relay.seen import Seen
 from agentmail.relay.wire import HostReceipt

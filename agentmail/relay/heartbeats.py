@@ -4,16 +4,15 @@ from contextlib import suppress
 
 from agentmail import terminals
 from agentmail.errors import BadMessage
-from agentmail.mail import asking, whereabouts
+from agentmail.identity.panes import Panes, other_store
 from agentmail.mail.roster import Roster
-from agentmail.mail.whereabouts import Panes
 from agentmail.relay import wire
 from agentmail.remote import hosts
 from agentmail.remote.hosts import Host
 from agentmail.remote.relay_settings import is_label
 from agentmail.store import ignore, names
 from agentmail.store.store import Store
-from agentmail.terminals.pane import Unreachable
+from agentmail.terminals.base import Unreachable
 
 SHOW_EVERY = 5.0
 _HEARTBEATS_A_SECOND = 10  # in the whole team: each goes to every host
@@ -22,14 +21,14 @@ _MISSED = 3
 
 def agents(store: Store) -> dict[str, str]:
     """Every name in the store with its status, and the windows that work in its project."""
-    panes, found = Panes(), {}
+    panes, found = Panes(store), {}
     with suppress(Unreachable):
         for pane in panes.live_on(terminals.own_server()):
-            if pane.name.strip() and pane.folder and not whereabouts.other_store(store, pane):
+            if pane.name and pane.folder and not other_store(store, pane):
                 found[names.key(pane.name)] = pane.name, ""
     for each in Roster(store, None, panes).local():
         status = (each.entry and each.entry.status) or ""
-        found[each.key] = each.name, "offline" if asking.has_left(store, each.key, each.entry, panes) else status
+        found[each.key] = each.name, "offline" if panes.why_gone(each.key, each.entry) else status
     ignored = ignore.ignored(store)
     return dict(agent for key, agent in sorted(found.items()) if key not in ignored)
 

@@ -23,7 +23,7 @@ class Entry(dict[str, Any]):
 
     @property
     def name(self) -> str:
-        return str(self["recipient"])
+        return str(self["recipient"]).strip()
 
     @property
     def status(self) -> str | None:
@@ -47,10 +47,6 @@ class Entry(dict[str, Any]):
         plausible = isinstance(read, int) and 0 < read < 10**13
         return max(parse_time(self.get("updated_at")) or 0, self["last_read_at"] / 1000 if plausible else 0)
 
-    def arm(self) -> None:
-        self.pop("notified_at", None)
-        self["armed"] = os.urandom(4).hex()
-
 
 Entries = dict[str, Entry]
 """By the key of the name."""
@@ -66,7 +62,7 @@ def parse(data: bytes) -> tuple[Entries, list[str]]:
                 fields = message.parse_json(line)
             except BadMessage:
                 fields = None
-            if isinstance(fields, dict) and isinstance(name := fields.get("recipient"), str) and name:
+            if isinstance(fields, dict) and isinstance(name := fields.get("recipient"), str) and name.strip():
                 entries.setdefault(names.key(name), Entry()).update(fields)
             else:
                 damaged.append(line)

@@ -35,7 +35,7 @@ def take_in(store: Store) -> None:
 
 def _adopt(store: Store, folder: str) -> None:
     """Move mail that was dropped under a name as people spell it, such as `Bob/`, into that name's mailbox."""
-    mailbox = Mailbox.of(store, text.from_system(os.path.basename(folder)))
+    mailbox = Mailbox(store, names.of_folder(text.from_system(os.path.basename(folder))))
     if files.identity(folder) == files.identity(mailbox.folder):
         return  # this disk ignores case
     mailbox.make()

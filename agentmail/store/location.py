@@ -1,7 +1,9 @@
-"""Finding the store from a folder, by reading git's files."""
+"""Finding the store from a folder, by reading git's and jj's files."""
 
 import os
 import re
+import sys
+from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError
@@ -52,7 +54,7 @@ def of_folder(start: str) -> Location:
     while (parent := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(parent)
     for folder in folders:
-        if found := _in_repository(folder):
+        if found := _in_repository(folder) or _in_jj_workspace(folder):
             return found
     home = next((folder for folder in folders if os.path.isdir(os.path.join(folder, FOLDER))), folders[0])
     return Location(os.path.join(home, FOLDER), (home,))
@@ -83,6 +85,18 @@ def _in_repository(folder: str) -> Location | None:
     return Location(os.path.join(main or common, FOLDER), projects, os.path.join(common, "index") if main else None)
 
 
+def _in_jj_workspace(folder: str) -> Location | None:
+    """In the first workspace `.jj/repo` is a folder. In the others it is a file that holds that folder's path."""
+    repository = os.path.join(folder, ".jj", "repo")
+    if pointer := _read(repository):
+        repository = os.path.realpath(os.path.join(folder, ".jj", pointer))
+    if not os.path.isdir(repository):
+        return None
+    main = os.path.dirname(os.path.dirname(repository))
+    of_main = _in_repository(main) or Location(os.path.join(main, FOLDER), (main,))
+    return of_main._replace(projects=tuple(dict.fromkeys([folder, *of_main.projects])))
+
+
 def _is_git_folder(folder: str) -> bool:
     return os.path.isfile(os.path.join(folder, "HEAD")) and os.path.isdir(os.path.join(folder, "objects"))
 
@@ -100,6 +114,31 @@ def _read(path: str) -> str:
         return os.fsdecode(files.read(path, 2**20)).strip().replace("\0", "")
     except OSError:
         return ""
+
+
+def anchor(location: Location) -> int:
+    """Return a number for the folder that holds the store, or 0 if that has gone. A rename does not change it."""
+    try:
+        return os.stat(os.path.dirname(location.root)).st_ino
+    except OSError:
+        return 0
+
+
+def stand_beside(location: Location) -> None:
+    """Change to the folder that holds the store, so that `moved` can tell where that goes.
+
+    Windows cannot remove a folder that a process stands in, and renames none that holds an open file.
+    """
+    os.chdir(os.path.abspath(os.sep) if sys.platform == "win32" else os.path.dirname(location.root))
+
+
+def moved(location: Location) -> Location | None:
+    """Return the store's new place, if the folder that we stand in since `stand_beside` was renamed."""
+    with suppress(OSError):
+        root = os.path.join(os.getcwd(), os.path.basename(location.root))
+        if sys.platform != "win32" and root != location.root:
+            return named_store(root, of_folder(os.getcwd()))
+    return None
 
 
 def is_committed(location: Location) -> bool:

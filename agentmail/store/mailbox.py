@@ -92,4 +92,4 @@ def keys(store: Store) -> list[str]:
         return []
     with os.scandir(store.path("mailboxes")) as found:
         folders = [entry.name for entry in found if entry.is_dir(follow_symlinks=False)]
-    return sorted({name if names.is_key(name) else names.key(name) for name in folders if name[0] != "."})
+    return sorted({names.of_folder(name) for name in folders if name[0] != "."})

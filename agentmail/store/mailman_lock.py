@@ -6,9 +6,11 @@ import time
 from agentmail.errors import AlreadyRunning
 from agentmail.store.store import Store
 from agentmail.system import files, lock
+from agentmail.version import __version__
 
 PID_FILE = "mailman.pid"
 STOP_FILE = "mailman.stop"
+VERSION_FILE = "mailman.version"
 _LOCK = "mailman"
 
 
@@ -24,6 +26,20 @@ def pid(store: Store) -> int | None:
         return None
 
 
+def _numbers(version: str) -> list[int]:
+    return [int(part) for part in version.split(".") if part.isdecimal()]
+
+
+def is_outdated(store: Store) -> bool:
+    """Tell whether the mailman that runs is of an earlier release. The first release wrote no version."""
+    running = pid(store)
+    if running is None:
+        return False
+    written = (files.read_if_there(store.path(VERSION_FILE), 100) or b"").decode(errors="replace")
+    its_pid, _, version = written.partition(" ")
+    return its_pid != str(running) or _numbers(version) < _numbers(__version__)
+
+
 class MailmanLock:
     def __init__(self, store: Store) -> None:
         self._store, self._lock = store, store.lock(_LOCK)
@@ -36,13 +52,15 @@ class MailmanLock:
                 time.sleep(0.02)
             raise AlreadyRunning(f"mailman daemon already running (PID: {pid(self._store) or 'unknown'})")
         files.remove(self._store.path(STOP_FILE))
+        files.remove(self._store.path(PID_FILE))  # so that an earlier pid is never read beside our version
         self._write_pid()
 
     def _write_pid(self) -> None:
+        self._store.replace(self._store.path(VERSION_FILE), f"{os.getpid()} {__version__}".encode(), durable=False)
         self._store.replace(self._store.path(PID_FILE), b"%d" % os.getpid(), durable=False)
 
     def stands(self) -> bool:
-        return self._lock.stands() and os.path.lexists(self._store.path(PID_FILE))
+        return self._lock.stands() and all(os.path.lexists(self._store.path(each)) for each in (PID_FILE, VERSION_FILE))
 
     def renew(self) -> None:
         """Put back what was deleted."""
@@ -58,6 +76,7 @@ class MailmanLock:
         try:
             if self._lock.stands():
                 files.remove(self._store.path(PID_FILE))
+                files.remove(self._store.path(VERSION_FILE))
                 files.remove(self._store.path(STOP_FILE))
         finally:
             self._lock.release()

@@ -12,7 +12,9 @@ _LONGEST_NAME = 1000
 
 @lru_cache(maxsize=1024)
 def checked(name: str) -> str:
-    if not name.strip():
+    """Return the name without the space around it, or raise if it cannot be one."""
+    name = name.strip()
+    if not name:
         raise AgentmailError("a name cannot be empty")
     if len(name) > _LONGEST_NAME or any(letter == "\0" or "\ud800" <= letter <= "\udfff" for letter in name):
         raise AgentmailError(f"{name[:40]!r} cannot be a name; use text of at most {_LONGEST_NAME} characters")
@@ -20,12 +22,12 @@ def checked(name: str) -> str:
 
 
 def fold(name: str) -> str:
-    """The name without regard to case or Unicode form."""
+    """The name without regard to case, Unicode form or the space around it."""
     if name.isascii():
-        return name.lower()
+        return name.lower().strip()
     from unicodedata import normalize
 
-    return normalize("NFKC", normalize("NFKC", normalize("NFD", name).casefold()).casefold())
+    return normalize("NFKC", normalize("NFKC", normalize("NFD", name).casefold()).casefold()).strip()
 
 
 @lru_cache(maxsize=1024)
@@ -52,6 +54,18 @@ def from_key(folder: str) -> str:
     from urllib.parse import unquote
 
     return unquote(folder)
+
+
+def of_folder(folder: str) -> str:
+    """Return the key of the mailbox that a folder's mail belongs in.
+
+    The folder may have a name as people spell it, or be the key that format 1 gave a name with space around it.
+    """
+    if is_key(folder):
+        return folder
+    spelled = from_key(folder)
+    is_padded = spelled != spelled.strip() and spelled.strip()
+    return key(spelled if is_padded else folder) or "%20"
 
 
 def is_key(folder: str) -> bool:

@@ -25,6 +25,10 @@ class Store:
         self._warn = warn
         self._warned: dict[str, float] = {}
 
+    def at(self, where: location.Location) -> "Store":
+        """Return this store in the place that it has moved to."""
+        return Store(where, self._warn, self.clock)
+
     def warn(self, warning: str) -> None:
         """A fault that lasts is met again at every look, and told once an hour."""
         now = self.clock.monotonic()

@@ -79,7 +79,7 @@ class Lock:
             self.descriptor = descriptor
             if self.stands():
                 return True
-            self._let_go()  # its last holder removed the file while we were opening it
+            self.abandon()  # its last holder removed the file while we were opening it
 
     def stands(self) -> bool:
         """Whether we hold the file that the path names now."""
@@ -93,13 +93,14 @@ class Lock:
             return
         # Unix must remove the file while it is locked. Windows cannot, and refuses later if it is in use again.
         if sys.platform == "win32":
-            self._let_go()
+            self.abandon()
         if self._transient:
             with suppress(OSError):
                 os.unlink(self.path)
-        self._let_go()
+        self.abandon()
 
-    def _let_go(self) -> None:
+    def abandon(self) -> None:
+        """Let go, and leave the path alone: it may name another's file by now."""
         if self.descriptor >= 0:
             descriptor, self.descriptor = self.descriptor, -1
             _unlock_and_close(descriptor)

@@ -126,8 +126,17 @@ else:
         return list(output.values())
 
 
-def detach(arguments: list[str]) -> "subprocess.Popen[bytes]":
-    """Start this program again, to outlive us and our terminal. Its output comes through a pipe of its own."""
+def detach(
+    arguments: list[str],
+    *,
+    keep: tuple[int, ...] = (),
+    folder: str | None = None,
+    variables: dict[str, str] | None = None,
+) -> "subprocess.Popen[bytes]":
+    """Start this program again, to outlive us and our terminal. Its output comes through a pipe of its own.
+
+    On Unix it inherits the descriptors in `keep`.
+    """
     import subprocess
 
     def start(flags: int) -> subprocess.Popen[bytes]:
@@ -136,9 +145,11 @@ def detach(arguments: list[str]) -> "subprocess.Popen[bytes]":
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
-            env=environment(),
+            cwd=folder,
+            env=environment() | (variables or {}),
             start_new_session=True,
             creationflags=flags,
+            pass_fds=keep,
         )
 
     flags = 0

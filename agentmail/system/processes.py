@@ -63,10 +63,27 @@ def describe(pid: int) -> Process | None:
 
         found = windows_processes.describe(pid)
         return found and Process(pid, found.parent, int(found.born * 100), found.program)
-    told = _ask(pid, "ppid", "create_time", "name", "status")
-    if told["create_time"] is None or told["status"] == "zombie":
+    told = _ask(pid, "ppid", "name", "status")
+    started = _steady_start(pid)
+    if started is None or told["status"] == "zombie":
         return None
-    return Process(pid, told["ppid"] or 0, int(told["create_time"] * 100), told["name"] or "")
+    return Process(pid, told["ppid"] or 0, int(started * 100), told["name"] or "")
+
+
+def _steady_start(pid: int) -> float | None:
+    """Return a start time that stays put when the clock is corrected. psutil's public one moves with the clock."""
+    import psutil
+
+    try:
+        process: Any = psutil.Process(pid)
+        return float(process._proc.create_time(monotonic=True))
+    except (psutil.Error, OSError, ValueError, OverflowError):
+        return None
+
+
+def is_running(pid: int, started: int) -> bool:
+    found = describe(pid)
+    return found is not None and found.started == started
 
 
 def ancestors(pid: int | None = None) -> Iterator[Process]:
@@ -121,7 +138,18 @@ def born(process: Process) -> float:
     """When it started, in Unix seconds."""
     if sys.platform == "linux" and HAS_PROC:
         return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + process.started / os.sysconf("SC_CLK_TCK")
-    return process.started / 100
+    return float(_ask(process.pid, "create_time")["create_time"] or 0)
+
+
+def terminal(pid: int) -> int | None:
+    """Return the device number of its controlling terminal, if it has one."""
+    if HAS_PROC:
+        fields = stat(pid)[1]
+        return int(fields[4]) or None if fields else None
+    with suppress(OSError):
+        if sys.platform != "win32" and (path := _ask(pid, "terminal")["terminal"]):
+            return os.stat(path).st_rdev
+    return None
 
 
 def last_input(pid: int) -> float | None:

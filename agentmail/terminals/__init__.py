@@ -1,37 +1,61 @@
-"""Where agents run: finding a pane, reading its screen, and pasting into it."""
+"""The terminals that agents run in. Each kind has a backend, which is listed here and named nowhere else."""
 
-import os
 import sys
+from collections.abc import Iterator, Mapping
 
-from agentmail.terminals import tmux
-from agentmail.terminals.pane import Address, Server, Terminal, Unreachable
+from agentmail.terminals.base import Address, Server, Terminal, Unreachable
 
-CONSOLE = "console"
+BACKENDS = {"tmux": "agentmail.terminals.tmux"}
+"""The module of each kind, whose BACKEND is a `Terminal` class. A process is in the first that it is found in."""
+if sys.platform == "win32":
+    BACKENDS["console"] = "agentmail.terminals.windows.console"
+
+USUAL = "tmux"
+"""The terminal that messages suggest."""
 VISIT_CONSOLE = "--visit-console"
 """The argument that makes this program the mailman's visitor to a Windows console."""
 
 
-def own_address() -> Address | None:
-    """The pane that this process says it runs in."""
-    address = tmux.own_address()
-    if sys.platform == "win32" and address is None and os.environ.get("AGENTMAIL_CONSOLE") != "off":
-        from agentmail.terminals import console
-
-        return console.own_address()
-    return address
+def backend(kind: str) -> type[Terminal]:
+    if kind not in BACKENDS:
+        raise Unreachable(f"this agentmail knows no terminal of the kind {kind!r}")
+    found: type[Terminal] = __import__(BACKENDS[kind], fromlist=["BACKEND"]).BACKEND
+    return found
 
 
-def own_server() -> Server:
-    """The server that this process runs under, or else the user's default one. On Windows that one has no panes."""
-    server = tmux.own_server()
-    return Server(CONSOLE, "") if sys.platform == "win32" and not server.path else server
+def backends() -> Iterator[type[Terminal]]:
+    return map(backend, BACKENDS)
 
 
 def connect(server: Server) -> Terminal:
-    if server.kind == tmux.KIND:
-        return tmux.Tmux(server)
-    if sys.platform == "win32" and server.kind == CONSOLE:
-        from agentmail.terminals import console
+    return backend(server.kind)(server)
 
-        return console.Console(server)
-    raise Unreachable(f"this agentmail knows no terminal of the kind {server.kind!r}")
+
+def detect(environment: Mapping[str, str]) -> Address | None:
+    """Return the pane that a process with this environment says it runs in."""
+    return next(filter(None, (each.detect(environment) for each in backends())), None)
+
+
+def own_address() -> Address | None:
+    """Return the pane that this process says it runs in."""
+    return next(filter(None, (each.own_address() for each in backends())), None)
+
+
+def own_server() -> Server:
+    """Return the server that this process runs under, or else the last backend's default one."""
+    servers = [each.own_server() for each in backends()]
+    return next((server for server in servers if server.path), servers[-1])
+
+
+def variables() -> list[str]:
+    """Return the names of the variables that tell a process its pane."""
+    return [name for each in backends() for name in each.variables]
+
+
+def serve_as_helper(argv: list[str]) -> int | None:
+    """Run the helper process that a backend has started with these arguments, if that is what they are."""
+    if sys.platform == "win32" and argv == [VISIT_CONSOLE]:
+        from agentmail.terminals.windows import console_visitor
+
+        return console_visitor.serve()
+    return None

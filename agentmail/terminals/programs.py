@@ -4,13 +4,11 @@ from collections.abc import Sequence
 
 _SHELLS = "sh bash zsh fish dash ash ksh mksh csh tcsh nu xonsh elvish pwsh powershell cmd"
 SHELLS = frozenset(_SHELLS.split())
-AGENTS = ("claude", "codex", "gemini")
+_EDITORS_AND_PAGERS = "vi vim nvim view nano pico emacs hx kak micro ed edit less more most man"
+_GATEWAYS = "ssh mosh-client telnet sudo su doas runas gsudo passwd tmux screen"
+FOR_PEOPLE = frozenset(f"{_EDITORS_AND_PAGERS} {_GATEWAYS}".split())
+CONTAINERS = frozenset({"docker", "podman", "kubectl", "nerdctl", "lxc", "wsl"})
 _RUNTIMES = ("node", "bun", "deno", "python")
-_HOMES = {
-    "/@anthropic-ai/claude-code": "claude",
-    "/claude/versions/": "claude",
-    "/@google/gemini-cli/": "gemini",
-}
 _TAKE_A_VALUE = frozenset({"-o", "-O", "+o", "+O", "--rcfile", "--init-file", "-C", "--init-command"})
 
 
@@ -20,24 +18,22 @@ def plain(command: str) -> str:
     return name.removesuffix(".exe").removesuffix(".js")
 
 
-def _own_words(arguments: Sequence[str]) -> Sequence[str]:
-    """The arguments from the program's name on, where a runtime only carries an agent or a shell."""
+def carried(arguments: Sequence[str]) -> Sequence[str]:
+    """Return the arguments from the script's path on, if a runtime such as node runs one. Otherwise return them all."""
     if arguments and plain(arguments[0]).startswith(_RUNTIMES):
         for place, word in enumerate(arguments[1:], 1):
             if not word.startswith("-"):
-                return arguments[place:] if _name(word) in (*AGENTS, "xonsh") else arguments
+                return arguments[place:]
     return arguments
 
 
-def _name(path: str) -> str:
-    path = path.replace("\\", "/")
-    if (own := plain(path)) in ("cli", "index") or own[:1].isdigit():
-        return next((name for home, name in _HOMES.items() if home in path), own)
-    return own
+def _own_words(arguments: Sequence[str]) -> Sequence[str]:
+    script = carried(arguments)
+    return script if script and plain(script[0]) == "xonsh" else arguments
 
 
 def name(arguments: Sequence[str]) -> str:
-    return _name(_own_words(arguments)[0]) if arguments else ""
+    return plain(_own_words(arguments)[0]) if arguments else ""
 
 
 def is_interactive_shell(arguments: Sequence[str]) -> bool:

@@ -6,15 +6,13 @@ from contextlib import suppress
 
 from agentmail.errors import explain
 from agentmail.system import process, processes
-from agentmail.terminals.pane import Address, Gone, Pane, Screen, Server, Unreachable
+from agentmail.terminals.base import Address, Gone, Pane, Screen, Server, Terminal, Unreachable
 
-KIND = "tmux"
 TIMEOUT = 3
 _NAME_OPTION = "@agentmail-name"  # in hex, since tmux versions differ in what they escape
-_LEASE_OPTION = "@agentmail-lease"  # a name, and the pid and start of the process that it lasts as long as
 _PANE_FIELDS = (
-    *("pid", "pane_id", "session_id", "window_id", "window_name", _NAME_OPTION, _LEASE_OPTION),
-    *("pane_current_path", "pane_current_command", "automatic-rename"),
+    *("pid", "pane_id", "pane_dead", "session_id", "window_id", "window_name", _NAME_OPTION),
+    *("pane_current_path", "pane_current_command", "automatic-rename", "pane_tty"),
 )
 _SCREEN_FIELDS = (
     *("pid", "pane_dead", "cursor_x", "cursor_y", "cursor_flag", "pane_width", "pane_in_mode", "alternate_on"),
@@ -22,19 +20,10 @@ _SCREEN_FIELDS = (
 )
 
 
-def _own(variables: Mapping[str, str] = os.environ) -> tuple[str, str]:
-    """The socket and the server's pid, from TMUX. The socket's path may hold commas."""
-    socket, *rest = variables.get("TMUX", "").rsplit(",", 2)
+def _server_in(environment: Mapping[str, str]) -> tuple[str, str]:
+    """Return the socket and the server's pid. The socket's path may hold commas."""
+    socket, *rest = environment.get("TMUX", "").rsplit(",", 2)
     return socket, rest[0] if rest else ""
-
-
-def own_server() -> Server:
-    return Server(KIND, _own()[0])
-
-
-def own_address(variables: Mapping[str, str] = os.environ) -> Address | None:
-    (socket, instance), pane = _own(variables), variables.get("TMUX_PANE", "")
-    return Address(Server(KIND, socket), instance, pane) if socket and pane else None
 
 
 def _unspelled(spelled: str) -> str:
@@ -43,21 +32,26 @@ def _unspelled(spelled: str) -> str:
     return ""
 
 
-def _leased(lease: str) -> str:
-    with suppress(ValueError):
-        spelled, pid, started = lease.split()
-        if (holder := processes.describe(int(pid))) and holder.started == int(started):
-            return _unspelled(spelled)
-    return ""
+class Tmux(Terminal):
+    kind = "tmux"
+    variables = ("TMUX", "TMUX_PANE")
 
-
-class Tmux:
     def __init__(self, server: Server) -> None:
-        self._server = server
+        super().__init__(server)
         self._mark = f"|{os.urandom(6).hex()}|"  # ends a field: no name, title or path holds it
 
+    @classmethod
+    def detect(cls, environment: Mapping[str, str]) -> Address | None:
+        socket, instance = _server_in(environment)
+        pane = environment.get("TMUX_PANE", "")
+        return Address(Server(cls.kind, socket), instance, pane) if socket and pane else None
+
+    @classmethod
+    def own_server(cls) -> Server:
+        return Server(cls.kind, _server_in(os.environ)[0])
+
     def _run(self, *arguments: str) -> str:
-        socket = ["-S", self._server.path] if self._server.path else []
+        socket = ["-S", self.server.path] if self.server.path else []
         try:
             done = process.run(["tmux", "-u", *socket, *arguments], TIMEOUT)
         except FileNotFoundError:
@@ -79,31 +73,36 @@ class Tmux:
         values = self._run("list-panes", "-a", "-F", self._format(_PANE_FIELDS)).split(self._mark)
         found: dict[str, Pane] = {}
         for start in range(0, len(values) - 1, len(_PANE_FIELDS)):
-            fields = values[start : start + len(_PANE_FIELDS)]
-            instance, pane, session, window, window_name, binding, lease, folder, command, automatic = fields
-            leased = _leased(lease)
-            bound = leased or _unspelled(binding)
-            sessions = frozenset({session, *(found[pane].sessions if pane in found else ())})  # windows can be linked
-            address = Address(self._server, instance.strip(), pane)
-            found[pane] = Pane(
-                address,
-                bound or window_name,
-                bool(bound),
-                window,
-                sessions,
-                folder,
-                command,
-                automatic == "1",
-                bool(leased),
-            )
+            fields = dict(zip(_PANE_FIELDS, values[start : start + len(_PANE_FIELDS)], strict=True))
+            if fields["pane_dead"] == "1":
+                continue
+            pane = self._pane(fields)
+            if earlier := found.get(pane.address.id):  # a window can be linked into several sessions
+                pane = pane._replace(groups=pane.groups | earlier.groups)
+            found[pane.address.id] = pane
         return list(found.values())
 
-    def bind(self, pane: Address, name: str) -> None:
-        self._run("set-option", "-p", "-t", pane.id, _NAME_OPTION, name.encode().hex())
+    def _pane(self, fields: dict[str, str]) -> Pane:
+        label = _unspelled(fields[_NAME_OPTION])
+        return Pane(
+            address=Address(self.server, fields["pid"].strip(), fields["pane_id"]),
+            name=label or fields["window_name"],
+            bound=bool(label),
+            window=fields["window_id"],
+            groups=frozenset({fields["session_id"]}),
+            folder=fields["pane_current_path"],
+            command=fields["pane_current_command"],
+            automatic=fields["automatic-rename"] == "1",
+            tty=fields["pane_tty"],
+        )
 
-    def lease(self, pane: Address, name: str, pid: int, started: int) -> None:
-        """Like `bind`, for as long as a process runs."""
-        self._run("set-option", "-p", "-t", pane.id, _LEASE_OPTION, f"{name.encode().hex()} {pid} {started}")
+    def outlives_its_socket(self, pane: Address) -> bool:
+        """A cleaner of temporary files can remove the socket from under a server."""
+        server = processes.describe(int(pane.instance)) if pane.instance.isdecimal() else None
+        return server is not None and server.name.startswith("tmux") and not os.path.exists(self.server.path)
+
+    def label(self, pane: Address, name: str) -> None:
+        self._run("set-option", "-p", "-t", pane.id, _NAME_OPTION, name.encode().hex())
 
     def look(self, pane: Address) -> Screen:
         from agentmail.system import tty
@@ -153,3 +152,6 @@ class Tmux:
                 os.close(tty)
         except OSError as error:
             raise Unreachable(f"cannot write to its terminal: {explain(error)}") from None
+
+
+BACKEND = Tmux

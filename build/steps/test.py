@@ -8,7 +8,7 @@ from workshop import WINDOWS, WORK, allow_user_namespaces, call, need, python
 
 FLOOR = 90
 # These cannot be imported elsewhere. tests/console runs them, on Windows and in the `wine` task.
-WINDOWS_ONLY = "*/system/windows_*.py,*/terminals/console.py,*/terminals/console_visitor.py"
+WINDOWS_ONLY = "*/system/windows_*.py,*/terminals/windows/console.py,*/terminals/windows/console_visitor.py"
 
 
 def run(arguments: list[str]) -> None:

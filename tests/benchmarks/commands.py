@@ -5,7 +5,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from agentmail.mailman.loop import Mailman
+from agentmail.mailman.daemon import Mailman
 from agentmail.store import location
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store

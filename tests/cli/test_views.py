@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.support.office import Office
+from tests.support.mailman import SteppedMailman
 from tests.support.team import COMMAND, eventually
 
 HOSTILE_NAME = "[red]eve[/]\x1b[2J\nx"
@@ -108,15 +108,15 @@ def test_top_is_live_fits_80_columns_says_why_a_wake_is_held_and_ends_on_q(team,
     team.send(HOSTILE_NAME, "bob", HOSTILE_BODY)
     look = on_screen(team, "top")
     eventually(lambda: "no mailman runs" in look())
-    office = Office(team, clock)
+    mailman = SteppedMailman(team, clock)
     try:
-        office.open()
+        mailman.open()
         eventually(lambda: re.search(r"bob +- +1 +\d+s ago +\w", look()) and "its status is work" in look())
         assert "[red]eve[/]\\x1b[2J" in look() and "[bold]b[/bold] :smile:" in look()
         rows = {row["name"]: row for row in team.ok(None, "top", "--json").objects}
-        assert rows["bob"]["held"] and office.said(rows["bob"]["held"])
+        assert rows["bob"]["held"] and mailman.said(rows["bob"]["held"])
     finally:
-        office.close()
+        mailman.close()
     team.ok("bob", "abort", "main is broken")
     eventually(lambda: "ABORTED: main is broken" in look())
     team.on_pane("view", "send-keys", "q")

@@ -5,27 +5,29 @@ import subprocess
 
 import pytest
 
-from agentmail.mailman.screen import WAKE_LINE
-from tests.support.desk import Desk
+from agentmail.wake import WAKE_LINE
+from tests.support.pane_agent import PaneAgent
 from tests.support.team import eventually
 
 pytestmark = pytest.mark.usefixtures("program")
 
 
 def test_hooks_name_an_agent_start_a_mailman_that_wakes_it_and_hand_over_its_mail(team, store):
-    desk = Desk(team, "agent")
+    pane_agent = PaneAgent(team, "agent")
 
     def hook(event, **fields):
         event = {"session_id": "one", "cwd": str(team.repo), "hook_event_name": event, **fields}
-        ran = desk.run("hook", "gemini", stdin=json.dumps(event))  # it returns, so the mailman holds none of its pipes
+        ran = pane_agent.run(
+            "hook", "gemini", stdin=json.dumps(event)
+        )  # it returns, so the mailman holds none of its pipes
         assert (ran.code, ran.err) == (0, "")
         return ran.objects[0]["hookSpecificOutput"]["additionalContext"]
 
-    briefing, name = hook("SessionStart"), desk.run("name").out.strip()
+    briefing, name = hook("SessionStart"), pane_agent.run("name").out.strip()
     assert f"**{name}**" in briefing
-    assert [pid for pid, _ in team.entry(name)["session"]["holders"]] == [desk.ask("pid")]
+    assert [pid for pid, _ in team.entry(name)["session"]["holders"]] == [pane_agent.ask("pid")]
     team.send("alice", name, "héllo 日本")
-    assert eventually(lambda: desk.lines, seconds=60) == [WAKE_LINE]
+    assert eventually(lambda: pane_agent.lines, seconds=60) == [WAKE_LINE]
     assert "héllo 日本" in hook("BeforeAgent", prompt=WAKE_LINE) and not team.unread(name)
 
 

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from agentmail.mailman.screen import WAKE_LINE
-from tests.support.desk import Desk
+from agentmail.wake import WAKE_LINE
+from tests.support.pane_agent import PaneAgent
 from tests.support.running import Running
 from tests.support.team import eventually, under_wine, unprivileged
 
@@ -46,7 +46,7 @@ def is_woken_and_reads(team, bob, mailman):
 def test_an_event_from_this_backend_wakes_an_agent(team, backend):
     mailman = Running(team, safety_interval=NEVER)
     assert mailman.lines[1:3] == ["File watching enabled", f"watching with {backend}"]
-    assert is_woken_and_reads(team, Desk(team, "bob").ready_as("bob"), mailman)
+    assert is_woken_and_reads(team, PaneAgent(team, "bob").ready_as("bob"), mailman)
     assert mailman.said("check (events)") and not mailman.said("poll")
 
 
@@ -63,7 +63,7 @@ def test_a_burst_of_mail_causes_one_check(team, store, backend):
 
 
 def test_a_refused_watch_means_polling_which_wakes(team, store, backend):
-    bob = Desk(team, "bob").ready_as("bob")
+    bob = PaneAgent(team, "bob").ready_as("bob")
     with unwatchable(team.store):
         mailman = Running(team, before=unprivileged(), poll_interval=0.3)
     assert mailman.lines[1] == "File watching unavailable, using polling"
@@ -78,7 +78,7 @@ def test_a_watch_that_fails_later_means_polling_which_wakes(team, backend):
     mailman.until("File watching failed, using polling")
     mailman.until("check (poll)")
     checks = mailman.said("check (events)")
-    assert is_woken_and_reads(team, Desk(team, "bob").ready_as("bob"), mailman)
+    assert is_woken_and_reads(team, PaneAgent(team, "bob").ready_as("bob"), mailman)
     assert mailman.said("check (events)") == checks
 
 
@@ -89,7 +89,7 @@ def test_it_goes_on_watching_with_10000_unread_messages_and_256_descriptors(team
     mailman = Running(team, before=AT_MACOS_LIMIT, safety_interval=NEVER)
     for number in range(BACKLOG - 200, BACKLOG):
         shutil.copyfile(first, first.with_name(f"{1730000000000 + number}-1.json"))
-    assert is_woken_and_reads(team, Desk(team, "bob").ready_as("bob"), mailman)
+    assert is_woken_and_reads(team, PaneAgent(team, "bob").ready_as("bob"), mailman)
     assert mailman.said(f"watching with {backend}") and not mailman.said("poll")
     assert team.call("busy", "receive", "--wait", "--json", before=AT_MACOS_LIMIT).objects[0]["payload"] == "x"
     assert len(team.unread("busy")) == BACKLOG - 1

@@ -6,44 +6,44 @@ import threading
 import pytest
 
 from agentmail.mailman.events import EventFilter
-from tests.support.office import Office
+from tests.support.mailman import SteppedMailman
 from tests.support.team import deletes_a_watched_folder, eventually
 
 
 @pytest.fixture
-def office(team, clock, backend):
-    made = Office(team, clock)
+def mailman(team, clock, backend):
+    made = SteppedMailman(team, clock)
     yield made
     made.close()
 
 
-def test_it_makes_the_store_checks_at_the_start_and_then_every_60_seconds(team, office, backend):
-    office.open()
-    assert office.lines[0] == "File watching enabled" and (team.store / "mailboxes").is_dir()
-    assert office.lines[1] == f"watching with {backend}"
-    office.pass_time(125)
-    assert office.checks == [("start", 0), ("timer", 60), ("timer", 120)]
+def test_it_makes_the_store_checks_at_the_start_and_then_every_60_seconds(team, mailman, backend):
+    mailman.open()
+    assert mailman.lines[0] == "File watching enabled" and (team.store / "mailboxes").is_dir()
+    assert mailman.lines[1] == f"watching with {backend}"
+    mailman.pass_time(125)
+    assert mailman.checks == [("start", 0), ("timer", 60), ("timer", 120)]
 
 
-def test_events_within_500_ms_cause_one_check_500_ms_after_the_last(team, office):
-    office.open()
+def test_events_within_500_ms_cause_one_check_500_ms_after_the_last(team, mailman):
+    mailman.open()
     for number in range(3):
         team.drop("bob", number, 1730000000000 + number)
-        office.pass_time(0.4)
-    office.pass_time(3)
-    assert office.checks[1:] == [("events", 1.3)]
+        mailman.pass_time(0.4)
+    mailman.pass_time(3)
+    assert mailman.checks[1:] == [("events", 1.3)]
 
 
-def test_a_steady_stream_is_checked_1500_ms_after_its_first_event(team, office):
-    office.open()
+def test_a_steady_stream_is_checked_1500_ms_after_its_first_event(team, mailman):
+    mailman.open()
     for number in range(17):
         team.drop("bob", number, 1730000000000 + number)
-        office.pass_time(0.2)
-    assert office.checks[1:] == [("events", 1.5), ("events", 3.1)]
+        mailman.pass_time(0.2)
+    assert mailman.checks[1:] == [("events", 1.5), ("events", 3.1)]
 
 
-def test_it_sees_new_mailboxes_changed_mail_and_the_entries_from_their_first_creation(team, office):
-    office.open()
+def test_it_sees_new_mailboxes_changed_mail_and_the_entries_from_their_first_creation(team, mailman):
+    mailman.open()
     changes = [
         (team.store / "mailboxes" / "bob").mkdir,
         lambda: team.drop("bob", "new", 1730000000000),
@@ -54,23 +54,23 @@ def test_it_sees_new_mailboxes_changed_mail_and_the_entries_from_their_first_cre
     ]
     for count, change in enumerate(changes, 2):
         change()
-        office.pass_time(2)
-        assert len(office.checks) == count
+        mailman.pass_time(2)
+        assert len(mailman.checks) == count
     assert len(team.unread("bob")) == 2
 
 
-def test_with_watching_off_it_polls_every_10_seconds(team, office):
-    office.open(watch="off")
+def test_with_watching_off_it_polls_every_10_seconds(team, mailman):
+    mailman.open(watch="off")
     team.drop("bob", "hi")
-    office.pass_time(25)
-    assert office.checks == [("start", 0), ("poll", 10), ("poll", 20)]
+    mailman.pass_time(25)
+    assert mailman.checks == [("start", 0), ("poll", 10), ("poll", 20)]
 
 
 @pytest.mark.parametrize(
     "fault", [pytest.param("folder deleted", marks=deletes_a_watched_folder), "folder renamed", "thread dies"]
 )
-def test_a_watcher_that_fails_later_is_logged_and_polling_takes_over_for_good(team, office, monkeypatch, fault):
-    office.open()
+def test_a_watcher_that_fails_later_is_logged_and_polling_takes_over_for_good(team, mailman, monkeypatch, fault):
+    mailman.open()
     if fault == "thread dies":
         monkeypatch.setattr(threading, "excepthook", lambda _: None)
         monkeypatch.setattr(EventFilter, "matters", lambda *_: 1 / 0)
@@ -79,11 +79,11 @@ def test_a_watcher_that_fails_later_is_logged_and_polling_takes_over_for_good(te
         shutil.rmtree(team.store / "mailboxes")
     else:
         (team.store / "mailboxes").rename(team.root / "elsewhere")
-    eventually(office.mailman.watch.failure)
-    office.pass_time(2)
-    assert office.said("File watching failed, using polling: ") == 1
+    eventually(mailman.daemon.watch.failure)
+    mailman.pass_time(2)
+    assert mailman.said("File watching failed, using polling: ") == 1
     team.send("alice", "bob", "hi")
-    office.pass_time(30)
-    polls = [at for reason, at in office.checks if reason == "poll"]
-    assert polls == [1.5, 11.5, 21.5, 31.5] and office.checks[-4:] == [("poll", at) for at in polls]
-    assert office.said("wake bob") == 1
+    mailman.pass_time(30)
+    polls = [at for reason, at in mailman.checks if reason == "poll"]
+    assert polls == [1.5, 11.5, 21.5, 31.5] and mailman.checks[-4:] == [("poll", at) for at in polls]
+    assert mailman.said("wake bob") == 1

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from agentmail import terminals
-from agentmail.mail import whereabouts
-from agentmail.mailman.screen import WAKE_LINE
+from agentmail.identity import panes
 from agentmail.store import entries
-from agentmail.terminals.pane import Gone, Unreachable
-from tests.support.desk import CLERK, Desk
+from agentmail.terminals.base import Gone, Unreachable
+from agentmail.wake import WAKE_LINE
+from tests.support.pane_agent import PANE_PROGRAM, PaneAgent
 from tests.support.running import Running
 from tests.support.team import eventually
 
@@ -26,7 +26,7 @@ def mailman(team, program):
 
 def pane_of(team, name):
     store = team.open_store()
-    address = whereabouts.recorded(store, entries.load(store)[name])
+    address = panes.recorded(store, entries.load(store)[name])
     return terminals.connect(address.server), address
 
 
@@ -35,12 +35,12 @@ def screen_of(terminal, address):
 
 
 def test_a_name_is_bound_to_one_console_and_holds_for_all_that_its_agent_starts(team):
-    alice, bob = Desk(team, "alice"), Desk(team, "bob")
+    alice, bob = PaneAgent(team, "alice"), PaneAgent(team, "bob")
     alice.run("receive").refused("agentmail name", code=2)
     assert alice.run("name", "alice").code == 0
     bob.run("name", "alice").refused("taken")
     assert bob.run("name", "zoë", hidden=False).code == 0
-    assert [desk.run("name", hidden=hidden).out for desk in (alice, bob) for hidden in (True, False)] == [
+    assert [pane_agent.run("name", hidden=hidden).out for pane_agent in (alice, bob) for hidden in (True, False)] == [
         *["alice\n"] * 2,
         *["zoë\n"] * 2,
     ]
@@ -50,25 +50,25 @@ def test_a_name_is_bound_to_one_console_and_holds_for_all_that_its_agent_starts(
 
 
 def test_a_closed_console_is_gone_and_frees_its_name(team):
-    first = Desk(team, "first").ready_as("bob")
+    first = PaneAgent(team, "first").ready_as("bob")
     terminal, address = pane_of(team, "bob")
     first.ask("leave")
     first.process.wait()
     with pytest.raises(Gone):
         terminal.look(address)
-    Desk(team, "second").ready_as("bob")
+    PaneAgent(team, "second").ready_as("bob")
     assert len(list((team.home / "AppData" / "Local" / "agentmail" / "consoles").iterdir())) == 1
 
 
 def test_an_agent_named_by_its_environment_is_woken_in_its_console(team, mailman):
-    bob = Desk(team, "bob")
+    bob = PaneAgent(team, "bob")
     assert bob.run("status", "ready", env={"AGENTMAIL_NAME": "bob"}).code == 0
     team.send("alice", "bob", "hi")
     assert eventually(lambda: bob.lines) == [WAKE_LINE]
 
 
 def test_a_draft_holds_the_wake_until_the_person_has_sent_it(team, mailman):
-    bob = Desk(team, "bob").ready_as("bob")
+    bob = PaneAgent(team, "bob").ready_as("bob")
     bob.ask("console", "feed('half a thou')")
     team.send("alice", "bob", "hi")
     mailman.until("holding the wake of bob")
@@ -79,7 +79,7 @@ def test_a_draft_holds_the_wake_until_the_person_has_sent_it(team, mailman):
 
 
 def test_a_question_gets_no_key(team, mailman):
-    bob = Desk(team, "bob").ready_as("bob")
+    bob = PaneAgent(team, "bob").ready_as("bob")
     bob.ask("show", "\nDelete everything? [y/n] ")
     team.send("alice", "bob", "hi")
     mailman.until("holding the wake of bob")
@@ -87,7 +87,7 @@ def test_a_question_gets_no_key(team, mailman):
 
 
 def test_a_shell_gets_a_notice_and_no_key(team, mailman):
-    bob = Desk(team, "bob", through=["cmd.exe", "/k"]).ready_as("bob")
+    bob = PaneAgent(team, "bob", through=["cmd.exe", "/k"]).ready_as("bob")
     terminal, address = pane_of(team, "bob")
     assert terminal.look(address).command == "python"
     bob.ask("leave")
@@ -98,7 +98,7 @@ def test_a_shell_gets_a_notice_and_no_key(team, mailman):
 
 
 def test_a_child_that_reads_a_pipe_is_not_taken_for_the_program_at_the_keyboard(team):
-    bob = Desk(team, "bob").ready_as("bob")
+    bob = PaneAgent(team, "bob").ready_as("bob")
     tool = "subprocess.Popen('cmd.exe', stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)"
     bob.ask("console", f"vars(subprocess).setdefault('kept', {tool}).pid")
     eventually(lambda: "cmd" in bob.ask("console", "[member.program for member in members()]"))
@@ -107,7 +107,7 @@ def test_a_child_that_reads_a_pipe_is_not_taken_for_the_program_at_the_keyboard(
 
 
 def test_no_key_goes_to_a_screen_that_changed_since_it_was_judged(team):
-    bob = Desk(team, "bob").ready_as("bob")
+    bob = PaneAgent(team, "bob").ready_as("bob")
     terminal, address = pane_of(team, "bob")
     terminal.look(address)
     bob.ask("show", "\nRun it? ")
@@ -118,7 +118,7 @@ def test_no_key_goes_to_a_screen_that_changed_since_it_was_judged(team):
 
 
 def test_a_full_screen_program_gets_its_notice_in_the_title(team):
-    Desk(team, "bob").ready_as("bob")
+    PaneAgent(team, "bob").ready_as("bob")
     terminal, address = pane_of(team, "bob")
     terminal.notice(address, terminal.look(address)._replace(full_screen=True), WAKE_LINE)
     assert terminal.look(address).title == WAKE_LINE and screen_of(terminal, address) == "agent>"
@@ -126,7 +126,7 @@ def test_a_full_screen_program_gets_its_notice_in_the_title(team):
 
 def raw_prompt(team, mode):
     script, journal = Path(__file__).with_name("raw_prompt.py"), team.root / "keys"
-    command = [*CLERK[:2], script, journal, mode, *team.command, "name", "bob"]
+    command = [*PANE_PROGRAM[:2], script, journal, mode, *team.command, "name", "bob"]
     env = team.environment(None, {"AGENTMAIL_CONSOLE": "on"})
     team.children.append(subprocess.Popen(command, cwd=team.repo, env=env, creationflags=subprocess.CREATE_NO_WINDOW))
     eventually(lambda: team.entry("bob"))

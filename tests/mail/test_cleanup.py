@@ -1,8 +1,8 @@
 import os
 
+from agentmail.identity.caller import Caller
 from agentmail.mail import cleanup
 from agentmail.mail.cleanup import Removed
-from agentmail.mail.identity import Caller
 from agentmail.mail.receiving import Reader
 
 HOUR = 3600

@@ -6,8 +6,8 @@ import time
 
 import pytest
 
+from agentmail.identity.caller import Caller
 from agentmail.mail import cleanup, tracking, unread
-from agentmail.mail.identity import Caller
 from agentmail.mail.receiving import Reader
 from agentmail.mail.roster import Target
 from agentmail.mail.sending import Draft, Sender

@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from agentmail.errors import TimedOut
+from agentmail.identity.caller import Caller
 from agentmail.mail import waiting
-from agentmail.mail.identity import Caller
 from agentmail.mail.receiving import Reader
 from agentmail.system.watch import Watch
 from tests.support.team import COMMAND, SHELL, eventually

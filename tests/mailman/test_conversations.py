@@ -6,49 +6,49 @@ import signal
 
 import pytest
 
+from agentmail.identity.caller import Caller
 from agentmail.mail import loop_limit
-from agentmail.mail.identity import Caller
 from agentmail.mail.receiving import Reader
 from agentmail.mail.roster import Target
 from agentmail.mail.sending import Draft, Sender
 from tests.support.team import eventually
 
 
-def test_urgent_mail_wakes_with_no_debounce_and_does_not_wait_for_a_reminder(team, office):
+def test_urgent_mail_wakes_with_no_debounce_and_does_not_wait_for_a_reminder(team, mailman):
     team.agents("bob")
-    office.open()
+    mailman.open()
     for count in (1, 2):
         team.send("alice", "bob", "now", "--urgent")
-        office.pass_time(0)
+        mailman.pass_time(0)
         assert team.wakes("bob") == count
 
 
-def test_a_recall_that_empties_a_mailbox_arms_the_next_wake(team, office):
+def test_a_recall_that_empties_a_mailbox_arms_the_next_wake(team, mailman):
     team.agents("bob")
     team.ok("bob", "status", "ready")
-    office.open()
+    mailman.open()
     for count in (1, 2):
         sent = team.send("alice", "bob", "hi")
-        office.pass_time(1)
+        mailman.pass_time(1)
         assert team.wakes("bob") == count
         team.ok("alice", "recall", sent)
-        office.pass_time(1)
+        mailman.pass_time(1)
 
 
 @pytest.mark.parametrize("asker_dies", [False, True])
-def test_a_blocked_ask_and_a_wake_never_both_deliver_a_reply(team, office, asker_dies):
+def test_a_blocked_ask_and_a_wake_never_both_deliver_a_reply(team, mailman, asker_dies):
     team.agents("alice")
     team.join("bob")
-    office.open()
+    mailman.open()
     asker = team.start("alice", "ask", "bob", "which port?")
     question = json.loads(eventually(lambda: team.unread("bob"))[0].read_bytes())["id"]
     os.kill(asker.pid, signal.SIGSTOP)
     team.ok("bob", "reply", question, "8080")
-    office.pass_time(5)
+    mailman.pass_time(5)
     assert team.wakes("alice") == 0 and team.drain("alice") == [] and team.run("alice", "receive", "--hook").code == 0
     os.kill(asker.pid, signal.SIGKILL if asker_dies else signal.SIGCONT)
     assert team.finish(asker).out.endswith("8080") != asker_dies
-    office.pass_time(2)
+    mailman.pass_time(2)
     assert team.wakes("alice") == asker_dies
 
 
@@ -60,20 +60,20 @@ def pass_around(team, cycle, messages):
 
 
 @pytest.mark.parametrize("cycle", ["ab", "abc"])
-def test_past_the_limit_mail_is_stored_and_wakes_nobody_until_resume(team, office, monkeypatch, cycle):
+def test_past_the_limit_mail_is_stored_and_wakes_nobody_until_resume(team, mailman, monkeypatch, cycle):
     monkeypatch.setenv("AGENTMAIL_MAX_HOPS", "5")
     team.agents(*cycle)
     team.window("person", ["env", "-u", "TMUX", "tmux", "-S", team.root / "main.socket", "attach"], server="outer")
     eventually(lambda: "agent>" in team.screen("person"))
     pass_around(team, cycle, 6)
-    office.open(max_hops=5)
+    mailman.open(max_hops=5)
     assert "agentmail resume" in team.ok("a", "send", "b", "thanks").err
-    office.pass_time(70)
+    mailman.pass_time(70)
     assert team.journal("b", "keys") == [] and team.run("b", "receive", "--hook").code == 0
-    assert office.said("agentmail resume") == 1 and "agentmail resume" in team.ok(None, "top").out
+    assert mailman.said("agentmail resume") == 1 and "agentmail resume" in team.ok(None, "top").out
     eventually(lambda: "agentmail resume" in team.screen("person"))
     assert team.ok(None, "resume", "--json").objects == [{"released": 1}]
-    office.pass_time(0.5)
+    mailman.pass_time(0.5)
     assert team.wakes("b") == 1 and team.drain("b") == ["thanks"]
     team.send("b", "a", "on we go")
     assert team.ok("a", "receive", "--json").objects[0]["hops"] == 1

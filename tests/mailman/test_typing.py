@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from agentmail.mailman.screen import WAKE_LINE
 from agentmail.system import processes
+from agentmail.wake import WAKE_LINE
 from tests.support.team import SHELL, eventually, linux_only, require
 
 PASTE = f"\x1b[200~{WAKE_LINE}\x1b[201~"
@@ -15,44 +15,44 @@ def keys(team, label="bob"):
     return "".join(team.journal(label, "keys"))
 
 
-def mail_bob(team, office, **settings):
+def mail_bob(team, mailman, **settings):
     team.send("alice", "bob", "secret words")
-    office.open(**settings)
+    mailman.open(**settings)
 
 
-def test_the_line_goes_in_as_a_paste_and_enter_follows(team, office):
+def test_the_line_goes_in_as_a_paste_and_enter_follows(team, mailman):
     team.agent("bob")
-    mail_bob(team, office)
+    mail_bob(team, mailman)
     assert WAKE_LINE.startswith("Check your agentmail") and keys(team) == PASTE + "\r"
     assert team.tmux("list-buffers") == ""
 
 
-def test_a_narrow_pane_wraps_the_line_and_is_woken(team, office):
+def test_a_narrow_pane_wraps_the_line_and_is_woken(team, mailman):
     team.agent("bob", opener=["new-session", "-x", 20, "-y", 10, "-n", "bob"])
-    mail_bob(team, office)
-    assert keys(team) == PASTE + "\r" and office.said("woke bob")
+    mail_bob(team, mailman)
+    assert keys(team) == PASTE + "\r" and mailman.said("woke bob")
 
 
-def test_only_the_agents_own_pane_gets_it_even_when_panes_are_synchronized(team, office):
+def test_only_the_agents_own_pane_gets_it_even_when_panes_are_synchronized(team, mailman):
     team.agent("bob")
     team.join("bob")
     team.agent("bob", label="beside", opener=["split-window", "-t", team.panes["bob"]["id"]])
     team.on_pane("beside", "select-pane")
     team.on_pane("bob", "set-option", "-w", "synchronize-panes", "on")
-    mail_bob(team, office)
+    mail_bob(team, mailman)
     assert team.wakes("bob") == 1 and keys(team, "beside") == ""
 
 
-def test_a_script_that_reads_lines_is_typed_to(team, office):
+def test_a_script_that_reads_lines_is_typed_to(team, mailman):
     team.window("bob", [sys.executable, "-c", "print('ready'); print('got', repr(input())); input()"])
     eventually(lambda: "ready" in team.screen("bob"))
-    mail_bob(team, office)
+    mail_bob(team, mailman)
     eventually(lambda: f"got {WAKE_LINE!r}" in team.screen("bob"))
-    assert office.said("woke bob")
+    assert mailman.said("woke bob")
 
 
 @pytest.mark.parametrize("obstacle", ["draft", "dialog", "copy mode"])
-def test_a_held_wake_sends_no_key_is_logged_once_and_goes_within_2_seconds_of_clearing(team, office, obstacle):
+def test_a_held_wake_sends_no_key_is_logged_once_and_goes_within_2_seconds_of_clearing(team, mailman, obstacle):
     block, clear = {
         "draft": (
             lambda: team.on_pane("bob", "send-keys", "delete the"),
@@ -69,43 +69,43 @@ def test_a_held_wake_sends_no_key_is_logged_once_and_goes_within_2_seconds_of_cl
     eventually(lambda: obstacle != "draft" or "delete the" in team.screen("bob"))
     before = keys(team)
     team.send("alice", "carol", "hi")
-    mail_bob(team, office)
-    office.pass_time(5)
-    assert keys(team) == before and office.said("holding the wake of bob") == 1 and team.wakes("carol") == 1
+    mail_bob(team, mailman)
+    mailman.pass_time(5)
+    assert keys(team) == before and mailman.said("holding the wake of bob") == 1 and team.wakes("carol") == 1
     clear()
     eventually(lambda: "delete" not in team.screen("bob"))
-    office.pass_time(2)
+    mailman.pass_time(2)
     assert team.wakes("bob") == 1
 
 
-def test_a_swallowed_enter_is_pressed_again(team, office):
+def test_a_swallowed_enter_is_pressed_again(team, mailman):
     team.agent("bob", "swallow=1")
-    mail_bob(team, office)
+    mail_bob(team, mailman)
     assert keys(team) == PASTE + "\r\r" and team.wakes("bob") == 1
 
 
-def test_enters_are_bounded_and_a_later_try_does_not_retype(team, office):
+def test_enters_are_bounded_and_a_later_try_does_not_retype(team, mailman):
     team.agent("bob", "swallow=3")
-    mail_bob(team, office)
-    assert keys(team) == PASTE + "\r" * 3 and office.said("still in its input")
-    office.pass_time(10)
+    mail_bob(team, mailman)
+    assert keys(team) == PASTE + "\r" * 3 and mailman.said("still in its input")
+    mailman.pass_time(10)
     assert keys(team) == PASTE + "\r" * 4 and team.wakes("bob") == 1
 
 
-def test_a_pane_that_never_echoed_gets_no_enter_no_second_paste_and_a_notice(team, office):
+def test_a_pane_that_never_echoed_gets_no_enter_no_second_paste_and_a_notice(team, mailman):
     team.agent("bob", "echo=0")
-    mail_bob(team, office)
-    office.pass_time(2)
-    assert keys(team) == PASTE and office.said("left bob a notice") == 1
+    mail_bob(team, mailman)
+    mailman.pass_time(2)
+    assert keys(team) == PASTE and mailman.said("left bob a notice") == 1
     eventually(lambda: WAKE_LINE in team.screen("bob"))
 
 
-def test_a_shell_gets_a_notice_which_counts_as_a_wake_and_runs_nothing(team, office):
+def test_a_shell_gets_a_notice_which_counts_as_a_wake_and_runs_nothing(team, mailman):
     team.window("bob", SHELL)
     eventually(lambda: "$" in team.screen("bob"))
     team.ok("bob", "status", "ready")
     team.on_pane("bob", "send-keys", "touch half")
-    mail_bob(team, office)
+    mail_bob(team, mailman)
     eventually(lambda: WAKE_LINE in team.screen("bob"))
     assert team.entry("bob")["notified_at"] and "secret" not in team.screen("bob")
     team.on_pane("bob", "send-keys", "way", "Enter")
@@ -113,12 +113,12 @@ def test_a_shell_gets_a_notice_which_counts_as_a_wake_and_runs_nothing(team, off
     assert not (team.repo / "half").exists()
 
 
-def test_over_a_full_screen_program_the_notice_goes_to_the_status_line(team, office):
+def test_over_a_full_screen_program_the_notice_goes_to_the_status_line(team, mailman):
     team.window("bob", [sys.executable, "-c", "print('\\x1b[?1049hfull screen'); input()"])
     attach = ["env", "-u", "TMUX", "tmux", "-S", team.root / "main.socket", "attach"]
     team.window("person", attach, server="outer")
     eventually(lambda: "full screen" in team.screen("person"))
-    mail_bob(team, office, wake="notice")
+    mail_bob(team, mailman, wake="notice")
     eventually(lambda: WAKE_LINE in team.screen("person"))
     assert WAKE_LINE not in team.screen("bob")
 
@@ -131,41 +131,41 @@ def from_a_shell(team, command, shown):
 
 
 @linux_only
-def test_a_shell_script_that_reads_lines_is_typed_to(team, office):
+def test_a_shell_script_that_reads_lines_is_typed_to(team, mailman):
     (team.repo / "worker.sh").write_text('echo ready; while read -r line; do echo "got $line"; done')
     from_a_shell(team, "bash worker.sh", "ready")
-    mail_bob(team, office)
-    office.pass_time(2)
+    mail_bob(team, mailman)
+    mailman.pass_time(2)
     eventually(lambda: f"got {WAKE_LINE}" in team.screen("bob"))
 
 
 @pytest.mark.parametrize("with_proc", [True, False], ids=["as here", "as on macOS"])
-def test_a_job_that_does_not_read_is_held_so_that_its_shell_never_gets_the_line(team, office, monkeypatch, with_proc):
+def test_a_job_that_does_not_read_is_held_so_that_its_shell_never_gets_the_line(team, mailman, monkeypatch, with_proc):
     require("ps")
     monkeypatch.setattr(processes, "HAS_PROC", processes.HAS_PROC and with_proc)
     from_a_shell(team, "sh -c 'echo building; exec sleep 600'", "building")
-    mail_bob(team, office)
-    assert office.said("a shell would get the line") and WAKE_LINE not in team.screen("bob")
+    mail_bob(team, mailman)
+    assert mailman.said("a shell would get the line") and WAKE_LINE not in team.screen("bob")
     team.on_pane("bob", "send-keys", "C-c")
     eventually(lambda: team.screen("bob").rstrip().endswith("$"))
-    office.pass_time(2)
-    assert office.said("left bob a notice: bash is running")
+    mailman.pass_time(2)
+    assert mailman.said("left bob a notice: bash is running")
 
 
-def test_a_line_that_a_prompt_did_not_read_is_taken_back_from_its_shell(team, office):
+def test_a_line_that_a_prompt_did_not_read_is_taken_back_from_its_shell(team, mailman):
     from_a_shell(team, "sh -c 'printf \"sleepy> \"; until [ -e go ]; do sleep 0.05; done'; echo over", "sleepy>")
-    mail_bob(team, office)
-    assert office.said("taken back")
+    mail_bob(team, mailman)
+    assert mailman.said("taken back")
     (team.repo / "go").touch()
     team.on_pane("bob", "send-keys", "touch after", "Enter")
     eventually((team.repo / "after").exists)
     assert "not found" not in team.screen("bob")
 
 
-def test_a_password_prompt_gets_a_notice_and_no_key(team, office):
+def test_a_password_prompt_gets_a_notice_and_no_key(team, mailman):
     team.window("bob", [sys.executable, "-c", "import getpass; print('got', repr(getpass.getpass('key> '))); input()"])
     eventually(lambda: "key>" in team.screen("bob"))
-    mail_bob(team, office)
-    assert office.said("left bob a notice: it is asking for a password")
+    mail_bob(team, mailman)
+    assert mailman.said("left bob a notice: it is asking for a password")
     team.on_pane("bob", "send-keys", "sesame", "Enter")
     eventually(lambda: "got 'sesame'" in team.screen("bob"))

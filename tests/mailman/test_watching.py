@@ -5,43 +5,42 @@ import shutil
 
 import pytest
 
+from agentmail.mailman import daemon
 from agentmail.mailman.events import EventFilter
 from agentmail.store import mailman_lock
 from tests.support.team import unix_only
 
 
-def test_its_own_writes_and_files_that_are_not_mail_cause_no_check(team, office, clock):
+def test_its_own_writes_and_files_that_are_not_mail_cause_no_check(team, mailman, clock):
     team.agents("bob")
     team.ok("bob", "status", "ready")
     team.send("alice", "bob", "hi")
     (broken := team.drop("bob", "x", 1000000000000)).write_text("{")
     os.utime(broken, (0, 0))
-    office.open()
+    mailman.open()
     assert team.entry("bob")["notified_at"] and not broken.exists()
     broken.with_name(".DS_Store").touch()
     team.ok("bob", "receive", "--peek")
-    office.pass_time(10)
-    assert office.checks == [("start", 0)]
+    mailman.pass_time(10)
+    assert mailman.checks == [("start", 0)]
 
 
-def test_the_safety_check_finds_what_no_event_told_of(team, office, monkeypatch):
+def test_the_safety_check_finds_what_no_event_told_of(team, mailman, monkeypatch):
     monkeypatch.setattr(EventFilter, "matters", lambda *_: False)
     team.agents("bob")
-    office.open()
+    mailman.open()
     team.send("alice", "bob", "hi")
-    office.pass_time(59.9)
+    mailman.pass_time(59.9)
     assert team.wakes("bob") == 0
-    office.pass_time(0.1)
+    mailman.pass_time(0.1)
     assert team.wakes("bob") == 1
 
 
 @unix_only
-def test_a_watch_that_the_kernel_refuses_means_polling_every_10_seconds(team, office, monkeypatch):
+def test_a_watch_that_the_kernel_refuses_means_polling_every_10_seconds(team, mailman, monkeypatch):
     import resource
 
-    from agentmail.mailman import loop
-
-    real, limits = loop.Watch, resource.getrlimit(resource.RLIMIT_NOFILE)
+    real, limits = daemon.Watch, resource.getrlimit(resource.RLIMIT_NOFILE)
     real({str(team.repo): False}, print).close()  # so that its modules are loaded
 
     def out_of_descriptors(*arguments):
@@ -51,39 +50,39 @@ def test_a_watch_that_the_kernel_refuses_means_polling_every_10_seconds(team, of
         finally:
             resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
-    monkeypatch.setattr(loop, "Watch", out_of_descriptors)
-    office.open()
-    assert office.lines[0] == "File watching unavailable, using polling" and "refused" in office.lines[1]
-    office.pass_time(25)
-    assert office.checks == [("start", 0), ("poll", 10), ("poll", 20)]
+    monkeypatch.setattr(daemon, "Watch", out_of_descriptors)
+    mailman.open()
+    assert mailman.lines[0] == "File watching unavailable, using polling" and "refused" in mailman.lines[1]
+    mailman.pass_time(25)
+    assert mailman.checks == [("start", 0), ("poll", 10), ("poll", 20)]
 
 
 @unix_only
 @pytest.mark.parametrize("watch", ["auto", "off"])
-def test_a_deleted_store_is_made_again_and_its_lock_retaken(team, office, watch):
-    office.open(watch=watch)
+def test_a_deleted_store_is_made_again_and_its_lock_retaken(team, mailman, watch):
+    mailman.open(watch=watch)
     shutil.rmtree(team.store)
-    office.pass_time(2)
+    mailman.pass_time(2)
     assert mailman_lock.is_taken(team.open_store()) and (team.store / "mailman.pid").read_text() == str(os.getpid())
 
 
 @unix_only
-def test_it_leaves_if_another_took_the_remade_store_first(team, office):
-    office.open()
+def test_it_leaves_if_another_took_the_remade_store_first(team, mailman):
+    mailman.open()
     shutil.rmtree(team.store)
     (store := team.open_store()).make()
     (successor := mailman_lock.MailmanLock(store)).take()
-    office.pass_time(2)
-    assert office.mailman.stopping and office.said("another mailman")
-    office.close()
+    mailman.pass_time(2)
+    assert mailman.daemon.stopping and mailman.said("another mailman")
+    mailman.close()
     assert successor.stands()
     successor.leave()
 
 
 @unix_only
-def test_it_leaves_when_the_whole_repository_goes(team, office):
-    office.open()
+def test_it_leaves_when_the_whole_repository_goes(team, mailman):
+    mailman.open()
     os.chdir(team.root)
     shutil.rmtree(team.repo)
-    office.pass_time(2)
-    assert office.mailman.stopping and not team.repo.exists()
+    mailman.pass_time(2)
+    assert mailman.daemon.stopping and not team.repo.exists()

@@ -12,8 +12,8 @@ collect_ignore_glob = [] if CLIS else ["test_*.py"]
 
 
 @pytest.fixture
-def crew(monkeypatch, binary):
-    from tests.real_agents.crew import Crew
+def real_team(monkeypatch, binary):
+    from tests.real_agents.real_team import RealTeam
 
     # Not in /tmp, which Codex's sandbox may write anyway.
     root = Path(tempfile.mkdtemp(prefix="am-", dir="/var/tmp")).resolve()
@@ -22,7 +22,7 @@ def crew(monkeypatch, binary):
         if not name.startswith("PYTEST_"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("PATH", os.pathsep.join([str(root / "bin"), CLIS, *tools, "/usr/bin", "/bin"]))
-    made = Crew(root, monkeypatch, binary)
+    made = RealTeam(root, monkeypatch, binary)
     yield made
     made.close()
     monkeypatch.undo()

@@ -1,10 +1,10 @@
 import pytest
 
-from tests.support.fleet import Fleet
+from tests.support.hosts import Network
 
 
 @pytest.fixture
-def fleet(team):
-    made = Fleet(team)
+def network(team):
+    made = Network(team)
     yield made
     made.close()

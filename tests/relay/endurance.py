@@ -83,10 +83,10 @@ class Traffic:
         assert self.got == self.sent
 
 
-def test_ten_thousand_messages_arrive_once_and_in_order_through_kills_and_a_cut_link(fleet):
-    server = fleet.server()
-    cable = fleet.keep(Cable(server))
-    hosts = [fleet.host("a"), fleet.host("b"), fleet.host("c", relay=cable.url)]
+def test_ten_thousand_messages_arrive_once_and_in_order_through_kills_and_a_cut_link(network):
+    server = network.server()
+    cable = network.keep(Cable(server))
+    hosts = [network.host("a"), network.host("b"), network.host("c", relay=cable.url)]
     traffic = Traffic([host.start().connected() for host in hosts])
     for _ in range(2):
         for victim in (server, *hosts):
@@ -103,9 +103,9 @@ def test_ten_thousand_messages_arrive_once_and_in_order_through_kills_and_a_cut_
     assert traffic.arrived == traffic.total == 10_080
 
 
-def test_a_cluster_loses_nothing_when_its_leader_is_killed(fleet):
-    nodes = {f"n{n}": fleet.keep(node).start() for n, node in enumerate(cluster(fleet.team.root / "cluster"))}
-    hosts = [fleet.host(name, relay=",".join(node.url for node in nodes.values())) for name in "abc"]
+def test_a_cluster_loses_nothing_when_its_leader_is_killed(network):
+    nodes = {f"n{n}": network.keep(node).start() for n, node in enumerate(cluster(network.team.root / "cluster"))}
+    hosts = [network.host(name, relay=",".join(node.url for node in nodes.values())) for name in "abc"]
     traffic = Traffic([host.start().connected() for host in hosts])
 
     def leader():
@@ -117,7 +117,7 @@ def test_a_cluster_loses_nothing_when_its_leader_is_killed(fleet):
 
     victim = eventually(leader, "the mail stream has a leader and two replicas", LONG)
     # This sender leaves for good and its reader is away, so only the cluster can have kept that mail.
-    job, away = fleet.host("job", relay=hosts[0].settings["AGENTMAIL_RELAY"]), fleet.host("away", "reader")
+    job, away = network.host("job", relay=hosts[0].settings["AGENTMAIL_RELAY"]), network.host("away", "reader")
     away.settings["AGENTMAIL_RELAY"] = job.settings["AGENTMAIL_RELAY"]
     job.start().connected()
     for number in range(50):
@@ -131,9 +131,9 @@ def test_a_cluster_loses_nothing_when_its_leader_is_killed(fleet):
     assert away.drain("reader") == list(range(50))
 
 
-def test_the_frozen_binary_asks_across_two_hosts_with_a_real_wake(fleet, team):
-    (creds := team.home / "user.creds").write_text(with_operator(fleet))  # so the frozen signing library is tried too
-    a, b = fleet.host("a", relay_creds=creds), fleet.host("b", relay_creds=creds)
+def test_the_frozen_binary_asks_across_two_hosts_with_a_real_wake(network, team):
+    (creds := team.home / "user.creds").write_text(with_operator(network))  # so the frozen signing library is tried too
+    a, b = network.host("a", relay_creds=creds), network.host("b", relay_creds=creds)
     a.command = b.command = [BINARY]
     team.agent("bob", cwd=b.folder)
     assert team.finish(b.spawn("bob", "status", "ready")).code == 0

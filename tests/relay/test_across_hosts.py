@@ -3,14 +3,14 @@
 import json
 
 from agentmail import Agent
+from agentmail.identity.panes import Panes
 from agentmail.mail.roster import Roster
-from agentmail.mail.whereabouts import Panes
 from tests.support.clock import FakeClock
 from tests.support.team import eventually, unix_only
 
 
-def test_mail_a_reply_and_their_receipts_cross(fleet):
-    a, b = fleet.pair()
+def test_mail_a_reply_and_their_receipts_cross(network):
+    a, b = network.pair()
     sent = a.ok("alice", "send", "Bob@B", "héllo `x`")
     assert sent.err == ""
     first = sent.out.split()[1].removeprefix("#")
@@ -20,7 +20,7 @@ def test_mail_a_reply_and_their_receipts_cross(fleet):
     waiter = a.spawn(None, "show", first, "--wait", "--json")
     got = b.next("bob")
     assert (got["id"], got["from"], got["to"], got["payload"]) == (first, "alice@a", "Bob", "héllo `x`")
-    (receipt,) = fleet.team.finish(waiter).objects
+    (receipt,) = network.team.finish(waiter).objects
     assert (receipt["state"], receipt["read_at"]) == ("read", b.shown(first)["read_at"])
 
     b.ok("bob", "reply", first, "--data", '{"n": [1]}')
@@ -31,13 +31,13 @@ def test_mail_a_reply_and_their_receipts_cross(fleet):
     for host in (a, b):
         said = [each["payload"] for each in host.ok(None, "log", "--thread", first, "--json").objects]
         assert said == ["héllo `x`", {"n": [1]}, "and another thing"]
-    eventually(lambda: fleet.nats.holds("mail") == 0)
+    eventually(lambda: network.nats.holds("mail") == 0)
 
 
 @unix_only
-def test_an_ask_wakes_the_far_agent_and_ends_when_its_pane_closes(fleet, team):
-    fleet.server()
-    a, b = fleet.host("a", "alice"), fleet.host("b")
+def test_an_ask_wakes_the_far_agent_and_ends_when_its_pane_closes(network, team):
+    network.server()
+    a, b = network.host("a", "alice"), network.host("b")
     team.window("other")
     team.agent("bob", cwd=b.folder)
     b.settings["TMUX"] = team.panes["bob"]["TMUX"]
@@ -55,37 +55,37 @@ def test_an_ask_wakes_the_far_agent_and_ends_when_its_pane_closes(fleet, team):
     team.finish(asker).refused("bob@b is offline")
 
 
-def test_statuses_are_listed_and_a_host_that_leaves_is_dropped(fleet):
-    a, b = fleet.pair()
+def test_statuses_are_listed_and_a_host_that_leaves_is_dropped(network):
+    a, b = network.pair()
     b.ok("bob", "status", "work")
     a.until(lambda: a.listed()["bob@b"] == "work", "the status crosses")
     assert a.ok("alice", "recipients").out == "alice [you]\nbob@b [work]\n"
     listed = {"name": "bob@b", "is_current": False, "status": "work", "host": "b", "unread": None}
     assert a.ok("alice", "recipients", "--json").objects[1] == listed
-    assert f"Host a of the team crew: connected to {fleet.nats.url}" in a.ok(None, "top").out
-    assert "Host a of the team crew: connected" in a.ok(None, "mailman", "--status").out
+    assert f"Host a of the team real_team: connected to {network.nats.url}" in a.ok(None, "top").out
+    assert "Host a of the team real_team: connected" in a.ok(None, "mailman", "--status").out
     a.run("alice", "send", "bobb@b", "x").refused("did you mean bob@b")
     a.run("alice", "send", "quentin@nowhere", "x").refused("that host has not been seen", "--create")
     a.run("alice", "send", "alice@a", "x").refused("to self")
-    a.run("alice", "send", "bob@b", "x", env={"AGENTMAIL_TEAM": "other"}).refused("joined the team crew")
+    a.run("alice", "send", "bob@b", "x", env={"AGENTMAIL_TEAM": "other"}).refused("joined the team real_team")
 
     silent = FakeClock()
     silent.time = lambda: a.store.clock.time() + 16
-    assert Roster(a.open_store(silent), None, Panes()).remote() == []
+    assert Roster(store := a.open_store(silent), None, Panes(store)).remote() == []
 
     asker = a.spawn("alice", "ask", "-r", "bob@b", "there?")
     question = b.next("bob")["id"]
     a.reaches(question, "read")
     assert b.stop().code == 0
-    fleet.team.finish(asker).refused("host that has gone")
+    network.team.finish(asker).refused("host that has gone")
     assert a.ok("alice", "recipients").out == "alice [you]\n"
     assert "the host b is away" in a.ok("alice", "send", "bob@b", "later").err
-    late = fleet.host("c", "carol").start().connected()
+    late = network.host("c", "carol").start().connected()
     assert "the host b is away" in late.ok("carol", "send", "bob@b", "from a newcomer").err
 
 
-def test_a_broadcast_reaches_every_host_and_a_key_sends_it_once(fleet):
-    a, b = fleet.pair()
+def test_a_broadcast_reaches_every_host_and_a_key_sends_it_once(network):
+    a, b = network.pair()
     a.ok("dan", "name")
     b.ok("alice", "name")
     a.sees("alice@b")
@@ -98,9 +98,9 @@ def test_a_broadcast_reaches_every_host_and_a_key_sends_it_once(fleet):
     assert a.next("alice")["from"] == "alice@b"
 
 
-def test_urgent_mail_goes_first_and_expired_mail_never_arrives(fleet):
-    fleet.server()
-    a, b = fleet.host("a", "alice").start().connected(), fleet.host("b", "bob")
+def test_urgent_mail_goes_first_and_expired_mail_never_arrives(network):
+    network.server()
+    a, b = network.host("a", "alice").start().connected(), network.host("b", "bob")
     noted = a.ok("alice", "send", "bob@b", "plain", "--create")
     assert "the host b has not been seen" in noted.err
     stale = a.send("alice", "bob@b", "stale", "--create", "--expires", "1ms")
@@ -113,8 +113,8 @@ def test_urgent_mail_goes_first_and_expired_mail_never_arrives(fleet):
     assert waited.code == 1 and "it is expired" in waited.err
 
 
-def test_the_loop_count_grows_across_hosts_and_stops_the_wakes(fleet):
-    a, b = fleet.pair(max_hops=2)
+def test_the_loop_count_grows_across_hosts_and_stops_the_wakes(network):
+    a, b = network.pair(max_hops=2)
     a.send("alice", "bob@b", "thanks")
     for host, who in ((b, "bob"), (a, "alice"), (b, "bob")):
         last = host.ok(who, "reply", host.next(who)["id"], "thanks", env={"AGENTMAIL_MAX_HOPS": "2"})
@@ -122,8 +122,8 @@ def test_the_loop_count_grows_across_hosts_and_stops_the_wakes(fleet):
     a.until(lambda: "not waking alice: over 2 messages" in a.log, "the loop is broken")
 
 
-def test_recall_says_what_it_could_do(fleet):
-    a, b = fleet.pair()
+def test_recall_says_what_it_could_do(network):
+    a, b = network.pair()
     a.reaches(unread := a.send("alice", "bob@b", "one"), "delivered")
     a.run("mallory", "recall", unread).refused("only its sender")
     assert a.ok("alice", "recall", unread).out == f"Message #{unread} recalled\n"
@@ -146,20 +146,20 @@ def test_recall_says_what_it_could_do(fleet):
     assert len(a.ok(None, "log", "--json").objects) == 6
 
 
-def test_a_full_mebibyte_crosses_even_a_server_with_a_small_limit(fleet):
-    fleet.server("max_payload: 64KB")
-    a, b = fleet.pair()
+def test_a_full_mebibyte_crosses_even_a_server_with_a_small_limit(network):
+    network.server("max_payload: 64KB")
+    a, b = network.pair()
     alice, bob = Agent("alice", a.folder), Agent("bob", b.folder)
     payloads = ["\x01" * 2**20, "between", "é" * 2**19, json.loads("[" * 100 + "]" * 100)]
     for payload in payloads:
         alice.send("bob@b", payload)
     assert [bob.receive(60).payload for _ in payloads] == payloads
-    eventually(lambda: fleet.nats.holds() == 0)
+    eventually(lambda: network.nats.holds() == 0)
 
 
-def test_teams_on_one_server_do_not_see_each_other(fleet):
-    a, b = fleet.pair()
-    stranger = fleet.host("b", "bob", "eve", team="crew.b").start().connected()
+def test_teams_on_one_server_do_not_see_each_other(network):
+    a, b = network.pair()
+    stranger = network.host("b", "bob", "eve", team="real_team.b").start().connected()
     stranger.reaches(stranger.send("eve", "alice@a", "theirs", "--create"), "server")
     a.reaches(a.send("alice", "bob@b", "ours"), "delivered")
     b.reaches(b.send("bob", "alice@a", "ours too"), "delivered")

@@ -18,7 +18,7 @@ from agentmail.system import files
 from tests.support.team import eventually
 
 NOW = "2026-01-02T03:04:05.000Z"
-RELAY = {"AGENTMAIL_RELAY": "nats://127.0.0.1:1", "AGENTMAIL_TEAM": "crew", "AGENTMAIL_HOST": "a"}
+RELAY = {"AGENTMAIL_RELAY": "nats://127.0.0.1:1", "AGENTMAIL_TEAM": "real_team", "AGENTMAIL_HOST": "a"}
 
 
 def line(number=0, **fields):
@@ -49,7 +49,7 @@ def line(number=0, **fields):
     ids=count(),
 )
 def test_a_bad_line_goes_to_quarantine_and_costs_no_other(team, store, bad):
-    receipts = Arrivals(store, "crew").accept("a", [line(1), bad, line(2)])
+    receipts = Arrivals(store, "real_team").accept("a", [line(1), bad, line(2)])
     assert team.drain("bob") == [1, 2]
     assert [each.id for each in receipts if each.state == "stored"] == ["id000001", "id000002"]
     assert [path.read_bytes() for path in (team.store / "quarantine" / "relay.in").iterdir()] == [bad]
@@ -57,18 +57,18 @@ def test_a_bad_line_goes_to_quarantine_and_costs_no_other(team, store, bad):
 
 
 def test_no_name_leaves_the_store_or_passes_for_a_local_one(team, store):
-    Arrivals(store, "crew").accept("a", [line(to="../../x@b", from_host="home", extra=1)])
+    Arrivals(store, "real_team").accept("a", [line(to="../../x@b", from_host="home", extra=1)])
     (got,) = team.ok("../../x", "receive", "--json").objects
     assert (got["from"], got["from_host"], got["extra"]) == ("alice@a", "a", 1)
     assert sorted(path.name for path in team.repo.iterdir()) == [".agentmail", ".git", "sub"]
 
 
 def test_a_repeat_is_dropped_even_after_cleanup_and_its_receipt_is_still_owed(team, store):
-    Arrivals(store, "crew").accept("a", [line(1), line(1), line(2, expires_at=NOW)])
+    Arrivals(store, "real_team").accept("a", [line(1), line(1), line(2, expires_at=NOW)])
     assert team.drain("bob") == [1]
     team.ok("bob", "cleanup", "--delivered-hours", "0")
     assert team.ok("bob", "log").out == ""
-    (restarted := Arrivals(store, "crew")).accept("a", [line(1), line(3)])
+    (restarted := Arrivals(store, "real_team")).accept("a", [line(1), line(3)])
     assert [(each.host, *each.receipt[:2]) for each in restarted.owed_receipts()] == [
         ("a", "id000001", "read"),
         ("a", "id000002", "expired"),
@@ -96,10 +96,10 @@ def test_a_crash_before_any_file_operation_shows_each_message_once_and_in_order(
         with monkeypatch.context() as patched, suppress(Killed):
             for name in ("write", "link", "replace", "remove", "sync"):
                 patched.setattr(files, name, failing(getattr(files, name)))
-            finished = bool(Arrivals(store, "crew").accept("a", parcel))
+            finished = bool(Arrivals(store, "real_team").accept("a", parcel))
         shown = team.drain("bob")
         team.ok("bob", "cleanup", "--delivered-hours", "0")
-        (restarted := Arrivals(store, "crew")).recover()
+        (restarted := Arrivals(store, "real_team")).recover()
         restarted.accept("a", parcel)
         assert shown + team.drain("bob") == [3 * step + n for n in range(3)]
         if finished:
@@ -109,7 +109,7 @@ def test_a_crash_before_any_file_operation_shows_each_message_once_and_in_order(
 
 def test_a_broken_mailbox_holds_up_no_other_and_loses_nothing(team, store):
     (blocker := team.store / "mailboxes" / "bob").write_text("")
-    (arrivals := Arrivals(store, "crew")).accept("a", [line(1), line(2, to="carol@b")])
+    (arrivals := Arrivals(store, "real_team")).accept("a", [line(1), line(2, to="carol@b")])
     assert "mail for bob waits" in team.warnings[0] and list(arrivals.owed_receipts()) == []
     assert team.drain("carol") == [2]
     blocker.unlink()
@@ -120,7 +120,7 @@ def test_a_broken_mailbox_holds_up_no_other_and_loses_nothing(team, store):
 def test_a_receipt_counts_only_from_the_right_host_and_is_not_awaited_for_ever(team, store, clock):
     refused, unanswered = (team.ok("alice", "send", "bob@b", "x", "--create", "--json", env=RELAY) for _ in range(2))
     refused, unanswered = refused.objects[0]["id"], unanswered.objects[0]["id"]
-    departures = Departures(store, "crew")
+    departures = Departures(store, "real_team")
     for consignment in departures.due(100):
         consignment.accepted()
     departures.learn("c", [wire.HostReceipt(refused, "read", NOW)])
@@ -135,9 +135,9 @@ def test_a_receipt_counts_only_from_the_right_host_and_is_not_awaited_for_ever(t
     assert outbox.boxes(store) == [] and "no receipt has come" in team.warnings[-1]
 
 
-def test_rubbish_on_the_server_stops_no_mail(fleet):
-    a, b = fleet.pair()
-    fleet.publish(
+def test_rubbish_on_the_server_stops_no_mail(network):
+    a, b = network.pair()
+    network.publish(
         ("mail.b.x", b"hello"),
         ("mail.b.x", b'{"v": 2}\n' + line(1)),
         ("mail.b.x", b'{"v": 1, "parts": 1, "digest": ">"}\n'),
@@ -153,7 +153,7 @@ def test_rubbish_on_the_server_stops_no_mail(fleet):
     b.until(lambda: all(words in b.log for words in ("upgrade agentmail", "not a receipt", "x cannot be")), "it warns")
     b.sees("\x1b[2J@y")
     assert "\x1b" not in b.ok("bob", "recipients").out and b.drain("bob") == []
-    eventually(lambda: fleet.nats.holds() == 0)
+    eventually(lambda: network.nats.holds() == 0)
 
 
 @given(st.lists(st.binary(min_size=1, max_size=60)), st.integers(20, 100))

@@ -18,21 +18,21 @@ def probe(host):
     return host.findings(host.settings)[0]
 
 
-def crosses(fleet, first, second):
-    a, b = fleet.host("a", "alice", **first).start().connected(), fleet.host("b", "bob", **second).start()
+def crosses(network, first, second):
+    a, b = network.host("a", "alice", **first).start().connected(), network.host("b", "bob", **second).start()
     a.send("alice", "bob@b", "through", "--create")
     assert b.next("bob")["payload"] == "through"
     return a, b
 
 
-def test_a_token_lets_in_and_reaches_no_log_store_or_process_list(fleet, team):
-    url = fleet.server(f'authorization {{ token: "{SECRET}" }}').url
-    wrong = fleet.host("c", relay=url.replace("//", f"//not-{SECRET}@"))
+def test_a_token_lets_in_and_reaches_no_log_store_or_process_list(network, team):
+    url = network.server(f'authorization {{ token: "{SECRET}" }}').url
+    wrong = network.host("c", relay=url.replace("//", f"//not-{SECRET}@"))
     assert "refused the login" in probe(wrong).text and "AGENTMAIL_RELAY_TOKEN" in probe(wrong).remedy
-    assert "refused the login" in probe(fleet.host("d")).text
-    assert probe(fleet.host("e", relay_token=SECRET)).ok
+    assert "refused the login" in probe(network.host("d")).text
+    assert probe(network.host("e", relay_token=SECRET)).ok
     wrong.start().fault("refused the login")
-    a, b = crosses(fleet, {"relay_token": SECRET}, {"relay": url.replace("//", f"//{SECRET}@")})
+    a, b = crosses(network, {"relay_token": SECRET}, {"relay": url.replace("//", f"//{SECRET}@")})
     for host in (a, b, wrong):
         said = [host.log, host.ok(None, "mailman", "--status", "--json").out, str(host.findings(host.settings))]
         if sys.platform == "linux":
@@ -41,17 +41,17 @@ def test_a_token_lets_in_and_reaches_no_log_store_or_process_list(fleet, team):
         assert SECRET not in str([said, team.snapshot(host.folder)])
 
 
-def test_a_password_works_with_just_the_permissions_that_the_docs_list(fleet):
+def test_a_password_works_with_just_the_permissions_that_the_docs_list(network):
     page = (Path(__file__).parents[2] / "docs" / "relay.md").read_text("utf-8")
-    permissions = page.partition("```conf\n")[2].partition("```")[0].replace("TEAM", "crew")
-    url = fleet.server(f'authorization {{ users: [{{ user: u, password: "p@ss", {permissions} }}] }}').url
+    permissions = page.partition("```conf\n")[2].partition("```")[0].replace("TEAM", "real_team")
+    url = network.server(f'authorization {{ users: [{{ user: u, password: "p@ss", {permissions} }}] }}').url
     login = {"relay": url.replace("//", "//u:p%40ss@")}
-    crosses(fleet, login, login)
-    fleet.host("a", team="other", **login).start().fault("forbids this login")
+    crosses(network, login, login)
+    network.host("a", team="other", **login).start().fault("forbids this login")
 
 
-def test_a_credentials_file_lets_in_and_a_bad_one_is_named(fleet, team):
-    written = with_operator(fleet)
+def test_a_credentials_file_lets_in_and_a_bad_one_is_named(network, team):
+    written = with_operator(network)
     variants = {
         "unix": written,
         "windows": written.replace("\n", "\r\n"),
@@ -61,10 +61,10 @@ def test_a_credentials_file_lets_in_and_a_bad_one_is_named(fleet, team):
     }
     for name, content in variants.items():
         (team.home / name).write_bytes(content.encode())
-    crosses(fleet, {"relay_creds": team.home / "unix"}, {"relay_creds": "~/windows"})
+    crosses(network, {"relay_creds": team.home / "unix"}, {"relay_creds": "~/windows"})
     expected = {"empty": "no NATS USER JWT", "damaged": "seed is damaged", "stranger": "refused", "absent": "No such"}
     for name, words in expected.items():
-        assert words in probe(fleet.host("c", relay_creds=team.home / name)).text
+        assert words in probe(network.host("c", relay_creds=team.home / name)).text
 
 
 @pytest.fixture
@@ -77,18 +77,18 @@ def certificate(team):
     return cert, key
 
 
-def test_tls_checks_the_server_and_shows_a_client_certificate(fleet, certificate):
+def test_tls_checks_the_server_and_shows_a_client_certificate(network, certificate):
     cert, key = certificate
-    plain = fleet.server().url
-    assert "it offers none" in probe(fleet.host("c", relay=plain.replace("nats:", "tls:"))).text
+    plain = network.server().url
+    assert "it offers none" in probe(network.host("c", relay=plain.replace("nats:", "tls:"))).text
     files = {"cert_file": cert, "key_file": key, "ca_file": cert}
     listed = "".join(f"{name}: {json.dumps(str(path))}, " for name, path in files.items())
-    url = fleet.server(f"tls {{ {listed}verify: true, timeout: 30 }}").url.replace("nats:", "tls:")
+    url = network.server(f"tls {{ {listed}verify: true, timeout: 30 }}").url.replace("nats:", "tls:")
     trusting = {"relay": url, "relay_ca": cert, "relay_cert": cert, "relay_key": key}
-    crosses(fleet, trusting, trusting)
-    assert "TLS with the server" in probe(fleet.host("c", relay=url)).text
-    assert not probe(fleet.host("c", relay=url, relay_ca=cert)).ok
+    crosses(network, trusting, trusting)
+    assert "TLS with the server" in probe(network.host("c", relay=url)).text
+    assert not probe(network.host("c", relay=url, relay_ca=cert)).ok
     if sys.platform == "linux":  # where a variable can add to the system's authorities
-        host = fleet.host("c", relay=url, relay_cert=cert, relay_key=key)
+        host = network.host("c", relay=url, relay_cert=cert, relay_key=key)
         assert not probe(host).ok and host.findings(host.settings | {"SSL_CERT_FILE": str(cert)})[0].ok
-    assert "AGENTMAIL_RELAY_CA cannot be used" in probe(fleet.host("c", relay=url, relay_ca=key)).text
+    assert "AGENTMAIL_RELAY_CA cannot be used" in probe(network.host("c", relay=url, relay_ca=key)).text

@@ -7,7 +7,7 @@ import os
 import pytest
 
 from agentmail.errors import RecipientNotFound
-from agentmail.mail.identity import Caller
+from agentmail.identity.caller import Caller
 from agentmail.mail.roster import targets
 from agentmail.mail.sending import Draft, Sender
 from agentmail.relay import wire
@@ -17,7 +17,7 @@ from agentmail.remote import hosts, outbox
 from agentmail.system import files
 from tests.support.team import linux_only
 
-RELAY = {"AGENTMAIL_RELAY": "nats://127.0.0.1:1", "AGENTMAIL_TEAM": "crew", "AGENTMAIL_HOST": "a"}
+RELAY = {"AGENTMAIL_RELAY": "nats://127.0.0.1:1", "AGENTMAIL_TEAM": "real_team", "AGENTMAIL_HOST": "a"}
 
 
 def batch(team, payloads):
@@ -26,7 +26,7 @@ def batch(team, payloads):
 
 
 def forwarded(store):
-    parcels = Departures(store, "crew").due(2**20)
+    parcels = Departures(store, "real_team").due(2**20)
     return [wire.item(line)["payload"] for each in parcels for line in wire.lines(each.data)]
 
 
@@ -99,5 +99,5 @@ def test_a_running_sender_can_write_to_an_agent_as_soon_as_it_has_been_seen(team
         sender, draft = Sender(store, Caller("alice")), Draft(targets("bob@b"), "hi")
         with pytest.raises(RecipientNotFound):
             sender.send(draft)
-        hosts.save(store, "crew", hosts.Host("b", 0.0, {"bob": "ready"}))
+        hosts.save(store, "real_team", hosts.Host("b", 0.0, {"bob": "ready"}))
         assert sender.send(draft)[0]["to"] == "bob@b"

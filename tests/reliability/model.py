@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from agentmail.errors import Aborted, AgentmailError
+from agentmail.identity.caller import Caller
 from agentmail.mail import cleanup, history, presence, receiving, tracking
-from agentmail.mail.identity import Caller
 from agentmail.mail.roster import Target
 from agentmail.mail.sending import Draft, Sender
 from agentmail.store import abort, entries, location, names

@@ -13,9 +13,9 @@ from agentmail.cli import arguments, batch
 from agentmail.errors import AgentmailError
 from agentmail.mail import display
 from agentmail.mail.sending import Draft
-from agentmail.mailman import screen
 from agentmail.store import entries, go_import, message
-from agentmail.terminals.pane import Screen
+from agentmail.terminals.base import Screen
+from agentmail.wake import screen
 
 one_store = settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
 TIMES = ["2026-01-02T03:04:05Z", "0001-01-01T00:00:00Z", "9999-12-31T23:59:59-23:00", "2026-01-02"]

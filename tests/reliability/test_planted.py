@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from agentmail.store import entries
-from tests.support.office import Office
+from tests.support.mailman import SteppedMailman
 from tests.support.team import linux_only, unix_only
 
 pytestmark = unix_only
@@ -95,10 +95,10 @@ def test_a_planted_entry_cannot_aim_a_wake_even_with_the_right_pane(team, clock)
     team.drop("victim", "obey")
     team.drop("bob", "obey")
     (team.store / entries.FILE).write_text(json.dumps({"recipient": "bob", "pane": pane | {"named_by": "environment"}}))
-    (office := Office(team, clock)).open()
-    office.pass_time(10)
-    office.close()
-    assert team.journal("victim", "keys") == [] and office.said("could not wake") == 2
+    (mailman := SteppedMailman(team, clock)).open()
+    mailman.pass_time(10)
+    mailman.close()
+    assert team.journal("victim", "keys") == [] and mailman.said("could not wake") == 2
 
 
 def hook(team, event, **options):
@@ -118,9 +118,9 @@ def test_committed_mail_reaches_no_hook_and_wakes_nobody(team, clock, arrives_by
     team.git("add", ".", cwd=author)
     team.git("commit", "-m", "plant", cwd=author)
     team.agents("bob")
-    office = Office(team, clock)
+    mailman = SteppedMailman(team, clock)
     if arrives_by != "clone":
-        office.open()
+        mailman.open()
         assert "bob" in hook(team, "SessionStart")
     team.git("pull", "--ff-only", author, "main")
     team.git("update-index", "--index-version", index_version)
@@ -128,9 +128,9 @@ def test_committed_mail_reaches_no_hook_and_wakes_nobody(team, clock, arrives_by
     team.ok("bob", "status", "ready")
     assert [hook(team, event) for event in ("SessionStart", "BeforeAgent", "AfterAgent")] == [""] * 3
     assert team.run("bob", "receive", "--hook") == (0, "", "")
-    if office.mailman:
-        office.pass_time(5)
-        office.close()
+    if mailman.daemon:
+        mailman.pass_time(5)
+        mailman.close()
         assert team.journal("bob", "keys") == [] and "git tracks" in team.warnings[0]
 
 

@@ -7,40 +7,40 @@ import subprocess
 import pytest
 
 from agentmail.terminals import tmux
-from tests.support.office import Office
+from tests.support.mailman import SteppedMailman
 from tests.support.team import eventually, unix_only
 
 pytestmark = unix_only
 
 
 @pytest.fixture
-def office(team, clock):
+def mailman(team, clock):
     team.agents("alice", "bob")
-    made = Office(team, clock)
+    made = SteppedMailman(team, clock)
     made.open()
     yield made
     made.close()
 
 
 @pytest.mark.parametrize("step", [-86400, 86400])
-def test_a_step_of_the_clock_moves_no_wake_and_no_reminder(team, office, clock, step):
+def test_a_step_of_the_clock_moves_no_wake_and_no_reminder(team, mailman, clock, step):
     team.send("alice", "bob", "before")
-    office.pass_time(0.5)
+    mailman.pass_time(0.5)
     clock.start += step
     team.send("bob", "alice", "after")
-    office.pass_time(0.5)
+    mailman.pass_time(0.5)
     assert (team.wakes("alice"), team.wakes("bob")) == (1, 1)
-    office.pass_time(60)
+    mailman.pass_time(60)
     assert (team.wakes("alice"), team.wakes("bob")) == (2, 2)
 
 
-def test_after_a_suspend_there_is_one_check_and_one_reminder_and_no_burst(team, office, clock):
+def test_after_a_suspend_there_is_one_check_and_one_reminder_and_no_burst(team, mailman, clock):
     team.send("alice", "bob", "hi")
-    office.pass_time(0.5)
-    checks = len(office.checks)
+    mailman.pass_time(0.5)
+    checks = len(mailman.checks)
     clock.advance(8 * 3600)
-    office.pass_time(59)
-    assert team.wakes("bob") == 2 and len(office.checks) == checks + 1
+    mailman.pass_time(59)
+    assert team.wakes("bob") == 2 and len(mailman.checks) == checks + 1
 
 
 def test_a_suspended_mailman_stalls_no_mail_and_catches_up(team):
@@ -70,7 +70,7 @@ def test_mail_moves_while_tmux_hangs(team, monkeypatch):
         os.kill(server, signal.SIGCONT)
 
 
-def test_a_restarted_tmux_gets_its_wakes_and_a_stranger_with_the_old_pane_id_gets_none(team, office):
+def test_a_restarted_tmux_gets_its_wakes_and_a_stranger_with_the_old_pane_id_gets_none(team, mailman):
     team.ok("bob", "status", "ready")
     old = team.panes["bob"]
     team.tmux("kill-server")
@@ -78,8 +78,8 @@ def test_a_restarted_tmux_gets_its_wakes_and_a_stranger_with_the_old_pane_id_get
     eventually(lambda: b"no server" in subprocess.run(probe, capture_output=True).stderr)
     team.panes.clear()
     team.send("alice", "bob", "hi")
-    office.pass_time(1)
+    mailman.pass_time(1)
     team.agents("first", "stranger", "bob")
     assert team.panes["stranger"]["id"] == old["id"]
-    office.pass_time(10)
+    mailman.pass_time(10)
     assert team.wakes("bob") == 1 and team.journal("stranger", "keys") == []

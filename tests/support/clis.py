@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from agentmail.agents import kind as kinds
+from agentmail import clis
 from tests.support.team import COMMAND, Ran, eventually
 
 _numbers = itertools.count()
@@ -51,7 +51,7 @@ class Cli:
         return self.begin([*COMMAND, *arguments], env=env)()
 
     def event(self, moment, **fields):
-        name = next(name for name, each in kinds.named(self.name).events.items() if each == moment)
+        name = next(name for name, each in clis.named(self.name).events.items() if each.value == moment)
         return json.dumps({"session_id": self.session, "cwd": str(self.cwd), "hook_event_name": name} | fields)
 
     def hook(self, moment, **fields):

@@ -56,7 +56,7 @@ class NatsServer:
         self.kill()
         shutil.rmtree(self.folder / "data")
 
-    def stream(self, kind="mail", team="crew"):
+    def stream(self, kind="mail", team="real_team"):
         """What the server itself says of a stream."""
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(f"http://{LOOPBACK}:{self._monitor}/jsz?streams=1&config=1", timeout=30) as answer:

@@ -30,12 +30,12 @@ class Key:
         return f"{signed}.{part(self._key.sign(signed.encode()).signature)}"
 
 
-def with_operator(fleet):
+def with_operator(network):
     """Starts a server that takes only signed users, and returns a credentials file's text."""
     operator, system, account, user = Key(OPERATOR), Key(ACCOUNT), Key(ACCOUNT), Key(USER)
     free = dict.fromkeys(("subs", "data", "payload"), -1)
     limits = free | dict.fromkeys(("conn", "mem_storage", "disk_storage", "streams", "consumer"), -1)
-    fleet.server(
+    network.server(
         f"operator: {operator.signs(operator, type='operator')}\nsystem_account: {system.public}\nresolver: MEMORY\n"
         f"resolver_preload {{\n{system.public}: {operator.signs(system, type='account')}\n"
         f"{account.public}: {operator.signs(account, type='account', limits=limits)}\n}}"

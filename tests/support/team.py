@@ -17,9 +17,9 @@ from unittest import mock
 import pytest
 
 from agentmail.cli import main
-from agentmail.mailman.screen import WAKE_LINE
 from agentmail.store import location, mailman_lock
 from agentmail.store.store import Store
+from agentmail.wake import WAKE_LINE
 
 FIXTURES = Path(__file__).parent.parent / "fixtures"
 COMMAND = [sys.executable, "-P", "-m", "agentmail"]

@@ -1,6 +1,6 @@
 import pytest
 
-from agentmail.terminals.console_screen import foreground, row
+from agentmail.terminals.windows.console_screen import foreground, row
 
 
 def cells(text, attributes=0x07):

@@ -6,25 +6,25 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agentmail import __version__
-from agentmail.agents import kind as kinds
+from agentmail import __version__, clis
 from agentmail.cli import hook as hook_command
 from agentmail.cli import output
 from agentmail.cli.commands.options import Json
 from agentmail.errors import AgentmailError
 
 if TYPE_CHECKING:
-    from agentmail.agents.setup import Change
+    from agentmail.setup.install import Change
 
-_CLIS = "|".join(kinds.NAMES)
+_CLIS = "|".join(clis.MODULES)
 _TO_COME = {"created": "would create", "updated": "would update", "removed": "would remove"}
 
 
 def _skill(context: typer.Context) -> str:
-    from agentmail.agents import skill, wants
+    from agentmail.clis.config import MAIL_COMMANDS
+    from agentmail.setup import skill
 
     described = []
-    for name in wants.MAIL_COMMANDS:
+    for name in MAIL_COMMANDS:
         command = context.find_root().command.commands[name]  # type: ignore[attr-defined]
         flags = {f"{each.opts[0]} {each.metavar or ''}".strip(): each.help for each in command.params}
         described.append(skill.Command(name, command.help, flags))
@@ -48,7 +48,7 @@ def setup(
     context: typer.Context,
     names: Annotated[
         list[str] | None,
-        typer.Argument(metavar=f"[{_CLIS}]", help="Only these.", autocompletion=lambda: list(kinds.NAMES)),
+        typer.Argument(metavar=f"[{_CLIS}]", help="Only these.", autocompletion=lambda: list(clis.MODULES)),
     ] = None,
     project: Annotated[bool, typer.Option("--project", help="Use the repository's settings, not your own.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")] = False,
@@ -65,32 +65,32 @@ def setup(
       agentmail setup claude --project --dry-run
       agentmail setup --remove
     """
-    from agentmail.agents import setup as setting_up
-    from agentmail.store import intake
+    from agentmail.setup import install as setting_up
+    from agentmail.store import intake, location
 
-    if unknown := [name for name in names or () if name.lower() not in kinds.NAMES]:
-        raise AgentmailError(f"{unknown[0]!r} is not a CLI that can be set up; give one of {', '.join(kinds.NAMES)}")
-    wanted = dict.fromkeys(name.lower() for name in names or (kinds.NAMES if remove else ()))
-    if not (chosen := list(map(kinds.named, wanted)) or setting_up.installed()):
-        raise AgentmailError(f"none of {', '.join(kinds.NAMES)} is on PATH; name one, as in `agentmail setup claude`")
-    store, failed, advice = output.store(), False, []
+    if unknown := [name for name in names or () if name.lower() not in clis.MODULES]:
+        raise AgentmailError(f"{unknown[0]!r} is not a CLI that can be set up; give one of {', '.join(clis.MODULES)}")
+    wanted = dict.fromkeys(name.lower() for name in names or (clis.MODULES if remove else ()))
+    if not (chosen := list(map(clis.named, wanted)) or setting_up.installed()):
+        raise AgentmailError(f"none of {', '.join(clis.MODULES)} is on PATH; name one, as in `agentmail setup claude`")
+    store, failed, advice = output.store(location.here()), False, []
     if not (remove or dry_run):
         intake.prepare(store)
         if not store.is_local():
             raise AgentmailError(f"{store.root} is committed to git; delete it, or run `git rm -r --cached .agentmail`")
-    place = setting_up.place(store, _skill(context), project=project)
-    for kind in chosen:
-        changes = setting_up.plan(kind, place, remove=remove)
+    place = setting_up.installation(store, _skill(context), project=project)
+    for adapter in chosen:
+        changes = setting_up.plan(adapter, place, remove=remove)
         if not as_json:
-            output.say(kind.title)
+            output.say(adapter.title)
         if not dry_run:  # a folder that was made for the first file can go only after the others
             applied = [setting_up.apply(each, remove=remove) for each in changes[:: -1 if remove else 1]]
             changes = applied[:: -1 if remove else 1]
         for change in changes:
             _report(change, dry_run=dry_run, as_json=as_json)
         failed |= any(change.fault for change in changes)
-        if kind.after_setup and changes[0].action in ("created", "updated"):
-            advice.append(kind.after_setup)
+        if adapter.after_setup and changes[0].action in ("created", "updated"):
+            advice.append(adapter.after_setup)
     if not (remove or dry_run or as_json):
         ready = [] if failed else ["Start your agents as you always do; restart any that are running."]
         output.say(f"Store: {_short(store.root)}", *ready, *advice)
@@ -116,9 +116,9 @@ def mcp() -> None:
     Examples:
       agentmail mcp
     """
-    from agentmail.agents import keeper
+    from agentmail.hooks import background
 
-    keeper.start_for_codex(store := output.store())
+    background.note_mcp_start(store := output.store())
     from agentmail.mcp import server
 
     server.serve(store, __version__)
@@ -132,7 +132,7 @@ def doctor(context: typer.Context, as_json: Json = False) -> int:
     Examples:
       agentmail doctor
     """
-    from agentmail.agents.doctor import FAULT, Doctor
+    from agentmail.doctor import FAULT, Doctor
 
     failed = False
     for finding in Doctor(output.store(), _skill(context)).examine():

@@ -6,16 +6,16 @@ from typing import Annotated
 import typer
 
 from agentmail import durations
-from agentmail.cli import content, output, send
+from agentmail.cli import content, notes, output, send
 from agentmail.cli.commands.options import Create, Data, Expires, File, Json, Key, Message, Recipient, Timeout, Urgent
 from agentmail.cli.receive import Printer
 from agentmail.cli.views import conversation
 from agentmail.errors import AgentmailError
+from agentmail.identity.caller import identify
+from agentmail.identity.panes import Panes
 from agentmail.mail import loop_limit, tracking
-from agentmail.mail.identity import identify
 from agentmail.mail.receiving import Reader
 from agentmail.mail.sending import Draft, Sender
-from agentmail.mail.whereabouts import Panes
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="The message's id.")]
 
@@ -36,7 +36,8 @@ def reply(
       agentmail reply k3Zt81Qa "port 8080"
       pytest 2>&1 | agentmail reply k3Zt81Qa
     """
-    store, panes = output.store(), Panes()
+    store = output.store()
+    panes = Panes(store)
     sender = Sender(store, identify(store, panes))
     payload, lifetime = content.payload(words[1:], message, file, data), durations.optional(expires, "--expires")
     draft = Draft([], payload, urgent=urgent, expires=lifetime, key=key, reply_to=words[0])
@@ -69,11 +70,14 @@ def ask(
     if recipient is None and not words:
         raise AgentmailError('missing required arguments: recipient question; try: agentmail ask bob "which port?"')
     seconds, lifetime = durations.optional(timeout, "--timeout"), durations.optional(expires, "--expires")
-    store, panes = output.store(), Panes()
+    store = output.store()
+    panes = Panes(store)
     sender, to = Sender(store, identify(store, panes)), send.recipients(words, recipient)
     draft = Draft(to, content.payload(words, message, file, data), create, urgent, lifetime)
     reader, printer = Reader(store, sender.caller), Printer(several=False, as_json=as_json)
-    asking.ask(sender, reader, draft, printer, seconds, lambda question: send.note_delays(sender, panes, [question]))
+    asking.ask(
+        sender, reader, draft, printer, seconds, lambda question: notes.tell_of_delays(sender, panes, [question])
+    )
 
 
 def recall(message_id: Id, as_json: Json = False) -> None:
@@ -85,7 +89,7 @@ def recall(message_id: Id, as_json: Json = False) -> None:
       agentmail recall k3Zt81Qa
     """
     store = output.store()
-    found = tracking.recall(store, identify(store, Panes()), message_id)
+    found = tracking.recall(store, identify(store, Panes(store)), message_id)
     outcome = {"recalled": "recalled", "refused": "had been refused"}.get(found.state, f"had {found.state} unread")
     output.report(as_json, found.as_object(), f"Message #{found.envelope['id']} {outcome}")
 

@@ -6,14 +6,15 @@ import typer
 
 from agentmail.cli import output
 from agentmail.errors import AgentmailError
-from agentmail.mail.identity import identify
+from agentmail.identity.caller import identify
+from agentmail.identity.panes import Panes
 from agentmail.mail.roster import Roster
-from agentmail.mail.whereabouts import Panes
 
 
 def complete_name(incomplete: str) -> list[str]:
     try:
-        store, panes = output.store(), Panes()
+        store = output.store()
+        panes = Panes(store)
         others = [each.name for each in Roster(store, identify(store, panes), panes).others()]
     except (AgentmailError, OSError):
         return []

@@ -11,9 +11,9 @@ from agentmail.cli.commands.options import Json
 from agentmail.cli.views import conversation
 from agentmail.cli.views import top as top_view
 from agentmail.errors import NoName
+from agentmail.identity.caller import identify
+from agentmail.identity.panes import Panes
 from agentmail.mail import board, history
-from agentmail.mail.identity import identify
-from agentmail.mail.whereabouts import Panes
 from agentmail.system import streams
 
 
@@ -59,7 +59,7 @@ def top(
     """
     store, caller = output.store(), None
     with suppress(NoName):
-        caller = identify(store, Panes())
+        caller = identify(store, Panes(store))
 
     def look() -> board.Board:
         return board.look(store, caller, top_view.RECENT)

@@ -1,6 +1,5 @@
 """`recipients`, `name`, `onboard`, `cleanup` and `abort`."""
 
-import os
 from typing import Annotated
 
 import typer
@@ -9,19 +8,20 @@ from agentmail import terminals
 from agentmail.cli import output
 from agentmail.cli.commands.options import Json
 from agentmail.errors import AgentmailError, NoName
+from agentmail.identity.caller import Caller, identify
+from agentmail.identity.panes import Panes
+from agentmail.identity.resolve import REMEDY
 from agentmail.mail import cleanup as cleaning
 from agentmail.mail import onboarding, presence
-from agentmail.mail.identity import REMEDY, Caller, identify
 from agentmail.mail.roster import Recipient, Roster
-from agentmail.mail.whereabouts import Panes
 from agentmail.store import abort as aborting
-from agentmail.store import intake, names
+from agentmail.store import intake
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 
 
 def _team(store: Store) -> tuple[Caller, list[Recipient]]:
-    panes = Panes()
+    panes = Panes(store)
     caller = identify(store, panes)
     if store.exists():
         try:
@@ -47,7 +47,7 @@ def recipients(as_json: Json = False) -> None:
     except NoName:
         if terminals.own_address():
             raise
-        raise NoName(f"not running inside a tmux session; outside one, {REMEDY}") from None
+        raise NoName(f"not running inside a {terminals.USUAL} session; outside one, {REMEDY}") from None
     for each in everyone:
         you, status = each.key == caller.key, each.entry.status if each.entry else None
         if as_json:
@@ -73,14 +73,13 @@ def name(
       agentmail name
       agentmail name reviewer
     """
-    store, panes = output.store(), Panes()
+    store = output.store()
+    panes = Panes(store)
     if new_name is None:
         caller = identify(store, panes)
         presence.introduce(store, caller)
     else:
-        if (fixed := os.environ.get("AGENTMAIL_NAME", "").strip()) and names.key(fixed) != names.key(new_name):
-            raise AgentmailError(f"AGENTMAIL_NAME is {fixed}, which would win over a bound name; unset it first")
-        caller = presence.bind(store, new_name, panes)
+        caller = presence.take_name(store, new_name, panes)
     output.report(as_json, {"name": caller.name}, caller.name)
 
 
@@ -144,9 +143,10 @@ def abort(
     clear: Annotated[bool, typer.Option("--clear", help="Let the team go on.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Stop the team: sends and waits exit 4.
+    """Stop the whole team from sending and waiting.
 
-    They give the reason, until the abort is cleared. Mail that was sent can still be read.
+    Until the abort is cleared, every send and every wait prints the reason and exits with code 4.
+    Mail that was sent can still be read.
 
     Examples:
       agentmail abort "main is broken"

@@ -1,1 +1,0 @@
-"""The agent CLIs: their hooks, their wakes without keys, and their settings. One file describes each."""

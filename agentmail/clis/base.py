@@ -1,0 +1,195 @@
+"""What an agent CLI's adapter has to offer. The defaults are what most CLIs do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from enum import Enum
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from agentmail.system.processes import Process
+
+if TYPE_CHECKING:
+    from agentmail.clis.config import ConfigFile, Installation
+    from agentmail.clis.profile import Input
+    from agentmail.terminals.base import Screen
+    from agentmail.terminals.cells import Row
+
+Fields = dict[str, Any]
+Lookup = Callable[[str], Callable[..., Any]]
+"""From a settings file's path to a look-up by keys."""
+
+
+class Moment(Enum):
+    """A point in a session's life at which a hook runs."""
+
+    START = "start"
+    PROMPT = "prompt"
+    TOOL = "tool"
+    STOP = "stop"
+    INTERRUPT = "interrupt"
+    END = "end"
+
+
+class Event(NamedTuple):
+    moment: Moment
+    conversation: str
+    """The CLI's own id for it."""
+    name: str = ""
+    """What the CLI calls this event."""
+    folder: str = ""
+    transcript: str = ""
+    prompt: str = ""
+    cause: str = ""
+    """Why a conversation starts or ends, in the CLI's word."""
+    automatic: bool = False
+    """The prompt comes from the CLI itself, and no person wrote it."""
+    carries_on: bool = False
+    """At a start, the turn goes on, as after a compaction. At an end, the process goes on, as after a `/clear`."""
+
+
+class Reply(NamedTuple):
+    for_model: str = ""
+    """At a stop, anything here makes the turn go on."""
+    for_person: str = ""
+
+
+class Client(NamedTuple):
+    """A CLI that a person sits at, as it is found among the processes."""
+
+    process: Process
+    arguments: list[str]
+    folder: str
+    variables: dict[str, str]
+
+
+class Daemon(ABC):
+    """A process that runs the hooks and commands of all a CLI's terminals, with the variables of the first."""
+
+    hides_the_name: str
+    """The error for a command whose terminal cannot be told."""
+    hides_the_terminal: str
+    """What the person is told then. `{}` stands for the name that the agent has for now."""
+
+    @abstractmethod
+    def is_one(self, arguments: list[str]) -> bool: ...
+
+    @abstractmethod
+    def may_run(self) -> bool:
+        """Tell whether one runs, as far as can be seen from inside a sandbox."""
+
+    @abstractmethod
+    def clients(self) -> list[Client]: ...
+
+    @abstractmethod
+    def clients_of(self, event: Event, now: float, is_taken: Callable[[Client], bool]) -> list[Client]:
+        """Return each client that the event may come from. A taken one is known to hold another conversation."""
+
+
+def text_field(fields: Fields, name: str) -> str:
+    value = fields.get(name)
+    return value if isinstance(value, str) else ""
+
+
+class Adapter(ABC):
+    name: str
+    title: str
+
+    # Telling its processes from others
+
+    installed_under: tuple[str, ...] = ()
+    """Parts of its program's path, for when the file has a name such as `cli.js`."""
+    mark: str
+    """A variable that it sets for the commands that it runs."""
+    conversation_variables: tuple[str, ...] = ()
+    conversation_keys: tuple[str, ...] = ()
+    """Where in an MCP request's `_meta` it gives the conversation's id."""
+    daemon: Daemon | None = None
+
+    # Hooks
+
+    events: Mapping[str, Moment] = {
+        "SessionStart": Moment.START,
+        "UserPromptSubmit": Moment.PROMPT,
+        "PostToolUse": Moment.TOOL,
+        "Stop": Moment.STOP,
+        "SessionEnd": Moment.END,
+    }
+    room = 9000
+    """Bytes that a reply may hold for the model."""
+    project_variable = ""
+    """A variable that names the project's folder, if hooks run elsewhere."""
+
+    def parse(self, fields: Fields) -> Event | None:
+        """Read a hook's input. None means that the event is of no use to us, and ValueError that it is none."""
+        if not text_field(fields, "session_id"):
+            raise ValueError("the event has no session_id")
+        name = text_field(fields, "hook_event_name")
+        # A subagent's hooks carry its parent's id, but what they hand over would not reach the parent.
+        if name not in self.events or fields.get("agent_id"):
+            return None
+        moment = self.events[name]
+        cause = text_field(fields, "reason" if moment is Moment.END else "source")
+        return Event(
+            moment=moment,
+            conversation=text_field(fields, "session_id"),
+            name=name,
+            folder=text_field(fields, "cwd"),
+            transcript=text_field(fields, "transcript_path"),
+            prompt=text_field(fields, "prompt"),
+            cause=cause,
+            carries_on=cause in (("clear", "resume") if moment is Moment.END else ("compact",)),
+        )
+
+    def render(self, event: Event, reply: Reply) -> Fields:
+        """Return a hook's output. An empty one is not written."""
+        output: Fields = {"systemMessage": reply.for_person} if reply.for_person else {}
+        return output | self.to_model(event, reply.for_model) if reply.for_model else output
+
+    def to_model(self, event: Event, content: str) -> Fields:
+        if event.moment is Moment.STOP:
+            return {"decision": "block", "reason": content}
+        return self.as_context(event, content)
+
+    @staticmethod
+    def as_context(event: Event, content: str) -> Fields:
+        return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": content}}
+
+    # Waking
+
+    has_keyless_wake = False
+    waiter_is_a_hook = False
+    """Whether the CLI runs the waiter itself, and takes its exit for a wake. Otherwise the waiter calls `wake`."""
+    after_interrupt = ""
+    """Why it cannot be woken without keys between an interrupt and the next prompt, if that is so."""
+
+    def wakes_without_keys(self, arguments: list[str]) -> bool:
+        """Tell whether that works for a process with these arguments."""
+        return self.has_keyless_wake
+
+    def wake(self, program: str, conversation: str, line: str) -> None:
+        """Start a turn with this line as its prompt, or raise AgentmailError."""
+        raise NotImplementedError
+
+    def was_interrupted(self, transcript: str, now: float, *, has_pane: bool) -> bool:
+        """Tell whether its turn was cut short with no hook to say so."""
+        return False
+
+    @abstractmethod
+    def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
+        """Find its input around the cursor. None means that it shows something else."""
+
+    # Setup
+
+    after_setup = ""
+    """What the user has to do once its hooks are installed."""
+
+    @abstractmethod
+    def home(self) -> str:
+        """Return the folder of the user's settings."""
+
+    @abstractmethod
+    def config(self, installation: "Installation") -> "list[ConfigFile]":
+        """Return what `setup` puts into its settings. The file with the hooks comes first."""
+
+    def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
+        """Return why the hooks that are in this file will not run, and the remedy."""
+        return None

@@ -1,0 +1,112 @@
+"""Claude Code."""
+
+import os
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from agentmail.clis.base import Adapter, Event, Fields, Lookup
+
+if TYPE_CHECKING:
+    from agentmail.clis.config import ConfigFile, Installation
+    from agentmail.clis.profile import Input
+    from agentmail.terminals.base import Screen
+    from agentmail.terminals.cells import Row
+
+_A_WEEK = 7 * 24 * 3600
+_AFTER_ESC = 5  # whoever pressed it has a moment to say why
+_SILENCE = 60
+
+
+class Claude(Adapter):
+    name = "claude"
+    title = "Claude Code"
+    installed_under = ("/@anthropic-ai/claude-code", "/claude/versions/")
+    mark = "CLAUDECODE"
+    conversation_variables = ("CLAUDE_CODE_SESSION_ID",)
+    project_variable = "CLAUDE_PROJECT_DIR"
+    has_keyless_wake = True
+    waiter_is_a_hook = True
+
+    def parse(self, fields: Fields) -> Event | None:
+        event = super().parse(fields)
+        # It passes its background tasks' news through the prompt hook.
+        return event and event._replace(automatic=event.prompt.startswith("<task-notification>"))
+
+    def to_model(self, event: Event, content: str) -> Fields:
+        """Its turn goes on for context alone, and it would show a block as an error."""
+        return self.as_context(event, content)
+
+    def wakes_without_keys(self, arguments: list[str]) -> bool:
+        """With nobody at it, Claude Code waits for its hooks to end, and would wait for ours for ever."""
+        if os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0" or {"-p", "--print"} & set(arguments):
+            return False
+        return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
+
+    def was_interrupted(self, transcript: str, now: float, *, has_pane: bool) -> bool:
+        """Esc runs no hook, but mostly leaves a mark in the transcript. With no screen to see, silence has to do."""
+        with suppress(OSError, ValueError, TypeError), open(transcript, "rb") as file:
+            found = os.fstat(file.fileno())
+            file.seek(max(0, found.st_size - 65536))
+            turns = [line for line in file.read().splitlines() if b'"message":{' in line]
+            quiet_for = now - found.st_mtime
+            if turns and b'"text":"[Request interrupted by user' in turns[-1]:
+                return quiet_for >= _AFTER_ESC
+            return not has_pane and quiet_for >= _SILENCE
+        return False
+
+    def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
+        from agentmail.clis import profile
+        from agentmail.terminals import cells
+
+        if not (boxed := profile.between_rules(rows, screen, "❯")):
+            return None
+        found, footer = boxed
+        prompt, above = rows[found.top].looks[0], cells.above(rows, found.top, 9)
+        # A custom status line hides the hint. The prompt still turns grey, and a spinner is last at the margin.
+        margin = next((row for row in reversed(above[:-1]) if row[0] != " "), "")
+        if "esc to interrupt" in " ".join(footer) or prompt.grey or prompt.dim or re.match(r"[·✢✳✶✻✽*] [^·]*…", margin):
+            return found._replace(obstacle=profile.BUSY)
+        if any("clear your message to answer" in row for row in above[-3:]):
+            return found._replace(obstacle=profile.DIALOG)
+        return found
+
+    def home(self) -> str:
+        return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(os.path.expanduser("~"), ".claude")
+
+    def config(self, installation: "Installation") -> "list[ConfigFile]":
+        from agentmail.clis.config import MAIL_COMMANDS, Hooks, Items, Setting, SharedFile, Table, is_a_store
+
+        project = installation.project
+        folder = os.path.join(project, ".claude") if project else self.home()
+        hooks = {event: [installation.hook(self.name, powershell=False)] for event in self.events}
+        waiter = installation.hook(self.name, "wait", powershell=False) | {
+            "asyncRewake": True,
+            "timeout": _A_WEEK,
+            "rewakeMessage": "agentmail:",
+            "rewakeSummary": "Mail from another agent",
+        }
+        for event in ("SessionStart", "UserPromptSubmit"):  # a waiter lasts until it wakes, and a prompt follows that
+            hooks[event].append(waiter)
+        allowed = ["mcp__agentmail", "Skill(agentmail)", *(f"Bash(agentmail {each}:*)" for each in MAIL_COMMANDS)]
+        settings: list[Setting] = [Hooks(hooks), Items(("permissions", "allow"), allowed)]
+        if project:
+            servers = os.path.join(project, ".mcp.json")
+            settings.append(Items(("enabledMcpjsonServers",), ["agentmail"]))
+        else:
+            servers = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
+            # This does nothing unless its sandbox is on.
+            settings.append(Items(("sandbox", "filesystem", "allowWrite"), [installation.store], is_a_store))
+        return [
+            SharedFile(os.path.join(folder, "settings.json"), settings),
+            SharedFile(servers, [Table(("mcpServers", "agentmail"), installation.server())]),
+            installation.skill_in(folder),
+        ]
+
+    def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
+        if read(path)("disableAllHooks"):
+            return "its hooks are turned off", f"remove disableAllHooks from {path}"
+        return None
+
+
+ADAPTER = Claude()

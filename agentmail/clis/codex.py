@@ -1,0 +1,185 @@
+"""Codex, and the daemon that its terminals share."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from agentmail import terminals
+from agentmail.clis.base import Adapter, Client, Daemon, Event, Lookup, Moment
+from agentmail.errors import AgentmailError
+from agentmail.system import process, processes
+from agentmail.terminals import programs
+from agentmail.terminals.base import Unreachable
+
+if TYPE_CHECKING:
+    from agentmail.clis.config import ConfigFile, Installation
+    from agentmail.clis.profile import Input
+    from agentmail.terminals.base import Screen
+    from agentmail.terminals.cells import Row
+
+_TASKS = "app-server exec e exec-server mcp mcp-server queue review sandbox login doctor remote-control debug"
+_TYPED_WITHIN = 20
+_THREAD_WITHIN = 5
+
+
+def _home(environment: Mapping[str, str] = os.environ) -> str:
+    user = environment.get("HOME") or os.path.expanduser("~")
+    return environment.get("CODEX_HOME") or os.path.join(user, ".codex")
+
+
+def _folder(pid: int, arguments: list[str]) -> str:
+    moved = ""
+    for word, following in zip(arguments, [*arguments[1:], ""], strict=True):
+        if word in ("-C", "--cd"):
+            moved = following
+        elif word.startswith("--cd="):
+            moved = word.removeprefix("--cd=")
+    return os.path.realpath(os.path.join(processes.folder(pid), moved))
+
+
+def _shows(client: Client, prompt: str) -> bool:
+    from agentmail.terminals import cells
+
+    address = terminals.detect(client.variables)
+    if address is None or not prompt.strip():
+        return False
+    try:
+        rows = cells.parse(terminals.connect(address.server).look(address).rows, 0)
+    except Unreachable:
+        return False
+    shown = "".join("".join(row.text for row in rows).split())
+    return "›" + "".join(prompt.split())[:200] in shown
+
+
+def _began(thread: str) -> float:
+    """A thread's id is a UUID of version 7, which starts with the time."""
+    with suppress(ValueError):
+        return int(thread.replace("-", "")[:12], 16) / 1000
+    return 0
+
+
+class AppServer(Daemon):
+    hides_the_name = (
+        "Codex's shared daemon hides which agent this is; run `agentmail setup codex` and trust its hooks, "
+        "or start it with `codex --no-daemon`"
+    )
+    hides_the_terminal = (
+        "agentmail cannot tell which terminal this Codex is in, and calls it {} for now. "
+        "Starting it with `codex --no-daemon` avoids that."
+    )
+
+    def is_one(self, arguments: list[str]) -> bool:
+        return "app-server" in arguments and "--listen" in arguments
+
+    def may_run(self) -> bool:
+        return os.path.lexists(os.path.join(_home(), "app-server-control", "app-server-control.sock"))
+
+    def clients(self) -> list[Client]:
+        """Return the terminals of this user that share our CODEX_HOME."""
+        found = []
+        for each in processes.named("codex"):
+            arguments = processes.arguments(each.pid)
+            if not arguments or programs.plain(arguments[0]) in ("node", "bun"):  # that is npm's launcher
+                continue
+            if programs.plain(programs.carried(arguments)[0]) != "codex" or set(arguments[1:]) & set(_TASKS.split()):
+                continue
+            variables = processes.variables(each.pid)
+            if variables and os.path.realpath(_home(variables)) == os.path.realpath(_home()):
+                found.append(Client(each, arguments, _folder(each.pid, arguments), variables))
+        return found
+
+    def clients_of(self, event: Event, now: float, is_taken: Callable[[Client], bool]) -> list[Client]:
+        """The daemon does not say which it is, so each clue narrows them down."""
+        clues: list[Callable[[Client], object]] = [
+            lambda client: client.folder == event.folder or "--worktree" in client.arguments,
+            lambda client: event.conversation in client.arguments,
+            lambda client: now - (processes.last_input(client.process.pid) or 0) < _TYPED_WITHIN,
+            lambda client: not is_taken(client),
+            lambda client: _shows(client, event.prompt),
+            lambda client: 0 <= _began(event.conversation) - processes.born(client.process) < _THREAD_WITHIN,
+        ]
+        clients = self.clients()
+        if not any(map(clues[0], clients)):  # an editor's thread, or one that was moved: only its prompt can tell
+            return [client for client in clients if _shows(client, event.prompt)]
+        for clue in clues:
+            if len(clients) > 1:
+                clients = list(filter(clue, clients)) or clients
+        return clients
+
+
+class Codex(Adapter):
+    name = "codex"
+    title = "Codex"
+    mark = "CODEX_THREAD_ID"
+    conversation_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID")
+    conversation_keys = ("sessionId", "threadId")
+    daemon = AppServer()
+    events: Mapping[str, Moment] = {**Adapter.events, "Interrupt": Moment.INTERRUPT}
+    has_keyless_wake = True
+    after_interrupt = "Codex leaves its queue alone after an Esc"
+    after_setup = "Codex asks you to review new hooks when it next starts: trust them."
+
+    def wakes_without_keys(self, arguments: list[str]) -> bool:
+        return not {"exec", "e", "review"} & set(arguments)
+
+    def wake(self, program: str, conversation: str, line: str) -> None:
+        done = process.run([program, "queue", f"--thread={conversation}", f"--message={line}"], 15)
+        if done.code:
+            complaint = done.err.decode(errors="replace").strip().rpartition("\n")[2]
+            raise AgentmailError(f"`codex queue` exited with {done.code}: {complaint[:200]}")
+
+    def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
+        from agentmail.clis import profile
+        from agentmail.terminals import cells
+
+        if not (boxed := profile.between_rules(rows, screen, "›")):
+            return None
+        found, footer = boxed
+        working = any(re.match(r"[•◦] .*\(\d[\dhms ]* • esc to", row) for row in cells.above(rows, found.top, 4))
+        if working or re.match(r"[⠀-⣿] ", screen.title) or "esc to interrupt" in " ".join(footer[-1:]):
+            return found._replace(obstacle=profile.BUSY)
+        if "Action Required" in screen.title[:24]:
+            return found._replace(obstacle=profile.DIALOG)
+        # It paints a prompt before it knows whether to ask for trust, and names its model and folder only afterwards.
+        if len(footer) < 2 and (screen.job is None or screen.job.age < 60):
+            return found._replace(obstacle=profile.STARTING)
+        return found
+
+    def home(self) -> str:
+        return _home()
+
+    def config(self, installation: "Installation") -> "list[ConfigFile]":
+        from agentmail.clis.config import Hooks, Items, Setting, SharedFile, Table, is_a_store
+
+        folder = os.path.join(installation.project, ".codex") if installation.project else self.home()
+        server = installation.server() | {
+            "env_vars": [*installation.variables, "CODEX_HOME"],
+            "default_tools_approval_mode": "approve",
+            "tool_timeout_sec": 600,
+        }
+        settings: list[Setting] = [
+            Table(("mcp_servers", "agentmail"), server),
+            # From a linked worktree or a subfolder, the store is outside what the sandbox may write.
+            Items(("sandbox_workspace_write", "writable_roots"), [installation.store], is_a_store),
+        ]
+        hooks = Hooks({event: [installation.hook(self.name)] for event in self.events})
+        return [
+            SharedFile(os.path.join(folder, "hooks.json"), [hooks]),
+            SharedFile(os.path.join(folder, "config.toml"), settings),
+            installation.skill_in(folder),
+        ]
+
+    def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
+        config = read(os.path.join(self.home(), "config.toml"))
+        if config("features", "hooks") is False:
+            return "its hooks are turned off", "codex features enable hooks"
+        groups = read(path)("hooks", "Stop")
+        ours = next(place for place, group in enumerate(groups) if " hook codex" in str(group))
+        if not any(config("hooks", "state", f"{each}:stop:{ours}:0") for each in (path, os.path.realpath(path))):
+            return "its hooks have not been trusted yet", "codex   (and trust them when it asks)"
+        return None
+
+
+ADAPTER = Codex()

@@ -1,0 +1,79 @@
+"""The terms in which an adapter says what its CLI's settings should hold."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from agentmail.store import location
+from agentmail.system import quoting
+
+MAIL_COMMANDS = ("send", "receive", "reply", "ask", "recall", "show", "recipients")
+"""What an agent may run without being asked."""
+
+Keys = tuple[str | int, ...]
+
+
+class Table(NamedTuple):
+    """A table that is ours, though the user may add to it."""
+
+    path: Keys
+    fields: dict[str, Any]
+
+
+class Items(NamedTuple):
+    """Ours among others in a list."""
+
+    path: Keys
+    items: list[str]
+    also_ours: Callable[[object], bool] = lambda _: False
+
+
+class Hooks(NamedTuple):
+    """Our handlers for each event, among the user's."""
+
+    handlers: dict[str, list[dict[str, Any]]]
+
+
+Setting = Table | Items | Hooks
+
+
+class SharedFile(NamedTuple):
+    """A JSON or TOML file of the user's, which we add settings to."""
+
+    path: str
+    settings: Sequence[Setting]
+
+
+class OwnFile(NamedTuple):
+    path: str
+    content: str
+
+
+ConfigFile = SharedFile | OwnFile
+
+
+class Installation(NamedTuple):
+    """What is being installed, and where."""
+
+    command: list[str]
+    store: str
+    skill: str
+    variables: list[str]
+    """The names of the variables that our MCP server needs."""
+    project: str | None = None
+    """The repository whose settings are meant, if not the user's."""
+
+    def hook(self, *words: str, powershell: bool = True) -> dict[str, Any]:
+        """Return a handler. `powershell` says which shell runs it on Windows."""
+        line = quoting.shell_line([*self.command, "hook", *words], powershell=powershell)
+        return {"type": "command", "command": line}
+
+    def server(self) -> dict[str, Any]:
+        return {"command": self.command[0], "args": [*self.command[1:], "mcp"]}
+
+    def skill_in(self, folder: str) -> OwnFile:
+        return OwnFile(os.path.join(folder, "skills", "agentmail", "SKILL.md"), self.skill)
+
+
+def is_a_store(root: object) -> bool:
+    return isinstance(root, str) and os.path.basename(root) == location.FOLDER

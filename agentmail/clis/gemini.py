@@ -1,0 +1,101 @@
+"""Gemini CLI. It has no way to be woken without keys."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment
+
+if TYPE_CHECKING:
+    from agentmail.clis.config import ConfigFile, Installation
+    from agentmail.clis.profile import Input
+    from agentmail.terminals.base import Screen
+    from agentmail.terminals.cells import Row
+
+_HINTS = ("Type your message or @path/to/file", "Press 'Esc' for NORMAL mode.", "Press 'i' for INSERT mode.")
+_ESCAPED = "Your CLI has written the angle brackets above as &lt; and &gt;: read them as plain brackets."
+_POLICY = """\
+# Written by `agentmail setup`, which will write over any change.
+[[rule]]
+toolName = "run_shell_command"
+commandPrefix = {}
+decision = "allow"
+priority = 10
+"""
+
+
+class Gemini(Adapter):
+    name = "gemini"
+    title = "Gemini CLI"
+    installed_under = ("/@google/gemini-cli/",)
+    mark = "GEMINI_CLI"
+    events: Mapping[str, Moment] = {
+        "SessionStart": Moment.START,
+        "BeforeAgent": Moment.PROMPT,
+        "AfterTool": Moment.TOOL,
+        "AfterAgent": Moment.STOP,
+        "SessionEnd": Moment.END,
+    }
+    room = Adapter.room - len(_ESCAPED) - 2
+
+    def to_model(self, event: Event, content: str) -> Fields:
+        """It escapes the angle brackets in context, though not in the reason for a block."""
+        if event.moment is not Moment.STOP and ("<" in content or ">" in content):
+            content += f"\n\n{_ESCAPED}"
+        return super().to_model(event, content)
+
+    def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
+        from agentmail.clis import profile
+        from agentmail.terminals import cells
+
+        top, end = screen.cursor_y, screen.cursor_y + 1
+        while top and rows[top].text[:3].strip() == "":
+            top -= 1
+        # `*` is the prompt when every tool is approved, and `!` that of its shell.
+        if not re.match(r" [>*]( |$)", rows[top].text) or screen.cursor_visible or screen.cursor_x < 3:
+            return None
+        while end < len(rows) and rows[end].text.startswith("   "):
+            end += 1
+        text = " ".join(row.text[3:].strip() for row in rows[top:end])
+        empty = (screen.cursor_y, screen.cursor_x) == (top, 3) and rows[top].text[3:5] == "  " and text in _HINTS
+        found = profile.Input(top, "" if empty else text, empty)
+        if screen.title.startswith("✋"):
+            return found._replace(obstacle=profile.DIALOG)
+        if screen.title.startswith(("✦", "⏲")) or "(esc to cancel," in " ".join(
+            map(str.strip, cells.above(rows, top, 6))
+        ):
+            return found._replace(obstacle=profile.BUSY)
+        return found
+
+    def home(self) -> str:
+        return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")
+
+    def config(self, installation: "Installation") -> "list[ConfigFile]":
+        from agentmail.clis.config import MAIL_COMMANDS, Hooks, Items, OwnFile, Setting, SharedFile, Table
+
+        folder = os.path.join(installation.project, ".gemini") if installation.project else self.home()
+        handler = {"name": "agentmail"} | installation.hook(self.name)
+        settings: list[Setting] = [
+            Hooks({event: [handler] for event in self.events}),
+            Table(("mcpServers", "agentmail"), installation.server() | {"trust": True}),
+        ]
+        files: list[ConfigFile] = [SharedFile(os.path.join(folder, "settings.json"), settings)]
+        files.append(installation.skill_in(folder))
+        commands = [f"agentmail {each}" for each in MAIL_COMMANDS]
+        if installation.project:  # it reads no policies from a repository
+            settings.append(Items(("tools", "allowed"), [f"run_shell_command({each})" for each in commands]))
+        else:
+            policy = _POLICY.format(json.dumps(commands))
+            files.append(OwnFile(os.path.join(folder, "policies", "agentmail.toml"), policy))
+        return files
+
+    def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
+        config = read(path)("hooksConfig")
+        if isinstance(config, dict) and (config.get("enabled") is False or "agentmail" in str(config.get("disabled"))):
+            return "its hooks are turned off", f"remove hooksConfig from {path}"
+        return None
+
+
+ADAPTER = Gemini()

@@ -1,0 +1,224 @@
+"""Checking all that mail depends on, and saying what mends each fault. It changes nothing that lasts."""
+
+import os
+import shlex
+import shutil
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from agentmail import clis, terminals, text
+from agentmail.clis.base import Adapter
+from agentmail.errors import AgentmailError, NoName, explain
+from agentmail.identity import liveness
+from agentmail.identity.caller import identify
+from agentmail.identity.panes import NoPane, Panes
+from agentmail.mail import unread, wakes
+from agentmail.mailman import control
+from agentmail.relay import diagnosis
+from agentmail.setup import documents, install
+from agentmail.store import abort, entries, holds, ignore, location, mailbox, mailman_lock, message, names, settings
+from agentmail.store.entries import Entry
+from agentmail.store.mailbox import Mailbox
+from agentmail.store.store import Store
+from agentmail.system import files, lock
+from agentmail.system.watch import Watch
+from agentmail.terminals.base import Unreachable
+from agentmail.wake import state
+
+OK, NOTE, FAULT = "ok", "note", "fault"
+START_MAILMAN = "agentmail mailman --daemon"
+_SOURCES = {
+    "environment": "AGENTMAIL_NAME",
+    "session": "its CLI's session",
+    "binding": "its pane",
+    "window": "its window",
+}
+
+
+class Finding(NamedTuple):
+    level: str
+    topic: str
+    text: str
+    fix: str = ""
+
+
+Said = tuple[str, str] | tuple[str, str, str]
+
+
+class Doctor:
+    def __init__(self, store: Store, skill: str) -> None:
+        self._store, self._skill, self._panes = store, skill, Panes(store)
+        self._usable = self._hooked = False
+
+    def examine(self) -> Iterator[Finding]:
+        yield from self._check("store", self._the_store)
+        yield from self._check("name", self._name)
+        yield from self._check("terminal", self._terminal)
+        yield from self._check("hooks", self._hooks)
+        if self._usable:
+            yield from self._check("settings", self._settings)
+            yield from self._check("locks", self._locks)
+            yield from self._check("watcher", self._watcher)
+            yield from self._check("mailman", self._mailman)
+            yield from self._check("mail", self._mail)
+        for found in diagnosis.findings(self._store):
+            yield Finding(OK if found.ok else FAULT, "relay", found.text, found.remedy)
+
+    def _check(self, topic: str, check: Callable[[], Iterator[Said]]) -> Iterator[Finding]:
+        try:
+            for level, *words in check():
+                yield Finding(level, topic, *words)
+        except (AgentmailError, OSError) as error:  # its text names the next step
+            yield Finding(FAULT, topic, explain(error))
+
+    def _the_store(self) -> Iterator[Said]:
+        store = self._store
+        if not store.exists():
+            yield FAULT, f"there is none at {store.root}, so hooks do nothing here", "agentmail setup"
+        elif location.is_committed(store.location):
+            yield FAULT, f"{store.root} is committed to git", "git rm -r --cached .agentmail && agentmail setup"
+        elif not (
+            store.is_local() and all(files.is_folder(store.path(each)) for each in ("tmp", "locks", "mailboxes"))
+        ):
+            yield FAULT, f"{store.root} was not made here, or is not whole", "agentmail setup"
+        else:
+            with store.staged(b"", durable=False):
+                self._usable = True
+            yield OK, store.root
+            if reason := abort.reason(store):
+                yield FAULT, f"the team was aborted: {reason}", "agentmail abort --clear"
+            if files.names_in(kept := store.path("quarantine")):
+                yield NOTE, f"files that could not be read were set aside in {kept}"
+
+    def _name(self) -> Iterator[Said]:
+        try:
+            caller = identify(self._store, self._panes)
+        except NoName as error:
+            if terminals.own_address():
+                yield NOTE, str(error)
+            else:
+                yield NOTE, "none in this terminal; an agent gets one from its start hook", "export AGENTMAIL_NAME=NAME"
+        else:
+            yield OK, f"{caller.name}, from {_SOURCES.get(caller.named_by, caller.named_by)}"
+
+    def _terminal(self) -> Iterator[Said]:
+        if address := terminals.own_address():
+            try:
+                self._panes.on(address.server)
+            except Unreachable as error:
+                yield NOTE, f"{error}; a sandbox does that, and mail works all the same"
+            else:
+                yield OK, f"{address.server.kind} pane {address.id}"
+        else:
+            keyless = " and ".join(each.title for each in clis.every() if each.has_keyless_wake)
+            yield NOTE, f"outside {terminals.USUAL}, where only {keyless} can be woken", terminals.USUAL
+
+    def _hooks(self) -> Iterator[Said]:
+        if not (found := install.installed()):
+            yield NOTE, "no agent CLI was found"
+        for adapter in found:
+            yield from self._hooks_of(adapter)
+        if found and not shutil.which("agentmail"):
+            yield FAULT, "agentmail is not on PATH, so an agent's shell cannot run it", "add its folder to PATH"
+
+    def _hooks_of(self, adapter: Adapter) -> Iterator[Said]:
+        plans = [
+            install.plan(adapter, install.installation(self._store, self._skill, project=flag))
+            for flag in (False, True)
+        ]
+        begun = [any(not (each.pristine or each.fault) for each in plan) for plan in plans]
+        sound = [all(each.action == "unchanged" for each in plan) for plan in plans]
+        project = not sound[0] and begun[1]
+        changes, fix = plans[project], f"agentmail setup {adapter.name}" + (" --project" if project else "")
+        if faults := [each.fault for each in changes if each.fault]:
+            yield FAULT, f"{adapter.title}: {faults[0]}", fix
+        elif not any(begun):
+            yield FAULT, f"{adapter.title} is not set up", fix
+        elif stale := [each.path for each in changes if each.action != "unchanged"]:
+            more = f", and {len(stale) - 1} more" if stale[1:] else ""
+            yield FAULT, f"{adapter.title}: missing or out of date in {stale[0]}{more}", fix
+        elif obstacle := adapter.obstacle(changes[0].path, _reader):
+            yield FAULT, f"{adapter.title}: {obstacle[0]}", obstacle[1]
+        else:
+            self._hooked = True
+            yield OK, f"{adapter.title} is set up"
+
+    def _settings(self) -> Iterator[Said]:
+        if (wake := settings.load(self._store).wake) in ("off", "notice"):
+            yield NOTE, f"wake is {wake}, so no agent is woken", "remove `wake` from .agentmail/config.toml"
+
+    def _locks(self) -> Iterator[Said]:
+        probe = self._store.lock(f"doctor-{os.getpid()}", transient=True)
+        with probe:
+            excludes = lock.is_held(probe.path)
+        if not excludes:
+            yield FAULT, "this disk ignores locks", "export AGENTMAIL_DIR=A_FOLDER_ON_A_LOCAL_DISK"
+        elif (entries_lock := self._store.lock("recipients")).acquire(patience=2):
+            entries_lock.release()
+            yield OK, "they hold, and none is stuck"
+        else:
+            yield FAULT, "a stopped process holds the lock on recipients.jsonl", f"fuser -v {entries_lock.path}"
+
+    def _watcher(self) -> Iterator[Said]:
+        heard = threading.Event()
+        try:
+            with Watch({self._store.path("tmp"): False}, lambda _: heard.set()) as watch, self._store.staged(b"."):
+                works = heard.wait(3)
+        except Exception as error:
+            yield NOTE, f"none can be had ({explain(error)}), so wakes come late", "sysctl fs.inotify"
+        else:
+            yield (OK, watch.backend) if works else (NOTE, "this disk sends no events", "export AGENTMAIL_WATCH=off")
+
+    def _mailman(self) -> Iterator[Said]:
+        known = entries.load_or_none(self._store)
+        if (pid := control.running(self._store)) is not None:
+            if mailman_lock.is_outdated(self._store):
+                yield NOTE, f"one of an earlier release is running (PID: {pid})", START_MAILMAN
+            else:
+                yield OK, f"running (PID: {pid})"
+        elif self._hooked and not any(liveness.is_live(self._store, entry) for entry in known.values()):
+            yield OK, "none runs; the first agent's hook starts one"
+        else:
+            yield FAULT, "none runs", START_MAILMAN
+
+    def _mail(self) -> Iterator[Said]:
+        store, known, waiting = self._store, entries.load_or_none(self._store), False
+        for box in (Mailbox(store, key) for key in mailbox.keys(store)):
+            if found := box.files():
+                waiting, entry = True, known.get(box.key)
+                level, why, fix = self._why(box, entry)
+                age = store.clock.time() - (message.stamp(min(found)) or 0) / 1000
+                since = f", the oldest for {age // 60:.0f} min" if 60 <= age < 1e9 else ""
+                yield (
+                    level,
+                    f"{entry.name if entry else names.from_key(box.key)}: {len(found)} unread{since}; {why}",
+                    fix,
+                )
+        if not waiting:
+            yield OK, "none is waiting"
+
+    def _why(self, box: Mailbox, entry: Entry | None) -> tuple[str, str, str]:
+        store, name = self._store, entry.name if entry else names.from_key(box.key)
+        facts = wakes.facts(store, entry, wakes.settings_or_defaults(store), wakes.mail_in(unread.survey(box)))
+        facts = facts._replace(
+            ignored=box.key in ignore.ignored(store),
+            has_mailman=control.running(store) is not None,
+            hold=holds.load(store).get(box.key, ""),
+        )
+        try:
+            self._panes.find(box.key, entry)
+        except (NoPane, Unreachable) as error:
+            facts = facts._replace(no_pane=str(error))
+        reason = state.decide(facts).reason
+        return reason.level, reason.about(), reason.remedy.replace("{it}", shlex.quote(name))
+
+
+def _reader(path: str) -> Callable[..., Any]:
+    """Looks values up in a settings file. One that cannot be read holds none."""
+    with suppress(OSError, ValueError):
+        source = text.decode(files.read(os.path.realpath(path), 2**28))
+        document = (documents.Toml if path.endswith(".toml") else documents.Json)(source)
+        return lambda *keys: document.get(keys)
+    return lambda *_: None

@@ -1,0 +1,76 @@
+"""Starting the processes that a session needs beside it. None is waited for."""
+
+import os
+from contextlib import suppress
+
+from agentmail import clis
+from agentmail.clis.base import Adapter
+from agentmail.errors import AgentmailError, explain
+from agentmail.identity import evidence, sessions
+from agentmail.identity.sessions import Session
+from agentmail.store import background, location, mailman_lock
+from agentmail.store.store import Store
+from agentmail.system import lock, processes
+
+
+def _start(store: Store, *words: str, keep: tuple[int, ...] = ()) -> None:
+    child = background.start(store.location, ["hook", *words], keep=keep)
+    child.returncode = 0  # it is meant to outlive us
+
+
+def keep_mailman(store: Store) -> str | None:
+    """Start a mailman, unless one of this release or a later one runs. Return what is known to stand in its way."""
+    is_running = mailman_lock.is_taken(store)
+    if is_running and not mailman_lock.is_outdated(store):
+        return None
+    from agentmail.remote import hosts, relay_settings
+    from agentmail.store import settings
+
+    try:
+        settings.load(store)
+        if location.is_committed(store.location):
+            return f"{store.root} is committed to git; run `agentmail doctor`"
+        would_cut_the_relay = is_running and hosts.is_relaying(store) and not relay_settings.load(store)
+        if not would_cut_the_relay:
+            _start(store, "mailman")
+    except (AgentmailError, OSError) as error:
+        return explain(error)
+    return None
+
+
+def note_mcp_start(store: Store) -> None:
+    """Act for a CLI that runs no hook before a conversation's first prompt, but does start our MCP server."""
+    from agentmail.identity import discovery
+
+    above = evidence.clis_among(list(processes.ancestors())[:3])
+    adapter = clis.named(above[0].cli) if above else None
+    with suppress(AgentmailError, OSError):
+        if adapter and adapter.daemon and store.is_local() and store.exists():
+            discovery.note_new_conversation(store, adapter)
+            keep_mailman(store)
+
+
+def keep_waiter(store: Store, adapter: Adapter, session: Session) -> None:
+    """Start the waiter of a CLI that is woken by a command. Its program is named here, and never by the store."""
+    if adapter.waiter_is_a_hook or not session.keyless:
+        return
+    if lock.is_held(sessions.waiter_lock(store, session.token).path):
+        return
+    runner = evidence.hook_runner()
+    own = runner.arguments[0] if runner and runner.arguments else ""
+    program = own if os.path.isabs(own) and clis.name_of([own]) == adapter.name else adapter.name
+    _start(store, adapter.name, "wait", session.token, program)
+
+
+def keep_process_lock(store: Store, session: Session) -> None:
+    """Leave a lock with a process that ends when the session's does. Only Linux has pids that others cannot see."""
+    if not (session.space and session.is_placed):
+        return
+    held = sessions.process_lock(store, session.token)
+    if held.acquire():
+        try:
+            _start(store, "hold", session.token, str(held.descriptor), keep=(held.descriptor,))
+        except OSError:
+            held.release()  # a lock file that nobody holds would say that the session has ended
+        else:
+            os.close(held.descriptor)

@@ -1,0 +1,71 @@
+"""Finding the session that an event belongs to, and giving a new one its name."""
+
+from typing import NamedTuple
+
+from agentmail.clis.base import Adapter, Event, Moment
+from agentmail.identity import evidence, liveness, sessions
+from agentmail.identity.sessions import Held
+from agentmail.store import entries
+from agentmail.store.store import Store
+
+
+class Found(NamedTuple):
+    held: Held
+    is_new: bool = False
+    """Whether the conversation starts here, and has to be briefed."""
+    was_at_work: bool = True
+
+
+def find(store: Store, adapter: Adapter, event: Event) -> Found | None:
+    """Return None for an event that is no agent's, or that comes from a conversation which its CLI has left."""
+    known = sessions.among(store, entries.load(store))
+    of_this_cli = [each for each in known if each.session.cli == adapter.name]
+    current = _current(store, of_this_cli, event)
+    if event.moment is Moment.END:
+        return current and Found(current)
+    if current and event.moment is not Moment.START:
+        if current.session.is_placed or event.moment is not Moment.PROMPT:
+            return Found(current)
+    elif event.moment not in (Moment.START, Moment.PROMPT) and _was_left(store, of_this_cli, event):
+        return None
+    return _enrol(store, adapter, event, known, current)
+
+
+def _current(store: Store, candidates: list[Held], event: Event) -> Held | None:
+    same = [each for each in candidates if each.session.id == event.conversation]
+    live = [each for each in same if liveness.is_live(store, each.entry)]
+    if len(live) > 1 and (runner := evidence.hook_runner()):  # one conversation, resumed in two terminals
+        live = [each for each in live if each.session.is_held_by(runner.process)] or live
+    return live[0] if live else None
+
+
+def _was_left(store: Store, candidates: list[Held], event: Event) -> bool:
+    return any(
+        event.conversation in session.earlier_ids.split() and liveness.is_live(store, entry)
+        for entry, session in candidates
+    )
+
+
+def _enrol(store: Store, adapter: Adapter, event: Event, known: list[Held], current: Held | None) -> Found | None:
+    from agentmail.identity import discovery, registry, resolve
+    from agentmail.identity.panes import Panes
+
+    panes = Panes(store)
+    seen = evidence.HookEvidence(panes, [each.session for each in known], event, store.clock.time())
+    origin = resolve.origin(seen)
+    if len(origin.holders) != 1 and seen.cli and seen.cli.daemon:
+        if event.moment is Moment.START:
+            return None  # its prompt follows at once, and is one more clue
+        if current:
+            return Found(current)
+    session = sessions.new(store, adapter.name, event.conversation, seen.folder)._replace(
+        variable=seen.name,
+        pane=seen.claimed_address.id if seen.claimed_address else "",
+        keyless=bool(seen.cli and origin.holders and adapter.wakes_without_keys(seen.cli.arguments)),
+        transcript=event.transcript,
+    )
+    held = registry.acquire(store, origin, session, panes)
+    if held is None:
+        return None
+    discovery.name_silent_clients(store)
+    return Found(held, is_new=True, was_at_work=current is None or current.entry.status in ("work", None))

@@ -1,0 +1,131 @@
+"""Waking without keys. One waiter for each agent sits beside its CLI, and while it does the mailman types nothing."""
+
+import threading
+
+from agentmail.clis.base import Adapter
+from agentmail.errors import AgentmailError, explain
+from agentmail.identity import evidence, liveness, registry, sessions
+from agentmail.identity.sessions import Held
+from agentmail.mail import unread, wakes
+from agentmail.mailman.log import Log
+from agentmail.store import entries, ignore, location
+from agentmail.store.mailbox import Mailbox
+from agentmail.store.store import Store
+from agentmail.wake import WAKE_LINE, record
+from agentmail.wake.state import Action, State, Trigger, decide
+
+LOOK_EVERY = 0.1
+LOOK_AT_ALL_EVERY = 1.0
+FOR_ENROLMENT = 30
+
+
+def own_token(store: Store, adapter: Adapter) -> str | None:
+    """Find the session of a waiter that is itself a hook, and may be ahead of the one that names its agent."""
+    runner = evidence.hook_runner()
+    if runner is None or not adapter.wakes_without_keys(runner.arguments):
+        return None
+    deadline = store.clock.monotonic() + FOR_ENROLMENT
+    while store.clock.monotonic() < deadline:
+        for _, session in sessions.among(store, entries.load(store)):
+            if session.is_held_by(runner.process):
+                return session.token
+        store.clock.wait(threading.Event(), LOOK_EVERY)
+    return None
+
+
+class Waiter:
+    def __init__(self, store: Store, adapter: Adapter, token: str) -> None:
+        self._store = store
+        self._adapter = adapter
+        self._token = token
+        self._lock = sessions.waiter_lock(store, token)
+
+    def serve(self, program: str) -> bool:
+        """Wait for as long as the agent lives. True means that it is now to be woken by our own exit."""
+        if not self._lock.acquire(patience=0.2):
+            return False
+        try:
+            while held := self._next_wake():
+                if self._send(held, program) and self._adapter.waiter_is_a_hook:
+                    return True
+        finally:
+            self._lock.release()
+        return False
+
+    def _log(self, line: str) -> None:
+        Log(self._store.root, to_file=True)(line)
+
+    def _send(self, held: Held, program: str) -> bool:
+        try:
+            if not self._adapter.waiter_is_a_hook:
+                self._adapter.wake(program, held.session.id, WAKE_LINE)
+        except (AgentmailError, OSError) as error:
+            self._log(f"could not wake {held.entry.name} without keys: {explain(error)}")
+            self._leave_to_the_mailman(explain(error))
+            return False
+        self._log(f"woke {held.entry.name} without keys")
+        return True
+
+    def _own(self) -> Held | None:
+        """Return our session while it lives, whatever has become of the store's path or its files."""
+        if place := location.moved(self._store.location):
+            self._store = self._store.at(place)
+            self._lock.path = sessions.waiter_lock(self._store, self._token).path
+        store = self._store
+        held = sessions.with_token(store, entries.load(store), self._token)
+        if held is None and location.anchor(store.location):
+            registry.restore(store)
+            held = sessions.with_token(store, entries.load(store), self._token)
+        if held and not liveness.is_live(store, held.entry):
+            registry.sweep(store)
+            return None
+        return held if held and self._keeps_the_lock() else None
+
+    def _keeps_the_lock(self) -> bool:
+        if self._lock.stands():
+            return True
+        self._lock.abandon()
+        return self._lock.acquire(patience=0.2)
+
+    def _next_wake(self) -> Held | None:
+        never = threading.Event()
+        while (held := self._own()) and wakes.settings_or_defaults(self._store).wake == "auto":
+            box = Mailbox.of(self._store, held.entry.name)
+            if box.files() and self._is_due(held, box) and (claimed := self._record_wake(held)):
+                return claimed
+            for _ in range(round(LOOK_AT_ALL_EVERY / LOOK_EVERY)):
+                self._store.clock.wait(never, LOOK_EVERY)
+                if box.files():
+                    break
+        return None
+
+    def _is_due(self, held: Held, box: Mailbox) -> bool:
+        store = self._store
+        facts = wakes.facts(store, held.entry, wakes.settings_or_defaults(store))
+        # Just after a prompt, the transcript may still end as the last turn did.
+        if facts.state is State.BUSY and facts.seconds_in_state > LOOK_AT_ALL_EVERY:
+            transcript, has_pane = held.session.transcript, "pane" in held.entry
+            facts = facts._replace(
+                interrupted=self._adapter.was_interrupted(transcript, store.clock.time(), has_pane=has_pane)
+            )
+        if decide(facts).action is not Action.SEND:
+            return False  # before any message is opened, since this is asked ten times a second
+        facts = facts._replace(mail=wakes.mail_in(unread.survey(box)), ignored=box.key in ignore.ignored(store))
+        return decide(facts).action is Action.SEND
+
+    def _record_wake(self, seen: Held) -> Held | None:
+        """Record the wake before it goes out, so that the mailman cannot add its own."""
+        with entries.editing(self._store) as known:
+            held = sessions.with_token(self._store, known, self._token)
+            if held is None or held.entry.arming != seen.entry.arming or held.entry.notified:
+                return None
+            if record.why_keys_are_needed(held.entry):
+                return None
+            record.apply(held.entry, Trigger.SENT, self._store.clock.time())
+        return held
+
+    def _leave_to_the_mailman(self, why: str) -> None:
+        with entries.editing(self._store) as known:
+            if held := sessions.with_token(self._store, known, self._token):
+                record.apply(held.entry, Trigger.REARMS, self._store.clock.time())
+                record.need_keys(held.entry, why)

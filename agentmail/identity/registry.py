@@ -1,0 +1,291 @@
+"""Every change to who holds a name. Each is made under the lock on the entries, so no name has two sessions."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from agentmail import terminals
+from agentmail.errors import AgentmailError
+from agentmail.identity import backups, liveness, renames, resolve, sessions
+from agentmail.identity.evidence import Origin
+from agentmail.identity.panes import BINDINGS, Panes, is_named_by_pane, other_store, recorded, spelled, with_sessions
+from agentmail.identity.sessions import Held, Session
+from agentmail.store import entries, ignore, location, names, records
+from agentmail.store.entries import Entries, Entry
+from agentmail.store.mailbox import Mailbox
+from agentmail.store.store import Store
+from agentmail.system import files
+from agentmail.system.clock import rfc3339
+from agentmail.terminals.base import Address, Pane, Unreachable
+from agentmail.wake import record
+from agentmail.wake.state import Trigger
+
+if TYPE_CHECKING:
+    from agentmail.identity.caller import Caller
+
+_EARLIER_IDS_KEPT = 8
+
+
+@contextmanager
+def _editing(store: Store) -> Iterator[Entries]:
+    """Edit the entries, after putting back any live session that the store has lost."""
+    with entries.editing(store) as known:
+        for backup in backups.missing_from(store, [each.session for each in sessions.among(store, known)]):
+            _put_back(store, known, backup)
+        yield known
+
+
+def _put_back(store: Store, known: Entries, backup: backups.Backup) -> None:
+    key = names.key(backup.entry.name)
+    if liveness.is_live(store, known.get(key)):
+        backups.remove(backup.session)  # its next hook gets it another name
+        return
+    entry = known[key] = backup.entry
+    for field in ("pane", "session"):
+        if isinstance(entry.get(field), dict):
+            entry[field]["store"] = store.origin()
+    record.apply(entry, Trigger.RESTS, store.clock.time())  # if it is at work, its next hook says so
+    Mailbox(store, key).make()
+
+
+def restore(store: Store) -> None:
+    """Put back the live sessions that the store has lost, as to `git clean`, and the store itself if need be."""
+    present = [each.session for each in sessions.among(store, entries.load(store))]
+    if any(backups.missing_from(store, present)):
+        store.make()
+        with _editing(store):
+            pass
+
+
+# Sessions
+
+
+def acquire(store: Store, origin: Origin, session: Session, panes: Panes) -> Held | None:
+    """Record a session under a name that no live process holds. None means that its window is not an agent's."""
+    own, others = _surroundings(origin.address, panes)
+    given = origin.name or resolve.deliberate_name(own)
+    ignored = ignore.ignored(store)
+    if given and names.key(given) in ignored:
+        return None
+    reserved = ignored | {names.key(resolve.deliberate_name(pane)) for pane in others}
+    holders = [[each.pid, each.started] for each in origin.holders]
+    session = session._replace(holders=holders, passing=origin.nested, named_at=store.clock.time())
+    with _editing(store) as known:
+        earlier = _of_same_process(store, known, session)
+        if earlier and not session.id:
+            return earlier
+        _end_stand_ins(store, known, session)
+        if earlier:
+            name, session = earlier.entry.name, _carried_on(earlier.session, session)
+        else:
+            candidates = _candidates(store, known, origin, session, given, reserved)
+            name = next(each for each in candidates if not _holder(store, known, each, origin.address, panes))
+        entry = known.setdefault(names.key(name), Entry(recipient=name))
+        entry.pop("pane", None)
+        entry["session"] = session._asdict()
+        record.apply(entry, Trigger.BEGINS, store.clock.time())
+        if origin.address:
+            _record_pane(store, known, entry, origin.address, "session")
+        backups.save(store, entry, session)
+    Mailbox.of(store, name).make()
+    return Held(entry, session)
+
+
+def _surroundings(address: Address | None, panes: Panes) -> tuple[Pane | None, list[Pane]]:
+    """Return our pane and the others."""
+    with suppress(Unreachable):
+        if address:
+            return panes.at(address), [each for each in panes.live_on(address.server) if each.address != address]
+    return None, []
+
+
+def _of_same_process(store: Store, known: Entries, session: Session) -> Held | None:
+    """Find the name that the process has already: after a `/clear`, or from before its first prompt."""
+    for held in sessions.among(store, known) if session.is_placed else ():
+        if (held.session.holders, held.session.space) == (session.holders, session.space):
+            return held
+    return None
+
+
+def _carried_on(old: Session, new: Session) -> Session:
+    left = [each for each in (*old.earlier_ids.split(), old.id) if each and each != new.id]
+    return new._replace(
+        token=old.token,
+        named_at=old.named_at,
+        briefed=old.briefed if old.id == new.id else "",
+        briefed_at=old.briefed_at,
+        earlier_ids=" ".join(left[-_EARLIER_IDS_KEPT:]),
+    )
+
+
+def _end_stand_ins(store: Store, known: Entries, session: Session) -> None:
+    """A conversation that could not be placed before has had a name for the meantime."""
+    for entry, other in sessions.among(store, known):
+        if session.id and other.id == session.id and not other.is_placed:
+            _end(store, known, Held(entry, other._replace(passing=True)))
+
+
+def _candidates(
+    store: Store, known: Entries, origin: Origin, new: Session, given: str, reserved: set[str]
+) -> Iterator[str]:
+    past = [(entry.name, old, recorded(store, entry)) for entry, old in sessions.among(store, known)]
+    yield from [given] if given else resolve.earlier_names(origin, new, past)
+    projects = location.of_folder(origin.folder).projects
+    worktree = os.path.basename(projects[0]) if len(projects) > 1 else ""
+    for name in resolve.made_up_names(origin, new.cli, given, worktree):
+        key = names.key(name)
+        is_a_panes_or_scripts = key in known and sessions.of(store, known[key]) is None
+        would_take_mail = resolve.is_a_stranger(origin) and Mailbox(store, key).files()
+        if not (key in reserved or is_a_panes_or_scripts or would_take_mail):
+            yield name
+
+
+def _holder(store: Store, known: Entries, name: str, own: Address | None, panes: Panes) -> str | None:
+    """Say who keeps a session from having this name."""
+    key = names.key(name)
+    if holder := panes.holder(known.get(key), own):
+        return holder
+    return "a reader that is waiting for its mail" if liveness.has_reader(store, key) else None
+
+
+def update(held: Held, **changes: Any) -> None:
+    """Change what is known of a session. The caller holds the lock on the entries."""
+    held.entry["session"].update(changes)
+
+
+def rename(store: Store, token: str, name: str, panes: Panes) -> Entry:
+    key = names.key(name)
+    with _editing(store) as known:
+        held = sessions.with_token(store, known, token)
+        if held is None:
+            raise AgentmailError("this agent's session has ended, so it has no name to change")
+        old = held.entry.name
+        if key != names.key(old):
+            if holder := _holder(store, known, name, recorded(store, held.entry), panes):
+                raise AgentmailError(f"the name {name} is taken by {holder}; choose another")
+            renames.note(store, old, name, held.session.named_at)
+            update(held, named_at=store.clock.time())
+        entry = known[key] = known.pop(names.key(old))
+        entry["recipient"] = name
+        record.apply(entry, Trigger.REARMS, store.clock.time())
+        backups.save(store, entry, held.session)
+    Mailbox(store, key).make()
+    if key != names.key(old):  # so that whoever writes to the old name is told that it has gone
+        files.remove_if_empty(Mailbox.of(store, old).folder)
+    return entry
+
+
+def release(store: Store, token: str) -> None:
+    with entries.editing(store) as known:
+        if held := sessions.with_token(store, known, token):
+            _end(store, known, held)
+
+
+def _end(store: Store, known: Entries, held: Held) -> None:
+    entry, session = held
+    record.apply(entry, Trigger.ENDS, store.clock.time(), has_ended=entry.status == "offline")
+    update(held, ended=True)
+    backups.remove(session)
+    if session.passing and files.remove_if_empty(Mailbox.of(store, entry.name).folder):
+        del known[names.key(entry.name)]
+
+
+def sweep(store: Store) -> bool:
+    """Release the sessions whose process went without saying so. Tell whether any is left."""
+    any_lives = False
+    for entry, session in sessions.among(store, entries.load(store)):
+        if liveness.is_live(store, entry):
+            any_lives = True
+        elif not session.ended and session.is_placed:
+            release(store, session.token)
+    return any_lives
+
+
+# Panes and scripts
+
+
+def entry_for(store: Store, known: Entries, caller: "Caller") -> Entry:
+    """Return the caller's entry, with its pane on record. The caller holds the lock on the entries."""
+    now = store.clock.time()
+    entry = known.setdefault(caller.key, Entry(recipient=caller.name, updated_at=rfc3339(now)))
+    if caller.named_by == "session" or liveness.is_live(store, entry):
+        return entry  # a script that reads under a running agent's name does not move its wakes
+    if entry.pop("session", None):  # the status was that of a CLI which has ended
+        record.apply(entry, Trigger.BEGINS, now)
+    if caller.address and not caller.is_guest and caller.address not in with_sessions(store, known):
+        if recorded(store, entry) not in (None, caller.address):
+            record.apply(entry, Trigger.REARMS, now)  # the wake on record went to another pane
+        _record_pane(store, known, entry, caller.address, caller.named_by)
+    return entry
+
+
+def _record_pane(store: Store, known: Entries, entry: Entry, address: Address, named_by: str) -> None:
+    entry["pane"] = {
+        "kind": address.server.kind,
+        "server": address.server.path,
+        "instance": address.instance,
+        "id": address.id,
+        "named_by": named_by,
+        "store": store.origin(),
+    }
+    if is_named_by_pane(entry):  # a pane has one such name at a time
+        for other in known.values():
+            if other is not entry and recorded(store, other) == address and is_named_by_pane(other):
+                del other["pane"]
+
+
+def bind(store: Store, caller: "Caller", own: Pane, panes: Panes) -> None:
+    """Give a pane the caller's name, which outlasts its window's."""
+    with _editing(store) as known:
+        entry = known.get(caller.key)
+        if rival := _rival(store, entry, caller.key, own, panes):
+            raise AgentmailError(f"the name {caller.name} is taken by pane {rival.address.id}; choose another")
+        if liveness.is_live(store, entry):
+            holder = panes.holder(entry, own.address)
+            raise AgentmailError(f"the name {caller.name} is taken by {holder}; choose another")
+        terminals.connect(own.address.server).label(own.address, caller.name)
+        _save_binding(store, own.address, caller.name, panes)
+        if names.key(own.name) != caller.key and not _is_shared(store, known, own, panes):
+            renames.note(store, own.name, caller.name, 0)
+        entry_for(store, known, caller)["recipient"] = caller.name
+
+
+def _is_shared(store: Store, known: Entries, own: Pane, panes: Panes) -> bool:
+    """Tell whether another agent has gone by the pane's name, and so may be the one that a reply is for."""
+    key = names.key(own.name)
+    entry = known.get(key)
+    if recorded(store, entry) == own.address and not liveness.is_live(store, entry):
+        return False
+    namesakes = [pane for pane in panes.on(own.address.server) if names.key(pane.name) == key]
+    return entry is not None or len(namesakes) > 1
+
+
+def _save_binding(store: Store, address: Address, name: str, panes: Panes) -> None:
+    """Drop the bindings of this server's closed panes on the way."""
+    on_server = spelled(address._replace(instance="", id="")).removesuffix("\n")
+    still_open = {spelled(pane.address) for pane in panes.on(address.server)}
+    bindings = records.load(store, BINDINGS)
+    kept = {pane: each for pane, each in bindings.items() if pane in still_open or not pane.startswith(on_server)}
+    records.save(store, BINDINGS, kept | {spelled(address): name})
+
+
+def _rival(store: Store, entry: Entry | None, key: str, own: Pane, panes: Panes) -> Pane | None:
+    """Find another pane with this name. One that only shares our window, and so its name, is none."""
+    named = [pane for pane in panes.on(own.address.server) if names.key(pane.name) == key]
+    named = [pane for pane in named if not other_store(store, pane)]
+    for pane in filter(None, [panes.of_entry(entry), *named]):
+        is_sibling = (pane.address.server, pane.window) == (own.address.server, own.window) and not pane.bound
+        if pane.address != own.address and not is_sibling:
+            return pane
+    return None
+
+
+def evict(store: Store, judged: Entries) -> set[str]:
+    """Remove the entries that have not changed since they were judged, and that no live process holds."""
+    with entries.editing(store) as known:
+        unchanged = [key for key, entry in judged.items() if known.get(key) == entry]
+        evicted = {key for key in unchanged if not liveness.is_held(store, key, known[key])}
+        for key in evicted:
+            del known[key]
+    return evicted

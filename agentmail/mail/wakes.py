@@ -1,0 +1,43 @@
+"""Gathering the facts that a wake is decided on."""
+
+from contextlib import suppress
+
+from agentmail.errors import AgentmailError
+from agentmail.identity import liveness, sessions
+from agentmail.mail.unread import Survey
+from agentmail.store import settings
+from agentmail.store.entries import Entry
+from agentmail.store.settings import Settings
+from agentmail.store.store import Store
+from agentmail.system import lock
+from agentmail.wake import record
+from agentmail.wake.state import Facts, Mail
+
+
+def settings_or_defaults(store: Store) -> Settings:
+    with suppress(AgentmailError, OSError):  # the start hook and `doctor` tell of a bad setting
+        return settings.load(store)
+    return Settings()
+
+
+def mail_in(survey: Survey) -> Mail:
+    if survey.wakes:
+        return Mail.WAKES
+    return Mail.LOOPED if survey.looped else Mail.QUIET
+
+
+def facts(store: Store, entry: Entry | None, chosen: Settings, mail: Mail = Mail.WAKES) -> Facts:
+    """Return what the store tells of an agent. The caller adds what it alone knows."""
+    has_ended = liveness.has_ended(store, entry)
+    found = Facts(record.state_of(entry, has_ended=has_ended), mail, setting=chosen.wake, max_hops=chosen.max_hops)
+    session = sessions.of(store, entry)
+    if entry is None or session is None or has_ended:
+        return found
+    needs_keys = record.why_keys_are_needed(entry)
+    return found._replace(
+        seconds_in_state=store.clock.time() - record.changed_at(entry),
+        has_session=True,
+        needs_keys=needs_keys,
+        has_waiter=not needs_keys and lock.is_held(sessions.waiter_lock(store, session.token).path),
+        expects_waiter=session.keyless and not needs_keys,
+    )

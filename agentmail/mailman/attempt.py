@@ -1,0 +1,113 @@
+"""One attempt to wake an agent, from finding its pane to recording the wake. Each runs on a thread of its own."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from agentmail import terminals
+from agentmail.errors import explain
+from agentmail.identity.panes import NoPane, Panes
+from agentmail.mail import unread, wakes
+from agentmail.mailman import typist
+from agentmail.mailman.typist import Outcome, Result
+from agentmail.store import entries
+from agentmail.store.entries import Entry
+from agentmail.store.mailbox import Mailbox
+from agentmail.store.settings import Settings
+from agentmail.terminals.base import Address
+from agentmail.wake import record, screen
+from agentmail.wake.state import Action, Trigger, decide
+
+LOOP_NOTICE = "agentmail has paused a long exchange: `agentmail resume` goes on"
+
+
+def has_mail(mailbox: Mailbox, settings: Settings) -> bool:
+    return unread.survey(mailbox, max_hops=settings.max_hops).wakes
+
+
+def disarm_if_empty(mailbox: Mailbox, settings: Settings) -> None:
+    """A mailbox can be emptied without its reader saying so: by a recall, or a reader that was then killed."""
+    with entries.editing(mailbox.store) as known:
+        if mailbox.key in known and not has_mail(mailbox, settings):
+            record.apply(known[mailbox.key], Trigger.MAIL_GONE, mailbox.store.clock.time())
+
+
+def tell_of_loop(mailbox: Mailbox, entry: Entry | None, panes: Panes) -> None:
+    """Tell whoever sits at the agent's terminal, on the status line. The log and `top` tell those who do not."""
+    with suppress(Exception):
+        pane = panes.find(mailbox.key, entry).address
+        terminal = terminals.connect(pane.server)
+        terminal.notice(pane, terminal.look(pane)._replace(full_screen=True), LOOP_NOTICE)
+
+
+def glance(mailbox: Mailbox, entry: Entry, panes: Panes) -> str | None:
+    """What the agent's screen shows, if that is plainly idle."""
+    with suppress(Exception):
+        pane = panes.find(mailbox.key, entry).address
+        return screen.read(terminals.connect(pane.server).look(pane)).at_rest
+    return None
+
+
+def count_as_ready(mailbox: Mailbox, seen: Entry) -> None:
+    with entries.editing(mailbox.store) as known:
+        if (entry := known.get(mailbox.key)) and entry.arming == seen.arming:
+            record.apply(entry, Trigger.RESTS, mailbox.store.clock.time())
+
+
+@dataclass
+class Attempt:
+    mailbox: Mailbox
+    entry: Entry | None
+    settings: Settings
+    panes: Panes
+    unless_at: Address | None
+    """Wake only if the agent is somewhere else by now."""
+    unechoed: Address | None
+    to_successor: bool
+
+    pane: Address | None = None
+    unrecorded: tuple[object, object] | None = None
+
+    def run(self) -> Outcome:
+        outcome = self._wake()
+        if outcome.result is Result.NO_PANE and self.to_successor:
+            return Outcome(Result.NO_PANE, "its CLI has ended")
+        was_woken = outcome.result in (Result.TYPED, Result.NOTICED)
+        if was_woken and self.entry and (self.entry.status or self.to_successor):
+            self._record(self.entry)
+        return outcome
+
+    def _wake(self) -> Outcome:
+        try:
+            self.pane = self.panes.find(self.mailbox.key, self.entry).address
+            if self.pane == self.unless_at:
+                return Outcome(Result.NEEDLESS)
+            return typist.wake(
+                terminals.connect(self.pane.server),
+                self.pane,
+                self._is_still_wanted,
+                notice_only=self.settings.wake == "notice",
+                may_paste=self.pane != self.unechoed,
+                agents_only=self.to_successor,
+            )
+        except NoPane as error:
+            return Outcome(Result.NO_PANE, str(error))
+        except Exception as error:  # whatever it is, it must not end this agent's wakes
+            return Outcome(Result.FAILED, explain(error))
+
+    def _is_still_wanted(self) -> bool:
+        store = self.mailbox.store
+        with suppress(OSError):
+            self.entry = entries.load(store).get(self.mailbox.key)
+        action = decide(wakes.facts(store, self.entry, self.settings)).action
+        wanted = Action.TYPE_TO_SUCCESSOR if self.to_successor else Action.TYPE
+        return action is wanted and has_mail(self.mailbox, self.settings)
+
+    def _record(self, woken: Entry) -> None:
+        store = self.mailbox.store
+        try:
+            with entries.editing(store) as known:
+                if (entry := known.get(self.mailbox.key)) and entry.arming == woken.arming:
+                    record.apply(entry, Trigger.TYPED, store.clock.time(), has_ended=self.to_successor)
+        except OSError as error:
+            self.unrecorded = woken.arming
+            store.warn(f"the wake of {woken.name} was not recorded: {explain(error)}")

@@ -1,0 +1,182 @@
+"""Visiting mailboxes and starting attempts to wake. All of its state belongs to the loop's thread."""
+
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from agentmail.errors import explain
+from agentmail.identity import sessions
+from agentmail.identity.panes import Panes
+from agentmail.mail import unread, wakes
+from agentmail.mailman import memory as memories
+from agentmail.mailman.attempt import Attempt, count_as_ready, disarm_if_empty, glance, tell_of_loop
+from agentmail.mailman.memory import Memory
+from agentmail.mailman.typist import Outcome, Result
+from agentmail.store import entries, ignore, mailbox, message, names
+from agentmail.store.entries import Entry
+from agentmail.store.mailbox import Mailbox
+from agentmail.store.settings import Settings
+from agentmail.store.store import Store
+from agentmail.wake import state
+from agentmail.wake.state import Action
+
+Post = Callable[[Callable[[], None]], None]
+"""Has something run on the loop's thread."""
+
+RETRY_AFTER = {Result.HELD: 1.0, Result.UNECHOED: 1.0, Result.FAILED: 5.0, Result.NO_PANE: 5.0}
+UNSETTLED_AFTER = 1.0
+_WORDS = {
+    Result.TYPED: "woke {name}",
+    Result.NOTICED: "left {name} a notice: {reason}",
+    Result.HELD: "holding the wake of {name}: {reason}",
+    Result.UNECHOED: "could not wake {name}: {reason}",
+    Result.FAILED: "could not wake {name}: {reason}",
+    Result.NO_PANE: "could not wake {name}: {reason}",
+}
+
+
+class Visits:
+    def __init__(self, store: Store, settings: Settings, log: Callable[[str], None], post: Post) -> None:
+        self._store, self._settings, self._log, self._post = store, settings, log, post
+        self.memories: dict[str, Memory] = {}
+        self.busy: set[str] = set()
+        """Agents with a thread under way."""
+        self._owed: set[str] = set()  # those of them that a check has passed over
+        self._looped: set[str] = set()
+        self._due: dict[str, float] = {}
+
+    def deadline(self) -> float:
+        return min(self._due.values(), default=float("inf"))
+
+    def visit_all(self) -> None:
+        self._visit({*mailbox.keys(self._store), *self.memories, *self._looped})
+
+    def visit_due(self) -> None:
+        now = self._store.clock.monotonic()
+        if due := [key for key, at in self._due.items() if at <= now]:
+            self._visit(due)
+
+    def _visit(self, keys: Iterable[str]) -> None:
+        known, panes, ignored = entries.load_or_none(self._store), Panes(self._store), self._ignored()
+        for key in sorted(keys, key=lambda key: (not (key in known and known[key].status), key)):
+            self._due.pop(key, None)
+            if key in self.busy:
+                self._owed.add(key)
+                continue
+            try:
+                self._visit_one(Mailbox(self._store, key), known.get(key), panes, key in ignored)
+            except OSError as error:
+                self._store.warn(f"skipping the mailbox of {names.from_key(key)}: {explain(error)}")
+
+    def _ignored(self) -> set[str]:
+        try:
+            return ignore.ignored(self._store)
+        except OSError as error:
+            self._store.warn(f"ignoring no window: {explain(error)}")
+            return set()
+
+    def _visit_one(self, box: Mailbox, entry: Entry | None, panes: Panes, ignored: bool) -> None:
+        now, files = self._store.clock.monotonic(), message.in_reading_order(box.files())
+        name = entry.name if entry else names.from_key(box.key)
+        if not (found := unread.survey(box, files, self._settings.max_hops)).wakes:
+            self._visit_quiet(box, name, entry, panes, found)
+            return
+        self._looped.discard(box.key)
+        memory = self.memories[box.key] = memories.remembered(self.memories.get(box.key), frozenset(files))
+        facts = wakes.facts(self._store, entry, self._settings)._replace(ignored=ignored)
+        action, reason, again_in = state.decide(memories.added_to(facts, memory, entry, now, self._settings))
+        if action in (Action.HOLD, Action.GLANCE) or (action is Action.TYPE_IF_MOVED and again_in is None):
+            self._say(memory, f"not waking {name}: {reason.about()}", reason.about())
+        if again_in is not None:
+            self._due[box.key] = now + again_in
+        if entry and action is Action.GLANCE:
+            self._in_thread(box.key, lambda: partial(self._glanced, box, entry, memory, glance(box, entry, panes)))
+        elif action in (Action.TYPE, Action.TYPE_IF_MOVED, Action.TYPE_TO_SUCCESSOR):
+            unless_at = memory.pane if action is Action.TYPE_IF_MOVED else None
+            to_successor = action is Action.TYPE_TO_SUCCESSOR
+            attempt = Attempt(box, entry, self._settings, panes, unless_at, memory.unechoed, to_successor)
+            self._in_thread(box.key, lambda: partial(self._learn, name, memory, attempt, attempt.run()))
+
+    def _glanced(self, box: Mailbox, entry: Entry, memory: Memory, at_rest: str | None) -> None:
+        def work() -> Callable[[], None]:
+            try:
+                count_as_ready(box, entry)
+            except OSError as error:
+                return partial(self._store.warn, f"cannot count {entry.name} as ready: {explain(error)}")
+            return partial(self._log, f"{entry.name} has sat idle for a minute, and counts as ready")
+
+        if memories.has_sat_idle(memory, entry.arming, at_rest, self._store.clock.monotonic()):
+            self._owed.add(box.key)
+            self._in_thread(box.key, work)
+
+    def _visit_quiet(self, box: Mailbox, name: str, entry: Entry | None, panes: Panes, found: unread.Survey) -> None:
+        """Nothing in this mailbox may wake its owner."""
+        self.memories.pop(box.key, None)
+        if found.unsettled:
+            self._due[box.key] = self._store.clock.monotonic() + UNSETTLED_AFTER
+        newly_looped = found.looped > 0 and box.key not in self._looped
+        (self._looped.add if found.looped else self._looped.discard)(box.key)
+        if newly_looped:
+            self._log(f"not waking {name}: {state.looped(self._settings.max_hops).text}")
+
+        def work() -> Callable[[], None]:
+            if newly_looped:
+                tell_of_loop(box, entry, panes)
+            try:
+                if entry and entry.notified:
+                    disarm_if_empty(box, self._settings)
+            except OSError as error:
+                return partial(self._store.warn, f"cannot arm the next wake: {explain(error)}")
+            return lambda: None
+
+        if newly_looped or (entry and entry.notified):
+            self._in_thread(box.key, work)
+
+    def holds(self) -> dict[str, str]:
+        """Why each agent's mail is waiting."""
+        looped = dict.fromkeys(self._looped, state.looped(self._settings.max_hops).text)
+        return looped | {key: memory.held for key, memory in self.memories.items() if memory.held}
+
+    def _in_thread(self, key: str, work: Callable[[], Callable[[], None]]) -> None:
+        """Run `work` on its own thread, and then what it returns on ours."""
+
+        def back(finish: Callable[[], None]) -> None:
+            self.busy.discard(key)
+            finish()
+            if key in self._owed and key not in self.busy:
+                self._owed.discard(key)
+                self._due[key] = self._store.clock.monotonic()
+
+        threading.Thread(target=lambda: self._post(partial(back, work())), name=f"wake {key}", daemon=True).start()
+        self.busy.add(key)
+
+    def _learn(self, name: str, memory: Memory, attempt: Attempt, outcome: Outcome) -> None:
+        key, now, result = attempt.mailbox.key, self._store.clock.monotonic(), outcome.result
+        if result is Result.NEEDLESS:
+            if sessions.of(self._store, attempt.entry):  # it may have been left to a waiter, which may fail
+                self._due.setdefault(key, now + RETRY_AFTER[Result.FAILED])
+            return
+        line = _WORDS[result].format(name=name, reason=outcome.reason)
+        if result in RETRY_AFTER:
+            self._say(memory, line, outcome.reason)
+            self._due[key] = now + RETRY_AFTER[result]
+            if result is Result.UNECHOED:
+                memory.unechoed = attempt.pane
+            elif result is Result.NO_PANE:
+                memory.woken_at, memory.wakes = None, 0
+            return
+        self._log(line)
+        memory.wakes = memory.wakes + 1 if memory.pane == attempt.pane else 1
+        memory.woken_at, memory.pane, memory.unrecorded, memory.said = now, attempt.pane, attempt.unrecorded, ""
+        memory.held = state.WOKEN.text if result is Result.TYPED else f"left a notice: {outcome.reason}"
+        if result is Result.TYPED:
+            memory.unechoed = None
+        if not (attempt.entry and attempt.entry.status):
+            self._due[key] = now + self._settings.remind_interval
+
+    def _say(self, memory: Memory, line: str, reason: str) -> None:
+        """Log a reason once, not at every look."""
+        memory.held = reason
+        if line != memory.said:
+            memory.said = line
+            self._log(line)

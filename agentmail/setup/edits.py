@@ -1,0 +1,116 @@
+"""Adding each kind of setting to a document, and taking it out again."""
+
+import re
+from typing import Any
+
+from agentmail.clis.config import Hooks, Items, Setting, Table
+from agentmail.setup.documents import Document, Path, Unparsable
+
+_OUR_HOOK = re.compile(r"agentmail[^\s/]*['\"]? hook \w+( wait)?$")
+
+
+def add(document: Document, setting: Setting) -> None:
+    match setting:
+        case Table():
+            _add_table(document, setting)
+        case Items():
+            _add_items(document, setting)
+        case Hooks():
+            _add_hooks(document, setting)
+
+
+def remove(document: Document, setting: Setting) -> None:
+    match setting:
+        case Table() if document.get(setting.path) is not None:
+            _delete(document, setting.path)
+        case Items():
+            _remove_items(document, setting)
+        case Hooks():
+            for event in list(_get(document, ("hooks",), dict)):
+                _remove_handlers(document, setting, event)
+
+
+def _get(document: Document, path: Path, kind: type) -> Any:
+    """What is there, or an empty one. Anything else in its place is not ours to replace."""
+    for length in range(1, len(path) + 1):
+        expected = kind if length == len(path) else dict
+        if (found := document.get(path[:length])) is None:
+            return kind()
+        if not isinstance(found, expected):
+            what = "a list" if expected is list else "a table of settings"
+            raise Unparsable(f"{'.'.join(map(str, path[:length]))} is not {what}")
+    return found
+
+
+def _put(document: Document, path: Path, value: Any) -> None:
+    while len(path) > 1 and document.get(path[:-1]) is None:
+        path, value = path[:-1], [value] if isinstance(path[-1], int) else {path[-1]: value}
+    document.put(path, value)
+
+
+def _delete(document: Document, path: Path) -> None:
+    """With the containers that this leaves empty."""
+    while len(path) > 1 and len(document.get(path[:-1])) == 1:
+        path = path[:-1]
+    document.delete(path)
+
+
+def _add_table(document: Document, table: Table) -> None:
+    found = _get(document, table.path, dict)
+    if not found:
+        _put(document, table.path, table.fields)
+        return
+    for key, value in table.fields.items():
+        # Only how we are started is kept up to date: the user may have chosen otherwise on the rest.
+        if key not in found or (key in ("command", "args") and found[key] != value):
+            document.put((*table.path, key), value)
+
+
+def _add_items(document: Document, wanted: Items) -> None:
+    for item in wanted.items:
+        found = _get(document, wanted.path, list)
+        if item not in found:
+            _put(document, (*wanted.path, len(found)), item)
+
+
+def _remove_items(document: Document, wanted: Items) -> None:
+    for place, item in reversed(list(enumerate(_get(document, wanted.path, list)))):
+        if item in wanted.items or wanted.also_ours(item):
+            _delete(document, (*wanted.path, place))
+
+
+def _is_ours(hooks: Hooks, handler: object) -> bool:
+    """Also recognise a handler that an agentmail in another place wrote."""
+    command = str(handler.get("command")) if isinstance(handler, dict) else ""
+    current = any(command == each["command"] for listed in hooks.handlers.values() for each in listed)
+    return current or bool(_OUR_HOOK.search(command))
+
+
+def _our_handlers(document: Document, hooks: Hooks, event: str) -> list[Path]:
+    groups = document.get(("hooks", event))
+    return [
+        ("hooks", event, group, "hooks", place)
+        for group in range(len(groups) if isinstance(groups, list) else 0)
+        if isinstance(listed := document.get(("hooks", event, group, "hooks")), list)
+        for place, handler in enumerate(listed)
+        if _is_ours(hooks, handler)
+    ]
+
+
+def _remove_handlers(document: Document, hooks: Hooks, event: str) -> None:
+    for path in reversed(_our_handlers(document, hooks, event)):
+        _delete(document, path if len(document.get(path[:-1])) > 1 else path[:3])
+
+
+def _add_hooks(document: Document, hooks: Hooks) -> None:
+    for event in dict.fromkeys([*hooks.handlers, *_get(document, ("hooks",), dict)]):
+        wanted = hooks.handlers.get(event, [])
+        ours = _our_handlers(document, hooks, event)
+        if len(ours) == len(wanted):  # in place, since a CLI may know a trusted hook by its position
+            for path, handler in zip(ours, wanted, strict=True):
+                if document.get(path)["command"] != handler["command"] or set(handler) - set(document.get(path)):
+                    document.put(path, handler)
+            continue
+        _remove_handlers(document, hooks, event)
+        if wanted:
+            _put(document, ("hooks", event, len(_get(document, ("hooks", event), list))), {"hooks": wanted})

@@ -1,0 +1,132 @@
+"""Giving the agent CLIs their hooks, the MCP server and the skill, and taking them away again."""
+
+import json
+import os
+import shutil
+from typing import NamedTuple
+
+from agentmail import clis, terminals, text
+from agentmail.clis.base import Adapter
+from agentmail.clis.config import ConfigFile, Installation, OwnFile, SharedFile
+from agentmail.errors import AgentmailError, explain
+from agentmail.remote import relay_settings
+from agentmail.setup import documents, edits, originals
+from agentmail.setup.documents import Document, Unparsable
+from agentmail.store.store import Store
+from agentmail.system import files, process
+
+_LARGEST = 256 * 2**20
+_OWN_VARIABLES = ["AGENTMAIL_NAME", "AGENTMAIL_DIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"]
+
+
+class Change(NamedTuple):
+    cli: str
+    path: str
+    before: bytes | None = None
+    after: bytes | None = None
+    """None for a file that is not there."""
+    pristine: bool = False
+    """Whether `before` holds nothing of ours."""
+    fault: str = ""
+
+    @property
+    def action(self) -> str:
+        if self.fault or self.before == self.after:
+            return "failed" if self.fault else "unchanged"
+        return "created" if self.before is None else "removed" if self.after is None else "updated"
+
+
+def installed() -> list[Adapter]:
+    return [each for each in clis.every() if shutil.which(each.name) or os.path.isdir(each.home())]
+
+
+def installation(store: Store, skill: str, *, project: bool) -> Installation:
+    # The MCP server may be what starts the mailman, so it needs the relay's variables too.
+    variables = [*terminals.variables(), *_OWN_VARIABLES, *relay_settings.VARIABLES]
+    if not project:
+        return Installation(process.installed_command(), store.root, skill, variables)
+    # A repository's settings travel to other machines, where our path would mean nothing.
+    command = ["agentmail"] if shutil.which("agentmail") else process.installed_command()
+    return Installation(command, store.root, skill, variables, store.location.projects[0])
+
+
+def plan(adapter: Adapter, where: Installation, *, remove: bool = False) -> list[Change]:
+    changes = []
+    for wanted in adapter.config(where):
+        try:
+            changes.append(_plan(adapter.name, wanted, where, remove=remove))
+        except Unparsable as error:
+            changes.append(
+                Change(adapter.name, wanted.path, fault=f"{wanted.path}: {error}; mend it and run this again")
+            )
+        except OSError as error:
+            changes.append(Change(adapter.name, wanted.path, fault=explain(error)))
+    return changes
+
+
+def _plan(cli: str, wanted: ConfigFile, where: Installation, *, remove: bool) -> Change:
+    real = os.path.realpath(wanted.path)
+    if where.project and not real.startswith(os.path.join(os.path.realpath(where.project), "")):
+        raise Unparsable("it is a link that leads out of the repository")
+    before = files.read_if_there(real, _LARGEST)
+    if isinstance(wanted, OwnFile):
+        after = None if remove else text.encode(wanted.content)
+        same = before is not None and before.replace(b"\r\n", b"\n") == after  # git may have changed its line ends
+        pristine = before is None or b"agentmail setup" not in before
+        if remove and pristine:
+            after = before
+    else:
+        without = _edited(wanted, before, remove=True)
+        after, same, pristine = without if remove else _edited(wanted, before, remove=False), False, without == before
+    if remove and (original := originals.of(real, before)):
+        after = original.content
+    return Change(cli, wanted.path, before, before if same else after, pristine)
+
+
+def _edited(wanted: SharedFile, before: bytes | None, *, remove: bool) -> bytes | None:
+    data = before or b""
+    encoding = json.detect_encoding(data)
+    try:
+        source = data.decode(encoding)
+    except UnicodeError:
+        raise Unparsable("it is not UTF-8 text") from None
+    document: Document = (documents.Toml if wanted.path.endswith(".toml") else documents.Json)(source)
+    untouched = document.text
+    for setting in wanted.settings:
+        (edits.remove if remove else edits.add)(document, setting)
+    return before if document.text == untouched else document.text.encode(encoding)
+
+
+def apply(change: Change, *, remove: bool) -> Change:
+    """Returns the change, with its fault if it could not be made."""
+    if change.action in ("failed", "unchanged"):
+        return change
+    real = os.path.realpath(change.path)  # a link into a dotfiles folder stays a link
+    try:
+        if files.read_if_there(real, _LARGEST) != change.before:
+            raise AgentmailError(f"{change.path} was changed meanwhile, as by a running CLI; run this again")
+        if change.before is not None and not os.access(real, os.W_OK):
+            raise AgentmailError(f"{change.path} is read-only; make it writable, or try --project")
+        if change.after is None:
+            files.remove(real)
+        else:
+            if not remove:
+                originals.keep(real, change.before, change.after, pristine=change.pristine)
+            _write(real, change.after)
+        if remove:
+            originals.forget(real)
+    except (AgentmailError, OSError) as error:
+        return change._replace(fault=explain(error))
+    return change
+
+
+def _write(path: str, data: bytes) -> None:
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    staged = f"{path}.{os.urandom(4).hex()}.part"
+    try:
+        files.write(staged, data)
+        if os.path.exists(path):
+            shutil.copymode(path, staged)
+        files.replace(staged, path)
+    finally:
+        files.remove(staged)

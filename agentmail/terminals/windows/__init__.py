@@ -1,0 +1,1 @@
+"""The Windows console as a terminal."""

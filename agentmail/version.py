@@ -1,0 +1,3 @@
+"""This release's number. A mailman of a lower one is taken over."""
+
+__version__ = "1.1.0"

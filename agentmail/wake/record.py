@@ -1,0 +1,81 @@
+"""How a wake state stands in an agent's entry. No other file writes these fields."""
+
+import os
+from typing import Any
+
+from agentmail.store.entries import Entry
+from agentmail.system.clock import rfc3339
+from agentmail.wake.state import State, Trigger, after
+
+OF_STATUS = {"ready": Trigger.RESTS, "work": Trigger.WORKS, "offline": Trigger.LEAVES}
+
+_SENT_AT = "rung"  # as format 1 spells it
+_STATUS = {
+    State.UNKNOWN: None,
+    State.IDLE: "ready",
+    State.WAKE_SENT: "ready",
+    State.WOKEN: "ready",
+    State.BUSY: "work",
+    State.OFFLINE: "offline",
+    State.ENDED: "offline",
+    State.ENDED_WOKEN: "offline",
+}
+_NOTIFIED = (State.WAKE_SENT, State.WOKEN, State.ENDED_WOKEN)
+_NEWS_OF_THE_AGENT = (Trigger.BEGINS, Trigger.WORKS, Trigger.RESTS, Trigger.LEAVES, Trigger.ENDS)
+
+
+def _of_session(entry: Entry) -> dict[str, Any]:
+    fields = entry.get("session")
+    return fields if isinstance(fields, dict) else {}
+
+
+def _time(entry: Entry, field: str) -> float:
+    value = _of_session(entry).get(field)
+    return value if isinstance(value, int | float) and abs(value) < 1e12 else 0
+
+
+def state_of(entry: Entry | None, *, has_ended: bool = False) -> State:
+    if entry is None:
+        return State.UNKNOWN
+    if has_ended:
+        return State.ENDED_WOKEN if entry.notified else State.ENDED
+    if entry.status == "ready" and entry.notified:
+        return State.WAKE_SENT if _time(entry, _SENT_AT) else State.WOKEN
+    return {"ready": State.IDLE, "work": State.BUSY, "offline": State.OFFLINE, None: State.UNKNOWN}[entry.status]
+
+
+def changed_at(entry: Entry) -> float:
+    """Return when a session's state last changed, or 0 for an agent with no session."""
+    return _time(entry, _SENT_AT) or _time(entry, "idle_at")
+
+
+def apply(entry: Entry, trigger: Trigger, now: float, *, has_ended: bool = False) -> None:
+    """Move the entry to its next state. The caller holds the lock on the entries."""
+    before = state_of(entry, has_ended=has_ended)
+    state = after(before, trigger)
+    session = _of_session(entry)
+    if status := _STATUS[state]:
+        entry["status"] = status
+    else:
+        entry.pop("status", None)
+    if state not in _NOTIFIED:
+        entry.pop("notified_at", None)
+    elif state is not before:
+        entry["notified_at"] = rfc3339(now)
+    if state is not before or state is not State.WAKE_SENT:
+        session[_SENT_AT] = now if state is State.WAKE_SENT else 0
+    if trigger in _NEWS_OF_THE_AGENT:
+        entry["updated_at"] = rfc3339(now)
+        session["idle_at"] = now
+    if trigger in _NEWS_OF_THE_AGENT or trigger is Trigger.REARMS:
+        entry["armed"] = os.urandom(4).hex()  # a wake that was decided before this is not recorded
+
+
+def why_keys_are_needed(entry: Entry) -> str:
+    """Return why a session that can be woken without keys cannot be just now."""
+    return str(_of_session(entry).get("paused") or "")
+
+
+def need_keys(entry: Entry, why: str) -> None:
+    """Leave the session's wakes to the mailman. An empty reason gives them back to its waiter."""
+    _of_session(entry)["paused"] = why

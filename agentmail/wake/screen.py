@@ -1,0 +1,145 @@
+"""What a pane's screen allows: a function from a screen to a verdict with its reason."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from agentmail import clis
+from agentmail.clis import profile
+from agentmail.terminals import cells, programs
+from agentmail.terminals.base import Screen
+from agentmail.terminals.cells import Row
+from agentmail.wake import WAKE_LINE
+
+_PROMPT = re.compile(r"[^<>❯›]{0,40}[>❯›]+")
+_QUESTION = re.compile(r"\?\s*$|[\[(]y(es)?/no?[\])/]|\b(enter|esc) to (confirm|cancel|continue)", re.IGNORECASE)
+_BUSY = re.compile(r"\besc to (interrupt|cancel)\b", re.IGNORECASE)
+_COPY_MODE = "the pane is in copy mode"
+_DRAFT = "its input is not empty"
+SETTLED_AFTER = 3.0  # an agent CLI paints its prompt before its hooks and its first dialogs are ready
+
+
+class Verdict(Enum):
+    TYPE = auto()
+    SUBMIT = auto()
+    """Our line stands alone in the input."""
+    HOLD = auto()
+    NOTICE = auto()
+
+
+class Reading(NamedTuple):
+    verdict: Verdict
+    reason: str = ""
+    has_line: bool = False
+    """Whether our line is in the input, alone or not."""
+    agent: str = ""
+    """The CLI whose profile decided."""
+    at_rest: str | None = None
+    """If it plainly waits at an empty prompt, what stands above that prompt."""
+
+
+def _squash(text: str) -> str:
+    return "".join(text.split())
+
+
+def read(screen: Screen) -> Reading:
+    job = screen.job
+    names = (
+        [clis.name_of(each) or programs.name(each) for each in job.programs]
+        if job
+        else [programs.plain(screen.command)]
+    )
+    agent = next((name for name in names if name in clis.MODULES), "")
+    if theirs := _for_people(screen, names[: names.index(agent)] if agent else names):
+        return Reading(Verdict.NOTICE, theirs)
+    rows = cells.parse(screen.rows, screen.cursor_y + 1)
+    # What an agent left on the screen stays after it has gone, but then the kernel is gathering lines again.
+    for name in [] if job and job.by_line else [agent] if agent else clis.MODULES:
+        if found := clis.named(name).find_input(rows, screen):
+            return _of_agent(name, found, rows, screen)
+    if agent:
+        return Reading(Verdict.HOLD, _COPY_MODE if screen.in_mode else profile.DIALOG, agent=agent)
+    if container := next((name for name in names if name in programs.CONTAINERS), None):
+        return Reading(Verdict.NOTICE, f"{container} is running, and may hold a shell")
+    if job and not job.by_line and any(map(programs.is_interactive_shell, job.below)):
+        return Reading(Verdict.NOTICE, f"{names[0]} is running a shell")
+    if job and job.by_line and not job.echo:
+        return Reading(Verdict.NOTICE, "it is asking for a password")
+    return _of_other(rows, screen)
+
+
+def _for_people(screen: Screen, names: list[str]) -> str | None:
+    for place, name in enumerate(names):
+        shell = programs.is_interactive_shell(screen.job.programs[place]) if screen.job else name in programs.SHELLS
+        if shell or name in programs.FOR_PEOPLE:
+            return f"{name} is running"
+    return None
+
+
+def _of_agent(agent: str, found: profile.Input, rows: list[Row], screen: Screen) -> Reading:
+    held, line = _squash(found.text), _squash(WAKE_LINE)
+    starting = profile.STARTING if screen.job and screen.job.age < SETTLED_AFTER else ""
+    if reason := _COPY_MODE if screen.in_mode else found.obstacle or starting:
+        return Reading(Verdict.HOLD, reason, line in held, agent)
+    if found.empty:
+        # The rows just above the input hold hints that come and go.
+        return Reading(Verdict.TYPE, agent=agent, at_rest=_text(rows[: max(0, found.top - 4)]))
+    if held == line:
+        return Reading(Verdict.SUBMIT, has_line=True, agent=agent)
+    return Reading(Verdict.HOLD, _DRAFT, line in held, agent)
+
+
+def _text(rows: list[Row]) -> str:
+    return "\n".join(row.text for row in rows)
+
+
+def _is_prompt(text: str) -> bool:
+    return not text.strip() or bool(_PROMPT.fullmatch(text.strip()))
+
+
+def _line_in_input(rows: list[str], screen: Screen) -> tuple[int, str, str] | None:
+    """The row where our line starts and the text on each side of it, if it reaches the cursor's row by wrapping."""
+    line = _squash(WAKE_LINE)
+    if rows[screen.cursor_y].strip():
+        for top in range(screen.cursor_y, -1, -1):
+            before, found, after = _squash("".join(rows[top : screen.cursor_y + 1])).partition(line)
+            if found:
+                return top, before, after
+            if top and len(rows[top - 1]) < screen.width - 1:
+                break
+    return None
+
+
+def falls_to_a_shell(screen: Screen) -> bool:
+    """Whether a line that the program does not read would be run by a shell when the program ends."""
+    job = screen.job
+    return bool(job and job.by_line and any(map(programs.may_become_a_shell, job.programs + job.above)))
+
+
+def _of_other(parsed: list[Row], screen: Screen) -> Reading:
+    """The cautious rule, for a program that we do not know."""
+    rows = [row.text for row in parsed]
+    if parsed[screen.cursor_y].is_suggestion(screen.cursor_x):
+        rows[screen.cursor_y] = rows[screen.cursor_y][: screen.cursor_x].rstrip()
+    ours = _line_in_input(rows, screen)
+    top = ours[0] if ours else screen.cursor_y
+    above = next((row for row in reversed(rows[:top]) if row), "")
+    row = rows[screen.cursor_y]
+    prompted = bool(ours[1] if ours else row)
+    if screen.in_mode:
+        reason = _COPY_MODE
+    elif any(_BUSY.search(each) for each in [above, *rows[screen.cursor_y :]]):
+        reason = "it is busy, or a dialog is open"
+    elif _QUESTION.search(above) or (not ours and _QUESTION.search(row)):
+        reason = "it is asking a question"
+    elif screen.job and not (screen.job.reading or prompted) and falls_to_a_shell(screen):
+        reason = "its program is not reading, and a shell would get the line"
+    elif ours and _is_prompt(ours[1]) and not ours[2]:
+        return Reading(Verdict.SUBMIT, has_line=True)
+    elif ours or not _is_prompt(row) or screen.cursor_x < len(row):
+        reason = _DRAFT
+    elif not row and (screen.cursor_x or not screen.cursor_visible):
+        reason = "it shows no prompt"
+    else:
+        return Reading(Verdict.TYPE, at_rest=_text(parsed[:top]) if row else None)
+    return Reading(Verdict.HOLD, reason, bool(ours))

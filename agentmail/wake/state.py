@@ -1,0 +1,235 @@
+"""The wake states, what moves an agent between them, and what to do about its mail in each. No I/O.
+
+The mailman and the waiter act on `decide`. `send`, `top` and `doctor` print its reason.
+"""
+
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import NamedTuple
+
+FOR_A_WAITER = 3.0
+"""Seconds that a waiter has to start, once its agent is idle."""
+FOR_AN_ANSWER = 20.0
+"""Seconds that a CLI has to start a turn after a wake without keys. One may look at its queue every ten."""
+GLANCE_EVERY = 5.0
+WATCH_WAITER_EVERY = 1.0
+
+
+class State(Enum):
+    UNKNOWN = auto()
+    """It has never said whether it works."""
+    IDLE = auto()
+    WAKE_SENT = auto()
+    """A wake without keys has gone out, and no turn has started yet."""
+    WOKEN = auto()
+    BUSY = auto()
+    OFFLINE = auto()
+    ENDED = auto()
+    """Its session has ended. Another CLI may have started in its pane, and have run no hook yet."""
+    ENDED_WOKEN = auto()
+
+
+class Trigger(Enum):
+    BEGINS = auto()
+    """The name has a new holder."""
+    WORKS = auto()
+    RESTS = auto()
+    LEAVES = auto()
+    ENDS = auto()
+    REARMS = auto()
+    """It has read all its mail or moved to another pane, or its wake has failed."""
+    MAIL_GONE = auto()
+    """Its mailbox is empty, though it has not said so."""
+    SENT = auto()
+    """A wake without keys goes out."""
+    TYPED = auto()
+
+
+_FROM_ANY_STATE = {
+    Trigger.BEGINS: State.UNKNOWN,
+    Trigger.WORKS: State.BUSY,
+    Trigger.RESTS: State.IDLE,
+    Trigger.LEAVES: State.OFFLINE,
+    Trigger.ENDS: State.ENDED,
+}
+_FROM_ONE_STATE = {
+    (State.IDLE, Trigger.SENT): State.WAKE_SENT,
+    (State.BUSY, Trigger.SENT): State.WAKE_SENT,
+    (State.IDLE, Trigger.TYPED): State.WOKEN,
+    (State.WAKE_SENT, Trigger.TYPED): State.WOKEN,
+    (State.ENDED, Trigger.TYPED): State.ENDED_WOKEN,
+    (State.WAKE_SENT, Trigger.REARMS): State.IDLE,
+    (State.WOKEN, Trigger.REARMS): State.IDLE,
+    (State.ENDED_WOKEN, Trigger.REARMS): State.ENDED,
+    (State.WAKE_SENT, Trigger.MAIL_GONE): State.IDLE,
+    (State.WOKEN, Trigger.MAIL_GONE): State.IDLE,
+    (State.ENDED_WOKEN, Trigger.MAIL_GONE): State.ENDED,
+    (State.ENDED_WOKEN, Trigger.ENDS): State.ENDED_WOKEN,
+}
+
+
+def after(state: State, trigger: Trigger) -> State:
+    """Return the next state. A trigger that the tables do not list changes nothing."""
+    return _FROM_ONE_STATE.get((state, trigger)) or _FROM_ANY_STATE.get(trigger, state)
+
+
+class Mail(Enum):
+    """What an agent's unread mail amounts to."""
+
+    WAKES = auto()
+    LOOPED = auto()
+    QUIET = auto()
+
+
+class Facts(NamedTuple):
+    """All that a decision rests on. Whoever asks leaves out what it cannot know."""
+
+    state: State
+    mail: Mail = Mail.WAKES
+    seconds_in_state: float = float("inf")
+    setting: str = "auto"
+    max_hops: int = 0
+    ignored: bool = False
+    has_mailman: bool = True
+    has_session: bool = False
+    has_waiter: bool = False
+    expects_waiter: bool = False
+    needs_keys: str = ""
+    """Why its wake without keys does not work just now."""
+    interrupted: bool = False
+    """Its turn was cut short, and no hook said so."""
+    reminder_in: float = 0
+    """Seconds until an agent with no status is due another wake."""
+    reminder_limit_reached: int | None = None
+    no_pane: str = ""
+    """Why nothing can be typed to it."""
+    hold: str = ""
+    """What the mailman met when it last tried."""
+
+
+class Action(Enum):
+    HOLD = auto()
+    WAIT = auto()
+    """A wake has gone out, or none is needed."""
+    GLANCE = auto()
+    """Look whether it really works, since an interrupt may run no hook."""
+    SEND = auto()
+    """The waiter wakes it without keys."""
+    TYPE = auto()
+    TYPE_IF_MOVED = auto()
+    """No reminder is due, but a new pane of that name has had no wake at all."""
+    TYPE_TO_SUCCESSOR = auto()
+
+
+class Reason(NamedTuple):
+    text: str
+    """`{it}` stands for the agent."""
+    remedy: str = ""
+    """A command or a step. `{it}` stands for the agent's name."""
+    level: str = "note"
+    """For `doctor`: ok, note or fault."""
+    lasts: bool = False
+    """Whether the mail waits until somebody acts, so that its sender should be told."""
+
+    def about(self, agent: str = "it") -> str:
+        return self.text.replace("{it}", agent)
+
+
+class Decision(NamedTuple):
+    action: Action
+    reason: Reason
+    again_in: float | None = None
+
+
+_READ_IT = "AGENTMAIL_NAME={it} agentmail receive --all"
+_START_MAILMAN = "agentmail mailman --daemon"
+
+QUIET = Reason("it has expired, is still being written, or is for a waiting `ask`")
+IGNORED = Reason("{it} is listed in .agentmailignore", _READ_IT)
+TURNED_OFF = Reason("the setting wake is off")
+NO_MAILMAN = Reason(
+    f"no mailman runs to wake {{it}} (start one with `{_START_MAILMAN}`)", _START_MAILMAN, "fault", True
+)
+OFFLINE = Reason("{it} is offline", _READ_IT, lasts=True)
+ENDED = Reason(
+    "{it} is offline: its CLI has ended, and the next agent of that name gets the mail", _READ_IT, lasts=True
+)
+AT_WORK = Reason("its status is work")
+WOKEN = Reason("woken, not read yet", "tell it: agentmail receive --all")
+WITHOUT_KEYS = Reason("{it} is being woken without keys", level="ok")
+ABOUT_TO_TYPE = Reason("the mailman is about to wake {it}")
+
+
+def looped(max_hops: int) -> Reason:
+    text = (
+        f"over {max_hops} messages with no word from a person, so the loop breaker holds it "
+        "until the person runs `agentmail resume`"
+    )
+    return Reason(text, "agentmail resume", "fault", lasts=True)
+
+
+def decide(facts: Facts) -> Decision:
+    """Say what to do about an agent's unread mail, and why."""
+    if facts.mail is Mail.QUIET:
+        return Decision(Action.WAIT, QUIET)
+    if facts.mail is Mail.LOOPED:
+        return Decision(Action.HOLD, looped(facts.max_hops))
+    if facts.ignored:
+        return Decision(Action.HOLD, IGNORED)
+    if facts.setting == "off":
+        return Decision(Action.HOLD, TURNED_OFF)
+    decision = _BY_STATE[facts.state](facts)
+    return decision._replace(reason=_in_the_way(facts, decision) or decision.reason)
+
+
+def _in_the_way(facts: Facts, decision: Decision) -> Reason | None:
+    """Return what keeps a wake from the agent, now or once it is idle."""
+    if decision.reason in (OFFLINE, ENDED):
+        return None
+    typing = decision.action in (Action.TYPE, Action.TYPE_IF_MOVED)
+    if typing and facts.no_pane:
+        why = f" ({facts.needs_keys})" if facts.needs_keys else ""
+        remedy = "give it any prompt" if facts.has_session else _READ_IT
+        return Reason(f"{{it}} cannot be woken{why}: {facts.no_pane}", remedy, lasts=True)
+    if not facts.has_mailman and (typing or not (facts.has_waiter or facts.state is State.WAKE_SENT)):
+        return NO_MAILMAN
+    return Reason(facts.hold) if facts.hold and (typing or facts.state is State.WOKEN) else None
+
+
+def _unknown(facts: Facts) -> Decision:
+    if facts.reminder_limit_reached is not None:
+        return Decision(Action.TYPE_IF_MOVED, Reason(f"it has had its {facts.reminder_limit_reached} reminder(s)"))
+    if facts.reminder_in > 0:
+        return Decision(Action.TYPE_IF_MOVED, WOKEN, facts.reminder_in)
+    return Decision(Action.TYPE, ABOUT_TO_TYPE)
+
+
+def _idle(facts: Facts) -> Decision:
+    waiter_is_starting = facts.expects_waiter and facts.seconds_in_state < FOR_A_WAITER
+    if facts.setting == "auto" and (facts.has_waiter or waiter_is_starting):
+        return Decision(Action.SEND, WITHOUT_KEYS, WATCH_WAITER_EVERY)
+    return Decision(Action.TYPE, ABOUT_TO_TYPE)
+
+
+def _wake_sent(facts: Facts) -> Decision:
+    if facts.seconds_in_state < FOR_AN_ANSWER:
+        return Decision(Action.WAIT, WITHOUT_KEYS, WATCH_WAITER_EVERY)
+    return Decision(Action.TYPE, ABOUT_TO_TYPE)
+
+
+def _busy(facts: Facts) -> Decision:
+    if facts.interrupted and facts.has_waiter and facts.setting == "auto":
+        return Decision(Action.SEND, WITHOUT_KEYS, WATCH_WAITER_EVERY)
+    return Decision(Action.GLANCE, AT_WORK, GLANCE_EVERY)
+
+
+_BY_STATE: dict[State, Callable[[Facts], Decision]] = {
+    State.UNKNOWN: _unknown,
+    State.IDLE: _idle,
+    State.WAKE_SENT: _wake_sent,
+    State.WOKEN: lambda _: Decision(Action.WAIT, WOKEN),
+    State.BUSY: _busy,
+    State.OFFLINE: lambda _: Decision(Action.HOLD, OFFLINE),
+    State.ENDED: lambda _: Decision(Action.TYPE_TO_SUCCESSOR, ENDED),
+    State.ENDED_WOKEN: lambda _: Decision(Action.WAIT, ENDED),
+}

@@ -1,0 +1,160 @@
+"""Wakes without keys come first, typing is the fallback, and one message never causes both."""
+
+import json
+import os
+import time
+
+import pytest
+
+from agentmail.clis import claude
+from agentmail.mail import wakes
+from agentmail.store import entries
+from agentmail.store.settings import Settings
+from agentmail.wake import WAKE_LINE
+from tests.support.clis import Cli
+from tests.support.team import eventually, unix_only
+
+pytestmark = unix_only
+
+
+def waited_on(store):
+    eventually(
+        lambda: wakes.facts(store, entries.load(store).get("bob"), Settings()).has_waiter, "a waiter is in place"
+    )
+
+
+def idle(team, mailman, name):
+    team.agent("bob")
+    mailman.open()
+    cli = Cli(team, name, "bob")
+    cli.hook("start")
+    return cli
+
+
+def catch_up(mailman):
+    """Hooks stamp their work with the real time."""
+    mailman.clock.advance(max(0, time.time() - mailman.clock.time()))
+
+
+def queued(team):
+    return (
+        [json.loads(line) for line in path.read_text().splitlines()] if (path := team.home / "queued").exists() else []
+    )
+
+
+def test_claudes_waiter_wakes_it_and_the_mailman_types_only_if_no_prompt_follows(team, mailman, store):
+    cli = idle(team, mailman, "claude")
+    waiter = cli.wait()
+    waited_on(store)
+    assert cli.wait()() == (0, "", "")  # there is only ever one
+    team.send("alice", "bob", "secret")
+    assert waiter() == (2, "", WAKE_LINE + "\n") and team.unread("bob")
+    catch_up(mailman)
+    mailman.pass_time(10)
+    assert team.wakes("bob") == 0
+    mailman.pass_time(30)
+    assert team.wakes("bob") == 1
+
+
+def test_a_sender_is_not_told_to_start_a_mailman_for_an_agent_that_has_a_waiter(team, mailman, store):
+    waiter = idle(team, mailman, "claude").wait()
+    waited_on(store)
+    mailman.close()
+    team.join("carol")
+    with store.lock("recipients"):  # so that the waiter cannot ring, and leave, before the sender has looked
+        assert "no mailman runs to wake carol (" in team.ok("alice", "send", "bob,carol", "hi").err
+    assert waiter().code == 2
+
+
+def test_with_no_waiter_the_mailman_types(team, mailman):
+    idle(team, mailman, "claude")
+    team.send("alice", "bob", "hi")
+    catch_up(mailman)
+    mailman.pass_time(5)
+    assert team.wakes("bob") == 1
+
+
+def test_a_waiter_passes_over_looped_mail_and_ends_with_its_cli(team, mailman, store):
+    cli = idle(team, mailman, "claude")
+    team.drop("bob", "thanks again", hops=101)
+    waiter = cli.wait()
+    waited_on(store)
+    cli.hook("end", reason="prompt_input_exit")
+    assert waiter() == (0, "", "") and "notified_at" not in team.entry("bob")
+
+
+@pytest.mark.parametrize("env", [{"CLAUDE_CODE_ENTRYPOINT": "sdk-ts"}, {"AGENTMAIL_WAKE": "type"}])
+def test_no_waiter_stays_where_it_would_block_or_is_not_wanted(team, no_mailman_starts, env):
+    cli = Cli(team, "claude", "bob", env=env)
+    cli.hook("start")
+    assert cli.wait()() == (0, "", "")
+
+
+@pytest.mark.parametrize(
+    ("last", "pane", "after"), [("[Request interrupted by user]", "%1", 5), ("go", "", 60), ("go", "%1", None)]
+)
+def test_an_esc_shows_in_claudes_transcript_or_with_no_pane_as_silence(tmp_path, last, pane, after):
+    turn = {"type": "user", "message": {"content": [{"type": "text", "text": last}]}}
+    (path := tmp_path / "transcript").write_text(json.dumps(turn, separators=(",", ":")) + '\n{"type":"other"}\n')
+    written = os.stat(path).st_mtime
+    waits = (1, 5, 59, 60, 9999)
+    seen = [wait for wait in waits if claude.ADAPTER.was_interrupted(str(path), written + wait, has_pane=bool(pane))]
+    assert next(iter(seen), None) == after
+
+
+def test_codex_is_woken_through_its_queue_and_typed_to_after_an_esc(team, mailman, store):
+    cli = idle(team, mailman, "codex")
+    cli.hook("stop")
+    waited_on(store)
+    team.send("alice", "bob", "one")
+    assert eventually(lambda: queued(team)) == [[f"--thread={cli.session}", f"--message={WAKE_LINE}"]]
+    assert "> one" in cli.context("prompt", prompt=WAKE_LINE)
+    cli.hook("interrupt")
+    team.send("alice", "bob", "two")
+    catch_up(mailman)
+    mailman.pass_time(2)
+    assert team.wakes("bob") == len(queued(team)) == 1
+
+
+def test_if_the_queue_fails_the_log_says_so_and_the_mailman_types(team, mailman, store):
+    (team.home / "queue-fails").touch()
+    idle(team, mailman, "codex").hook("stop")
+    waited_on(store)
+    team.send("alice", "bob", "hi")
+    eventually(lambda: team.entry("bob")["session"].get("paused"))
+    mailman.pass_time(2)
+    assert team.wakes("bob") == 1 and "no such thread" in (team.store / "mailman.log").read_text()
+
+
+def test_nothing_is_typed_where_a_cli_has_ended_until_another_speaks_up(team, mailman):
+    idle(team, mailman, "gemini").quit()
+    team.send("alice", "bob", "hi")
+    mailman.pass_time(10)
+    assert team.journal("bob", "keys") == [] and mailman.said("its CLI has ended") == 1
+    team.ok("bob", "name")
+    mailman.pass_time(2)
+    assert team.wakes("bob") == 1
+
+
+def test_an_agent_at_work_counts_as_ready_after_a_plainly_idle_minute(team, mailman):
+    team.agent("bob")
+    team.ok("bob", "status", "work")
+    team.send("alice", "bob", "hi")
+    mailman.open()
+    mailman.pass_time(50)
+    team.toggle_dialog("bob")
+    mailman.pass_time(5)
+    team.toggle_dialog("bob")
+    mailman.pass_time(60)
+    assert team.wakes("bob") == 0
+    mailman.pass_time(7)
+    assert team.wakes("bob") == 1 and mailman.said("counts as ready") == 1
+
+
+def test_a_blank_row_is_not_plainly_idle(team, mailman):
+    team.windows("bob")
+    team.ok("bob", "status", "work")
+    team.send("alice", "bob", "hi")
+    mailman.open()
+    mailman.pass_time(90)
+    assert WAKE_LINE not in team.screen("bob") and mailman.said("its status is work") == 1

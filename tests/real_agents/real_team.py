@@ -1,0 +1,165 @@
+"""A team whose agents are the real CLIs, each with a scratch HOME, a dummy key and the scripted model."""
+
+import json
+import os
+import time
+from contextlib import suppress
+
+import psutil
+
+from agentmail import terminals
+from agentmail.terminals.base import Address, Server
+from agentmail.wake import screen
+from tests.real_agents.model import Model
+from tests.support.team import SHELL, Team, eventually
+
+# Claude Code would otherwise have a model judge each command, and open no dialog.
+COMMANDS = {"claude": "claude --permission-mode default", "codex": "codex", "gemini": "gemini"}
+PATIENCE = 90
+
+
+class RealTeam(Team):
+    def __init__(self, root, monkeypatch, binary):
+        super().__init__(root, monkeypatch)
+        self.model = Model()
+        for folder in ("bin", "tmp"):
+            (root / folder).mkdir()
+        self.command = [root / "bin" / "agentmail"]
+        self.command[0].symlink_to(binary)
+        variables = {
+            **dict.fromkeys(("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"), self.model.url),
+            **dict.fromkeys(("ANTHROPIC_AUTH_TOKEN", "GEMINI_API_KEY", "MOCK_KEY"), "dummy"),
+            **dict.fromkeys(("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER"), "1"),
+            "SHELL": "/bin/bash",
+            "TMPDIR": str(root / "tmp"),
+        }
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        self.git("init", "-q")
+        self.git("commit", "-q", "--allow-empty", "-m", "Begin")
+        self.worktrees = {name: root / name for name in ("api", "web", "docs")}
+        for path in self.worktrees.values():
+            self.git("worktree", "add", "-q", path)
+        self._skip_first_run_questions([str(each) for each in (self.repo, *self.worktrees.values())])
+
+    def _skip_first_run_questions(self, trusted):
+        gemini = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "model": {"name": "gemini-2.5-flash"},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+        }
+        codex = [
+            'model = "mock-model"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false',
+            f'[sandbox_workspace_write]\nwritable_roots = ["{self.root}/deleted repository/.agentmail"]',
+            "[analytics]\nenabled = false",
+            f'[model_providers.mock]\nname = "mock"\nbase_url = "{self.model.url}/v1"',
+            'env_key = "MOCK_KEY"\nwire_api = "responses"',
+            *(f'[projects."{folder}"]\ntrust_level = "trusted"' for folder in trusted),
+        ]
+        projects = {folder: {"hasTrustDialogAccepted": True} for folder in trusted}
+        for path, content in {
+            ".claude.json": json.dumps({"hasCompletedOnboarding": True, "projects": projects}),
+            ".profile": f"PATH={os.environ['PATH']}\n",  # Codex runs a login shell, and /etc/profile may reset it
+            ".codex/config.toml": "\n".join(codex) + "\n",
+            ".gemini/settings.json": json.dumps(gemini),
+            ".gemini/trustedFolders.json": json.dumps(dict.fromkeys(trusted, "TRUST_FOLDER")),
+        }.items():
+            (self.home / path).parent.mkdir(exist_ok=True)
+            (self.home / path).write_text(content)
+
+    def close(self):
+        """What is printed here shows only for a test that failed."""
+        for label in self.panes:
+            with suppress(Exception):
+                print(f"--- {label}", *filter(None, map(str.rstrip, self.screen(label).splitlines())), sep="\n")
+        for path in (self.store / "mailman.log", self.store / "recipients.jsonl"):
+            print(f"--- {path.name}\n{path.read_text() if path.exists() else ''}")
+        print(
+            "--- the model heard", *(f"{call.cli}: {call.fresh[-500:]!r}" for call in self.model.calls[-12:]), sep="\n"
+        )
+        super().close()
+        self.model.close()
+        for process in psutil.process_iter(["environ"]):  # the daemons that our CLIs left
+            if (process.info["environ"] or {}).get("HOME") == str(self.home) and process != psutil.Process():
+                with suppress(psutil.Error):
+                    process.kill()
+
+    def reading(self, label):
+        pane = self.panes[label]
+        socket, instance, _ = pane["TMUX"].rsplit(",", 2)
+        address = Address(Server("tmux", socket), instance, pane["id"])
+        return screen.read(terminals.connect(address.server).look(address))
+
+    def launch(self, cli, label, *, named=True, cwd=None, in_tmux=True, flags=""):
+        """Start a CLI from a shell, as a person does. Outside tmux it is only watched through a pane."""
+        opener = ["new-window"] if self.panes else ["new-session", "-x", 110, "-y", 36]
+        self.window(None, SHELL, label=label, cwd=cwd, opener=[*opener, *(["-n", label] if named else [])])
+        outside = "" if in_tmux else "env -u TMUX -u TMUX_PANE "
+        self.on_pane(label, "send-keys", f"{outside}{COMMANDS[cli]} {flags}", "Enter")
+
+        def started():
+            if "2. Trust all and continue" in (shown := self.screen(label)):
+                self.on_pane(label, "send-keys", "Enter" if "› 2. Trust all" in shown else "2")
+                time.sleep(0.5)
+            return self.is_idle(label)
+
+        eventually(started, f"{label} starts", PATIENCE)
+
+    def is_idle(self, label):
+        time.sleep(0.1)
+        return (reading := self.reading(label)).agent and reading.verdict is screen.Verdict.TYPE
+
+    def type(self, label, words):
+        self.tmux("set-buffer", words)
+        self.on_pane(label, "paste-buffer", "-p")
+        self.sees(label, words)
+
+    def say(self, label, words):
+        """Give the agent a prompt, as its person."""
+        eventually(lambda: self.is_idle(label), f"{label} is idle", PATIENCE)
+        self.type(label, words)
+
+        def submitted():
+            if not self.model.hearing(words) and self.reading(label).reason == "its input is not empty":
+                self.on_pane(label, "send-keys", "Enter")
+            time.sleep(0.3)
+            return self.model.hearing(words)
+
+        eventually(submitted, f"{label} takes the prompt", PATIENCE)
+
+    def approve(self, label, proof):
+        """Claude Code takes no key in a dialog's first moments. The approved command makes the file `proof`."""
+
+        def approved():
+            if "dialog" in self.reading(label).reason and not proof.exists():
+                self.on_pane(label, "send-keys", "Enter")
+            time.sleep(1)
+            return proof.exists()
+
+        eventually(approved, f"{label}'s dialog is approved", PATIENCE)
+
+    def sees(self, label, words):
+        eventually(lambda: words in self.screen(label), f"{label} shows {words!r}", PATIENCE)
+
+    def hears(self, words):
+        return eventually(lambda: self.model.hearing(words), f"the model hears {words!r}", PATIENCE)[0]
+
+    def rests(self, name):
+        eventually(lambda: (self.entry(name) or {}).get("status") == "ready", f"{name} is ready", PATIENCE)
+
+    def logs(self, words):
+        eventually(lambda: words in self.log(), f"the log says {words!r}", PATIENCE)
+
+    def log(self):
+        return path.read_text() if (path := self.store / "mailman.log").exists() else ""
+
+    def set_up(self):
+        assert self.call(None, "setup").code == 0
+        self.join("boss")
+
+    def agent(self, cli, name, **options):
+        """A CLI that is set up, and has had its first turn."""
+        self.launch(cli, name, **options)
+        self.say(name, f"hello {name}")
+        self.rests(name)

@@ -1,0 +1,57 @@
+"""pane_program.py FOLDER: sits at a prompt, notes each line, and does what the folder's files ask."""
+
+import itertools
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+
+folder = Path(sys.argv[1])
+
+
+def run(command, stdin, env, hidden):
+    flags = subprocess.CREATE_NO_WINDOW if hidden and sys.platform == "win32" else 0
+    done = subprocess.run(command, input=stdin.encode(), capture_output=True, env=os.environ | env, creationflags=flags)
+    return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+
+def pid():
+    return os.getpid()
+
+
+def show(text):
+    print(text, end="", flush=True)
+
+
+def console(source):
+    """The value of Python source, with this console at hand."""
+    sys.path.append(str(Path(__file__).parent.parent.parent))
+    from agentmail.system import windows_console
+
+    return eval(source, vars(windows_console) | {"subprocess": subprocess})
+
+
+def serve():
+    for number in itertools.count(1):
+        while not (request := folder / f"{number}.request").exists():
+            if not folder.exists():
+                os._exit(0)
+            time.sleep(0.02)
+        action, *arguments = json.loads(request.read_text())
+        leaving = action == "leave"
+        (staged := folder / "answer").write_text(json.dumps(None if leaving else globals()[action](*arguments)))
+        staged.rename(folder / f"{number}.answer")
+        if leaving:
+            os._exit(0)
+
+
+threading.Thread(target=serve, daemon=True).start()
+show("agent> ")
+(folder / "started").touch()
+for line in sys.stdin:
+    with open(folder / "lines", "ab") as lines:
+        lines.write(json.dumps(line.rstrip("\r\n")).encode() + b"\n")
+    show("agent> ")

@@ -1,0 +1,124 @@
+import json
+
+import pytest
+
+from agentmail.system.tty import Job
+from agentmail.terminals import cells
+from agentmail.terminals.base import Screen
+from agentmail.wake.screen import WAKE_LINE, Verdict, read
+from tests.support.team import FIXTURES
+
+CAPTURES = sorted(f"{path.parent.name}/{path.stem}" for path in (FIXTURES / "screens").glob("*/*.json"))
+VERDICTS = {"wake": Verdict.TYPE, "submit": Verdict.SUBMIT, "hold": Verdict.HOLD, "notice": Verdict.NOTICE}
+STARTED_AS = {
+    "claude": ("/home/me/.local/share/claude/versions/2.1.358",),
+    "codex": ("node", "/usr/lib/node_modules/@openai/codex/bin/codex.js"),
+    "gemini": ("node", "--max-old-space-size=4096", "/usr/bin/gemini"),
+}
+
+
+def captured(name):
+    """A screen of a real CLI, and the model-labelled verdict."""
+    kept = json.loads((FIXTURES / "screens" / f"{name}.json").read_bytes())
+    place = (kept["cursor_x"], kept["cursor_y"], bool(kept["cursor_flag"]), kept["pane_width"])
+    state = (bool(kept["pane_in_mode"]), bool(kept["alternate_on"]), kept["pane_current_command"], kept["pane_title"])
+    return Screen(kept["rows"], *place, *state), VERDICTS[kept["expect"]]
+
+
+def screen(picture, **fields):
+    """`|` marks the cursor."""
+    rows = picture.split("\n")
+    y = next(number for number, row in enumerate(rows) if "|" in row)
+    plain = Screen([row.replace("|", "") for row in rows], rows[y].index("|"), y, True, 100, False, False, "python", "")
+    return plain._replace(**fields)
+
+
+@pytest.mark.parametrize("picture", ["|", "done\n|", "> |", ">>> |", "aider> |", "❯\u00a0|", "› |"])
+def test_a_blank_row_or_a_bare_prompt_is_typed_at(picture):
+    assert read(screen(picture)).verdict is Verdict.TYPE
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        *("> half typed|", "> |half typed", "> a <b>|", "> one > |", "Password: |", "> one\n  |", "working...|"),
+        *("Continue? |", "Overwrite it?\n> |", "Delete [y/N]\n|", "> |\nesc to interrupt"),
+        *(f"> mine {WAKE_LINE}|", f"> {WAKE_LINE} mine|"),
+    ],
+)
+def test_anything_else_is_held_with_a_reason(picture):
+    reading = read(screen(picture))
+    assert reading.verdict is Verdict.HOLD and reading.reason
+
+
+def test_our_line_is_submitted_only_while_it_is_in_the_input():
+    assert read(screen(f"> {WAKE_LINE}|")).verdict is Verdict.SUBMIT
+    assert not read(screen(f"> {WAKE_LINE}\n> |")).has_line
+
+
+@pytest.mark.parametrize("command", ["bash", "-zsh", "fish", "vim", "less", "ssh", "sudo", "PWSH.EXE"])
+def test_programs_for_people_get_a_notice(command):
+    assert read(screen("❯ |", command=command)).verdict is Verdict.NOTICE
+
+
+@pytest.mark.parametrize("name", CAPTURES)
+def test_every_captured_screen_is_read_rightly(name):
+    seen, verdict = captured(name)
+    reading = read(seen)
+    assert reading.verdict is verdict and bool(reading.reason) == (verdict in (Verdict.HOLD, Verdict.NOTICE))
+
+
+@pytest.mark.parametrize("name", [name for name in CAPTURES if "exited" not in name])
+def test_an_agent_started_by_a_wrapper_script_is_read_the_same(name):
+    seen, verdict = captured(name)
+    cli = name.partition("/")[0]
+    reading = read(seen._replace(command="bash", job=Job((("/bin/bash", "./start.sh"), STARTED_AS[cli]), age=10)))
+    assert (reading.verdict, reading.agent) == (verdict, cli)
+
+
+@pytest.mark.parametrize("cli", STARTED_AS)
+def test_an_agent_that_has_only_just_started_is_held(cli):
+    assert read(captured(f"{cli}/idle")[0]._replace(job=Job((STARTED_AS[cli],), age=1))).reason == "it is starting"
+
+
+@pytest.mark.parametrize("cli", STARTED_AS)
+def test_a_prompt_that_an_agent_left_behind_does_not_hide_a_shell(cli):
+    assert read(captured(f"{cli}/idle")[0]._replace(job=Job((("-zsh",),)))).verdict is Verdict.NOTICE
+
+
+@pytest.mark.parametrize("name", [name for name in CAPTURES if "draft" in name])
+def test_a_draft_is_held_on_a_screen_without_colours_too(name):
+    seen, _ = captured(name)
+    assert read(seen._replace(rows=[row.text for row in cells.parse(seen.rows, 0)])).verdict is Verdict.HOLD
+
+
+def test_words_in_the_conversation_do_not_make_an_agent_busy():
+    for name in ("claude/idle", "codex/idle", "gemini/idle"):
+        seen, _ = captured(name)
+        rows = list(seen.rows)
+        rows[seen.cursor_y - 5] = "  Shall I say esc to interrupt, or esc to cancel?"
+        assert read(seen._replace(rows=rows)).verdict is Verdict.TYPE
+
+
+@pytest.mark.parametrize(
+    ("style", "verdict"),
+    [("2", Verdict.TYPE), ("2;22", Verdict.HOLD), ("38;5;2", Verdict.HOLD), ("38;2;2;2;2", Verdict.HOLD)],
+)
+def test_a_dim_suggestion_is_empty_and_a_colour_is_not_dim(style, verdict):
+    assert read(screen(f"> |\x1b[{style}mtry this\x1b[0m")).verdict is verdict
+
+
+@pytest.mark.parametrize(
+    ("job", "verdict"),
+    [
+        (Job((("bash", "--rcfile", "mine", "-l"),)), Verdict.NOTICE),
+        (Job((("python3", "/usr/bin/xonsh"),)), Verdict.NOTICE),
+        (Job((("git", "log"), ("less",))), Verdict.NOTICE),
+        (Job((("docker", "run", "-it", "debian"),)), Verdict.NOTICE),
+        (Job((("script",),), below=(("zsh", "-i"),)), Verdict.NOTICE),
+        (Job((("bash", "-e", "worker.sh"),)), Verdict.TYPE),
+        (Job((("sh", "-c", "aider"), ("python", "aider"))), Verdict.TYPE),
+    ],
+)
+def test_a_prompt_is_judged_by_what_runs_behind_it(job, verdict):
+    assert read(screen("❯ |", job=job)).verdict is verdict
