@@ -3,23 +3,14 @@
 import inspect
 import re
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
-from agentmail import __version__
-from agentmail.cli import output
-from agentmail.cli.commands import agents, conversation, mail, mailman, overview, team
+from agentmail import __version__, clis
+from agentmail.cli import completion, output, table
 from agentmail.errors import AgentmailError
-
-COMMANDS = (
-    *(mail.send, mail.receive, mail.status),
-    *(conversation.reply, conversation.ask, conversation.recall, conversation.show),
-    *(overview.log, overview.top, conversation.resume),
-    *(team.recipients, team.name, team.onboard, team.cleanup, team.abort),
-    *(agents.setup, agents.doctor, agents.hook, agents.mcp),
-    *(mailman.mailman, mailman.demo),
-)
 
 
 def _version(wanted: bool) -> None:
@@ -52,6 +43,37 @@ def _help(function: object) -> str:
     return re.sub(r"(?m)^Examples:", "\b\nExamples:", inspect.getdoc(function) or "")
 
 
+def _declared(command: table.Command, name: str) -> object:
+    """Return what typer needs to know of a parameter of the command."""
+    words = command.words
+    if words and words.parameter == name:
+        metavar = words.value.format(clis="|".join(clis.MODULES))
+        return typer.Argument(metavar=metavar, help=words.help, autocompletion=completion.BY_NAME.get(words.completes))
+    flag = command.flags[name]
+    return typer.Option(
+        *flag.spellings,
+        metavar=flag.value or None,
+        help=flag.help,
+        hidden=not flag.help,
+        autocompletion=completion.BY_NAME.get(flag.completes),
+    )
+
+
+def _for_typer(name: str) -> Callable[..., int | None]:
+    """Return a function with the signature that typer reads, which calls the command."""
+
+    def call(**options: object) -> int | None:
+        return table.function(name)(**options)
+
+    parameters = [
+        each.replace(annotation=Annotated[each.annotation, _declared(table.COMMANDS[name], each.name)])
+        for each in inspect.signature(table.function(name)).parameters.values()
+    ]
+    vars(call)["__signature__"] = inspect.Signature(parameters)
+    call.__annotations__ = {each.name: each.annotation for each in parameters}
+    return call
+
+
 def build() -> typer.Typer:
     app = typer.Typer(
         rich_markup_mode=None,
@@ -59,8 +81,8 @@ def build() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback(invoke_without_command=True, help=_help(_root))(_root)
-    for command in COMMANDS:
-        app.command(help=_help(command))(command)
+    for name in table.COMMANDS:
+        app.command(name, help=_help(table.function(name)))(_for_typer(name))
     return app
 
 

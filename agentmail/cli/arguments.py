@@ -2,13 +2,11 @@
 
 import re
 
+from agentmail.cli import table
+
 # Go's flag package takes a long flag with one dash too.
 _GO_FLAGS = frozenset(
     {"-help", "-recipient", "-message", "-hook", "-daemon", "-dry-run", "-stale-hours", "-delivered-hours"}
-)
-_TAKE_TEXT = frozenset({"send", "reply", "ask", "abort"})
-_TAKE_A_VALUE = frozenset(
-    {"-r", "--recipient", "-m", "--message", "--file", "--data", "--expires", "--replaces", "--key", "--timeout"}
 )
 _FLAG = r"(?s)--?[A-Za-z][A-Za-z-]*(=.*)?"
 
@@ -19,7 +17,10 @@ def normalise(argv: list[str]) -> list[str]:
         return [*argv[1:2], "--help"]
     flags: list[str] = []
     words: list[str] = []
-    takes_text, rest = bool(argv) and argv[0] in _TAKE_TEXT, iter(argv)
+    command = table.COMMANDS.get(argv[0] if argv else "") or table.Command({})
+    takes_text = command.words is not None and command.words.is_text
+    take_a_value = [spelling for flag in command.flags.values() if flag.value for spelling in flag.spellings]
+    rest = iter(argv)
     for argument in rest:
         if argument.partition("=")[0] in _GO_FLAGS:
             argument = f"-{argument}"
@@ -29,7 +30,7 @@ def normalise(argv: list[str]) -> list[str]:
             words.extend(rest)
         elif not takes_text or not flags:
             flags.append(argument)
-        elif argument in _TAKE_A_VALUE:
+        elif argument in take_a_value:
             if (value := next(rest, None)) is None:
                 return [*flags, argument]  # for the parser to refuse
             flags += [argument, value]

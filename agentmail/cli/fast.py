@@ -1,63 +1,40 @@
-"""The plain forms of the commands that run on every turn, parsed without typer, which takes 70 ms to load.
+"""The plain forms of every command, parsed without typer, which takes 70 ms to load.
 
 Anything else is left to typer. Both call the same functions, and a test holds their parses equal.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
+
+from agentmail.cli import table
 
 
-class Form(NamedTuple):
-    switches: dict[str, str]
-    values: dict[str, str]
-    words: str | None = None
-
-
-FORMS = {
-    "send": Form(
-        {"--create": "create", "--urgent": "urgent", "--batch": "batch", "--json": "as_json"},
-        {"-r": "recipient", "--recipient": "recipient", "-m": "message", "--message": "message"}
-        | {"--file": "file", "--data": "data", "--expires": "expires", "--replaces": "replaces", "--key": "key"},
-        "words",
-    ),
-    "receive": Form(
-        {"--all": "everything", "--peek": "peek", "--hook": "hook", "--wait": "wait", "--follow": "follow"}
-        | {"--ack": "ack", "--json": "as_json"},
-        {"--timeout": "timeout"},
-    ),
-    "mailman": Form({"--detached": "detached", "--verbose": "verbose"}, {}),  # it would carry typer for days
-    "hook": Form({}, {}, "words"),
-    "status": Form({"--json": "as_json"}, {}, "words"),
-}
-
-
-class ParsedCall(NamedTuple):
-    command: str
-    options: dict[str, Any]
-
-    def run(self) -> int:
-        code: int = __import__(f"agentmail.cli.{self.command}", fromlist=["run"]).run(**self.options)
-        return code
-
-
-def parse(argv: list[str]) -> ParsedCall | None:
-    if not argv or (form := FORMS.get(argv[0])) is None:
+def parse(argv: list[str]) -> dict[str, Any] | None:
+    """Return the arguments for the `run` of the command that comes first."""
+    command = table.COMMANDS.get(argv[0]) if argv else None
+    if command is None:
         return None
+    flags = {spelling: (name, flag) for name, flag in command.flags.items() for spelling in flag.spellings}
     options: dict[str, Any] = {}
     words: list[str] = []
     rest = iter(argv[1:])
     for argument in rest:
-        if argument in form.switches:
-            options[form.switches[argument]] = True
-        elif argument in form.values and (value := next(rest, None)) is not None:
-            options[form.values[argument]] = value
+        if argument in flags:
+            name, flag = flags[argument]
+            options[name] = next(rest, None) if flag.value else True
+            if options[name] is None or flag.kind is not str:
+                return None
         elif argument == "--":
             words.extend(rest)
         elif argument.startswith("-"):
             return None
         else:
             words.append(argument)
-    if words:
-        if form.words is None:
-            return None
-        options[form.words] = words
-    return ParsedCall(argv[0], options)
+    return _with_words(options, command.words, words)
+
+
+def _with_words(options: dict[str, Any], expected: table.Words | None, words: list[str]) -> dict[str, Any] | None:
+    if not words:
+        return None if expected and expected.required else options
+    if expected is None or (len(words) > 1 and not expected.many):
+        return None
+    return options | {expected.parameter: words if expected.many else words[0]}

@@ -4,7 +4,7 @@ import os
 import sys
 
 from agentmail import terminals, text
-from agentmail.cli import arguments, fast, output
+from agentmail.cli import arguments, fast, output, table
 from agentmail.errors import AgentmailError, explain
 from agentmail.system import lock, streams
 
@@ -16,8 +16,8 @@ def run(argv: list[str]) -> int:
         if (code := terminals.serve_as_helper(argv)) is not None:
             return code
         argv = arguments.normalise([text.from_system(argument) for argument in argv])
-        if "_AGENTMAIL_COMPLETE" not in os.environ and (call := fast.parse(argv)):
-            return call.run()
+        if "_AGENTMAIL_COMPLETE" not in os.environ and (options := fast.parse(argv)) is not None:
+            return table.function(argv[0])(**options) or 0
         from agentmail.cli import app
 
         return app.run(argv)

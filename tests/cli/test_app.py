@@ -1,9 +1,9 @@
 import pytest
 
 import agentmail
-from agentmail.cli import app, output
+from agentmail.cli import output, table
 
-NAMES = [command.__name__ for command in app.COMMANDS]
+NAMES = list(table.COMMANDS)
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -4,16 +4,19 @@ import inspect
 import json
 import os
 import shutil
+import sys
 from unittest import mock
 
 import pytest
+import typer
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agentmail.cli import app, arguments, fast
+from agentmail.cli import app, arguments, fast, table
 from tests.support.team import unix_only
 
-HOT = [["send", "bob", "hi"], ["receive"], ["receive", "--hook"], ["status", "ready"]]
+TYPER = typer.main.get_command(app.build())
+HOT = [["send", "bob", "hi"], ["receive"], ["receive", "--hook"], ["status", "ready"], ["recipients"]]
 HEAVY = {"typer", "rich", "watchdog", "subprocess", "dataclasses", "tomllib", "portalocker.utils", "asyncio", "mcp"}
 OBSERVE = """
 import atexit, json, sys
@@ -27,22 +30,31 @@ main()
 
 @st.composite
 def command_lines(draw):
-    command = draw(st.sampled_from(sorted(fast.FORMS)))
-    form = fast.FORMS[command]
-    words = st.sampled_from([*form.switches, *form.values, "--", "-", "", "bob", "- x", "--help", "-rbob", "ready"])
+    command = draw(st.sampled_from(sorted(table.COMMANDS)))
+    flags = [spelling for flag in table.COMMANDS[command].flags.values() for spelling in flag.spellings]
+    words = st.sampled_from([*flags, "--", "-", "", "bob", "- x", "--help", "-rbob", "ready", "5"])
     return arguments.normalise([command, *draw(st.lists(words, max_size=5))])
 
 
 @settings(max_examples=300)
 @given(command_lines())
 def test_whatever_the_fast_path_takes_typer_takes_alike(argv):
-    if call := fast.parse(argv):
-        module = __import__(f"agentmail.cli.{call.command}", fromlist=["run"])
-        expected = inspect.signature(module.run).bind(**call.options)
-        expected.apply_defaults()
-        with mock.patch.object(module, "run", return_value=0) as run:
-            app.run(argv)
-        assert run.call_args.kwargs == expected.arguments
+    options = fast.parse(argv)
+    if options is None:
+        return
+    module = sys.modules[table.function(argv[0]).__module__]
+    expected = inspect.signature(module.run).bind(**options)
+    expected.apply_defaults()
+    with mock.patch.object(module, "run", return_value=0) as run:
+        TYPER.main(argv, standalone_mode=False)
+    assert run.call_args.kwargs == expected.arguments
+
+
+@pytest.mark.parametrize("name", table.COMMANDS)
+def test_the_table_lists_what_each_command_takes(name):
+    command = table.COMMANDS[name]
+    listed = {*command.flags, *([command.words.parameter] if command.words else [])}
+    assert listed == set(inspect.signature(table.function(name)).parameters)
 
 
 @pytest.mark.parametrize("command", HOT, ids=" ".join)

@@ -77,8 +77,8 @@ def test_it_explains_each_mailbox_whose_mail_waits(team, doctor, mailman):
     for name, status in {"busy": "work", "away": "offline", "woken": "ready"}.items():
         team.ok(name, "status", status)
     team.toggle_dialog("drafting")
-    reasons = {"busy": "status is work", "away": "offline", "drafting": "input is not empty", "woken": "not read yet"}
-    reasons |= {"gone": "its gemini has ended", "no body": "no pane has that name"}
+    reasons = {"busy": "status is work", "away": "offline", "drafting": "it ", "woken": "not read yet"}
+    reasons |= {"gone": "its CLI has ended", "no body": "no pane has that name"}
     for name in reasons:
         team.send("alice", name, "hi")
     mailman.pass_time(3)

@@ -7,7 +7,7 @@ from agentmail.store import archive
 DIE_AT = """
 import os, sys
 from agentmail.cli.main import run
-import agentmail.cli.send, agentmail.cli.receive, portalocker
+import agentmail.cli.commands.send, agentmail.cli.commands.receive, portalocker
 left = int(sys.argv[1])
 def counted(real):
     def call(*arguments):

@@ -1,1 +1,1 @@
-"""Each command as typer sees it: its flags and its help."""
+"""A file for each command. Its `run` does the work, and the docstring of `run` is its help."""

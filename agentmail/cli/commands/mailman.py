@@ -1,21 +1,18 @@
-"""`mailman` and `demo`."""
+"""`agentmail mailman`."""
 
-from typing import Annotated
-
-import typer
-
-from agentmail.cli import mailman as mailman_command
 from agentmail.cli import output
-from agentmail.cli.commands.options import Json
+from agentmail.errors import AgentmailError
+from agentmail.mailman import control
+from agentmail.remote import hosts
 
 
-def mailman(
-    daemon: Annotated[bool, typer.Option("--daemon", help="Run in the background, logging to mailman.log.")] = False,
-    stop: Annotated[bool, typer.Option("--stop", help="Stop this store's mailman, once its outbox is sent.")] = False,
-    status: Annotated[bool, typer.Option("--status", help="Say whether one runs; exit 1 if none does.")] = False,
-    verbose: Annotated[bool, typer.Option("--verbose", help="Log every check.")] = False,
-    detached: Annotated[bool, typer.Option("--detached", hidden=True)] = False,
-    as_json: Json = False,
+def run(
+    daemon: bool = False,
+    stop: bool = False,
+    status: bool = False,
+    verbose: bool = False,
+    detached: bool = False,
+    as_json: bool = False,
 ) -> int:
     """Wake agents when they have mail.
 
@@ -24,23 +21,46 @@ def mailman(
       agentmail mailman --status
       agentmail mailman --stop
     """
-    return mailman_command.run(**locals())
-
-
-def demo(
-    stand_in: Annotated[str | None, typer.Option("--stand-in", hidden=True)] = None,
-    as_json: Json = False,
-) -> None:
-    """Watch two stand-in agents exchange mail.
-
-    They run with a real mailman, in a private tmux and store that are removed afterwards.
-
-    Examples:
-      agentmail demo
-    """
-    from agentmail.demo import actor, stage
-
-    if stand_in:
-        actor.act(stand_in)
+    if daemon + stop + status > 1:
+        raise AgentmailError("give only one of --daemon, --stop and --status")
+    if status:
+        return _status(as_json)
+    if stop:
+        _stop(as_json)
+    elif daemon:
+        _start(as_json, verbose)
     else:
-        stage.perform(lambda step: output.report(as_json, step._asdict(), step.line()))
+
+        def announce(pid: int) -> None:
+            output.report(as_json, {"pid": pid}, control.STARTED.format(pid))
+
+        control.serve(output.store().location, announce, verbose=verbose, detached=detached)
+    return 0
+
+
+def _status(as_json: bool) -> int:
+    pid = control.running(store := output.store())
+    line = "No mailman is running" if pid is None else f"Mailman daemon running (PID: {pid})"
+    state: dict[str, object] = {"running": pid is not None, "pid": pid, "store": store.root}
+    link = hosts.link(store) if hosts.is_relaying(store) else None
+    output.report(as_json, state | ({"relay": link._asdict()} if link else {}), line, *([link.line] if link else []))
+    return int(pid is None)
+
+
+def _stop(as_json: bool) -> None:
+    from agentmail.remote import progress
+
+    pid = control.stop(store := output.store())
+    line = "No mailman is running" if pid is None else f"Mailman daemon stopped (PID: {pid})"
+    output.report(as_json, {"stopped": pid is not None, "pid": pid}, line)
+    if left := progress.left_behind(store):
+        raise AgentmailError(f"{left}; they go when a mailman next reaches the server")
+
+
+def _start(as_json: bool, verbose: bool) -> None:
+    from agentmail.remote import progress
+
+    pid = control.start_in_background(output.store().location, verbose=verbose)
+    output.report(as_json, {"pid": pid}, f"Mailman daemon started in background (PID: {pid})")
+    if why := progress.first_contact(output.store()):
+        output.tell(f"warning: {why}")

@@ -1,34 +1,14 @@
-"""`setup`, `hook`, `mcp` and `doctor`."""
+"""`agentmail setup`."""
 
 import os
 import shutil
-from typing import TYPE_CHECKING, Annotated
 
-import typer
-
-from agentmail import __version__, clis
-from agentmail.cli import hook as hook_command
-from agentmail.cli import output
-from agentmail.cli.commands.options import Json
+from agentmail import clis
+from agentmail.cli import output, skill
 from agentmail.errors import AgentmailError
+from agentmail.setup.install import Change
 
-if TYPE_CHECKING:
-    from agentmail.setup.install import Change
-
-_CLIS = "|".join(clis.MODULES)
 _TO_COME = {"created": "would create", "updated": "would update", "removed": "would remove"}
-
-
-def _skill(context: typer.Context) -> str:
-    from agentmail.clis.config import MAIL_COMMANDS
-    from agentmail.setup import skill
-
-    described = []
-    for name in MAIL_COMMANDS:
-        command = context.find_root().command.commands[name]  # type: ignore[attr-defined]
-        flags = {f"{each.opts[0]} {each.metavar or ''}".strip(): each.help for each in command.params}
-        described.append(skill.Command(name, command.help, flags))
-    return skill.render(described)
 
 
 def _short(path: str) -> str:
@@ -36,7 +16,7 @@ def _short(path: str) -> str:
     return os.path.join("~", path[len(home) :]) if path.startswith(home) else path
 
 
-def _report(change: "Change", *, dry_run: bool, as_json: bool) -> None:
+def _report(change: Change, *, dry_run: bool, as_json: bool) -> None:
     if change.fault:
         output.tell(f"error: {change.fault}")
     action = _TO_COME.get(change.action, change.action) if dry_run else change.action
@@ -44,16 +24,12 @@ def _report(change: "Change", *, dry_run: bool, as_json: bool) -> None:
     output.report(as_json, fields, f"  {action:<{12 if dry_run else 9}} {_short(change.path)}")
 
 
-def setup(
-    context: typer.Context,
-    names: Annotated[
-        list[str] | None,
-        typer.Argument(metavar=f"[{_CLIS}]", help="Only these.", autocompletion=lambda: list(clis.MODULES)),
-    ] = None,
-    project: Annotated[bool, typer.Option("--project", help="Use the repository's settings, not your own.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would change, and change nothing.")] = False,
-    remove: Annotated[bool, typer.Option("--remove", help="Take it all out again. Mail is kept.")] = False,
-    as_json: Json = False,
+def run(
+    names: list[str] | None = None,
+    project: bool = False,
+    dry_run: bool = False,
+    remove: bool = False,
+    as_json: bool = False,
 ) -> int:
     """Connect Claude Code, Codex and Gemini CLI.
 
@@ -78,7 +54,7 @@ def setup(
         intake.prepare(store)
         if not store.is_local():
             raise AgentmailError(f"{store.root} is committed to git; delete it, or run `git rm -r --cached .agentmail`")
-    place = setting_up.installation(store, _skill(context), project=project)
+    place = setting_up.installation(store, skill.text(), project=project)
     for adapter in chosen:
         changes = setting_up.plan(adapter, place, remove=remove)
         if not as_json:
@@ -96,47 +72,4 @@ def setup(
         output.say(f"Store: {_short(store.root)}", *ready, *advice)
         if not shutil.which("agentmail"):
             output.tell("note: agentmail is not on PATH, so agents can use its MCP tools but not its commands")
-    return int(failed)
-
-
-def hook(words: Annotated[list[str] | None, typer.Argument(metavar=_CLIS, help="The CLI that runs it.")] = None) -> int:
-    """Run as a CLI's hook; `setup` installs this.
-
-    It takes the event on stdin, sets the agent's status, and hands over its mail.
-
-    Examples:
-      agentmail hook claude < event.json
-    """
-    return hook_command.run(**locals())
-
-
-def mcp() -> None:
-    """Serve the mail tools over MCP, on stdio.
-
-    Examples:
-      agentmail mcp
-    """
-    from agentmail.hooks import background
-
-    background.note_mcp_start(store := output.store())
-    from agentmail.mcp import server
-
-    server.serve(store, __version__)
-
-
-def doctor(context: typer.Context, as_json: Json = False) -> int:
-    """Check the set-up, and say why any mail waits.
-
-    It gives the command that mends each fault, and exits 1 if there is one.
-
-    Examples:
-      agentmail doctor
-    """
-    from agentmail.doctor import FAULT, Doctor
-
-    failed = False
-    for finding in Doctor(output.store(), _skill(context)).examine():
-        fix = [f"{'':<16}-> {finding.fix}"] if finding.fix else []
-        output.report(as_json, finding._asdict(), f"{finding.level:<6}{finding.topic:<10}{finding.text}", *fix)
-        failed |= finding.level == FAULT
     return int(failed)

@@ -41,6 +41,16 @@ def run(
     batch: bool = False,
     as_json: bool = False,
 ) -> int:
+    """Send a message to another agent.
+
+    Examples:
+      agentmail send bob "please review src/auth.py"
+      agentmail send bob,carol "main is green again"
+      agentmail send @all --urgent "stop: the schema has changed"
+      git diff | agentmail send bob
+      agentmail send bob --file plan.md
+      agentmail send worker --create --data '{"job": 7}'
+    """
     words = list(words or ())
     if batch and (words or any(value is not None for value in (recipient, message, file, data, replaces, key))):
         raise AgentmailError('--batch takes its messages from stdin, as lines like {"to": "bob", "payload": "hi"}')

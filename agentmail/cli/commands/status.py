@@ -9,6 +9,15 @@ from agentmail.store.entries import STATUSES
 
 
 def run(words: list[str] | None = None, as_json: bool = False) -> int:
+    """Say whether you may be woken.
+
+    `ready` is woken once when mail comes; `work` and `offline` are left alone. An agent that has never given a
+    status is woken at once, and reminded every minute until it has read its mail.
+
+    Examples:
+      agentmail status work
+      agentmail status ready
+    """
     if not words:
         raise AgentmailError(f"missing required argument: status; give one of {', '.join(STATUSES)}")
     if (status := " ".join(words)) not in STATUSES:

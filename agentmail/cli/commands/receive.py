@@ -1,43 +1,18 @@
 """`agentmail receive`."""
 
-import sys
 from functools import partial
 
-from agentmail import durations, text
+from agentmail import durations
 from agentmail.cli import output
+from agentmail.cli.printer import Printer
 from agentmail.errors import AgentmailError, NoName
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
-from agentmail.mail import display, receiving, unread
+from agentmail.mail import receiving, unread
 from agentmail.store import location
-from agentmail.store.message import Envelope
 from agentmail.store.store import Store
-from agentmail.system import streams
 
 HOOK_DELIVERED = 2
-
-
-class Printer:
-    """Prints each message whole, and raises if it cannot."""
-
-    def __init__(self, *, several: bool, as_json: bool, hook: bool = False) -> None:
-        self._several, self._as_json, self._hook = several, as_json, hook
-        self.count = 0
-
-    def __call__(self, envelope: Envelope) -> None:
-        stream = sys.stderr if self._hook else sys.stdout
-        if self._as_json:
-            shown = text.json_line(envelope) + "\n"
-        elif self._several:
-            shown = ("\n" if self.count else "") + display.quoted(envelope)
-        else:
-            shown = display.alone(envelope, on_terminal=streams.is_terminal(stream))
-        heading = "You got new mail\n" if self._hook and not (self.count or self._as_json) else ""
-        try:
-            output.write(heading + shown, stream)
-        except output.OutputFailed as error:
-            raise AgentmailError(f"{error}; the message stays unread") from None
-        self.count += 1
 
 
 def _is_for_hooks(store: Store) -> bool:
@@ -55,6 +30,13 @@ def run(
     timeout: str | None = None,
     as_json: bool = False,
 ) -> int:
+    """Read your oldest unread message.
+
+    Examples:
+      agentmail receive --all
+      agentmail receive --wait --timeout 5m
+      agentmail receive --follow --json
+    """
     if timeout is not None and not (wait or follow):
         raise AgentmailError("--timeout goes with --wait or --follow")
     if follow and (peek or hook):

@@ -19,6 +19,13 @@ REWAKE = 2
 
 
 def run(words: list[str] | None = None) -> int:
+    """Run as a CLI's hook; `setup` installs this.
+
+    It takes the event on stdin, sets the agent's status, and hands over its mail.
+
+    Examples:
+      agentmail hook claude < event.json
+    """
     match words:
         case ["mailman"]:
             return _serve_as_mailman()

@@ -1,6 +1,9 @@
 """The skill document, made from the commands' own help so that it cannot drift from them."""
 
-from typing import NamedTuple
+import inspect
+
+from agentmail.cli import table
+from agentmail.clis.config import MAIL_COMMANDS
 
 _HEAD = """\
 ---
@@ -24,19 +27,14 @@ the answer.
 _SHOWN_FLAGS = ("--urgent", "--expires", "--replaces", "--file", "--all", "--timeout", "--wait")
 
 
-class Command(NamedTuple):
-    name: str
-    help: str
-    flags: dict[str, str]
-    """Each as it is written, with its help."""
+def _section(command: str) -> str:
+    prose, _, examples = (inspect.getdoc(table.function(command)) or "").partition("Examples:")
+    lines = [f"## {command}", "", " ".join(prose.split()), ""]
+    lines += [f"    {line.strip()}" for line in examples.strip().splitlines()[:3] if "--follow" not in line]
+    flags = [each for each in table.COMMANDS[command].flags.values() if each.spellings[0] in _SHOWN_FLAGS]
+    listed = [f"- `{f'{each.spellings[0]} {each.value}'.strip()}`: {each.help}" for each in flags]
+    return "\n".join([*lines, *([""] if listed else []), *listed, ""])
 
 
-def render(commands: list[Command]) -> str:
-    sections = [_HEAD]
-    for command in commands:
-        prose, _, examples = command.help.partition("Examples:")
-        lines = [" ".join(prose.replace("\b", "").split()), ""]
-        lines += [f"    {line.strip()}" for line in examples.strip().splitlines()[:3] if "--follow" not in line]
-        flags = [f"- `{flag}`: {told}" for flag, told in command.flags.items() if flag.split()[0] in _SHOWN_FLAGS]
-        sections.append("\n".join([f"## {command.name}", "", *lines, *([""] if flags else []), *flags, ""]))
-    return "\n".join(sections)
+def text() -> str:
+    return "\n".join([_HEAD, *map(_section, MAIL_COMMANDS)])

@@ -1,0 +1,47 @@
+"""`agentmail ask`."""
+
+from agentmail import durations
+from agentmail.cli import content, notes, output
+from agentmail.cli.commands import send
+from agentmail.cli.printer import Printer
+from agentmail.errors import AgentmailError
+from agentmail.identity.caller import identify
+from agentmail.identity.panes import Panes
+from agentmail.mail.receiving import Reader
+from agentmail.mail.sending import Draft, Sender
+
+
+def run(
+    words: list[str] | None = None,
+    recipient: str | None = None,
+    message: str | None = None,
+    file: str | None = None,
+    data: str | None = None,
+    create: bool = False,
+    urgent: bool = False,
+    expires: str | None = None,
+    timeout: str | None = None,
+    as_json: bool = False,
+) -> None:
+    """Send a question and wait for the reply.
+
+    Other mail stays unread. It exits 1 as soon as the other agent goes offline or closes its pane. A reply that
+    comes after it has given up is ordinary mail.
+
+    Examples:
+      agentmail ask bob "which port does the API use?" --timeout 5m
+    """
+    from agentmail.mail import asking
+
+    words = list(words or ())
+    if recipient is None and not words:
+        raise AgentmailError('missing required arguments: recipient question; try: agentmail ask bob "which port?"')
+    seconds, lifetime = durations.optional(timeout, "--timeout"), durations.optional(expires, "--expires")
+    store = output.store()
+    panes = Panes(store)
+    sender, to = Sender(store, identify(store, panes)), send.recipients(words, recipient)
+    draft = Draft(to, content.payload(words, message, file, data), create, urgent, lifetime)
+    reader, printer = Reader(store, sender.caller), Printer(several=False, as_json=as_json)
+    asking.ask(
+        sender, reader, draft, printer, seconds, lambda question: notes.tell_of_delays(sender, panes, [question])
+    )

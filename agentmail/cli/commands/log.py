@@ -1,0 +1,37 @@
+"""`agentmail log`."""
+
+import sys
+
+from agentmail.cli import output
+from agentmail.cli.views import conversation
+from agentmail.errors import AgentmailError
+from agentmail.mail import history
+from agentmail.system import streams
+
+
+def run(
+    lines: int | None = None,
+    follow: bool = False,
+    agent: str | None = None,
+    thread: str | None = None,
+    grep: str | None = None,
+    as_json: bool = False,
+) -> None:
+    """Print the conversation, oldest first.
+
+    Examples:
+      agentmail log -n 20
+      agentmail log -f --agent bob
+      agentmail log --thread k3Zt81Qa
+    """
+    if lines is not None and lines < 0:
+        raise AgentmailError("--lines: give a number from 0 up")
+    store, show = output.store(), conversation.printer(as_json)
+    wanted = history.Filter(agent, None if thread is None else history.thread_of(store, thread), grep)
+    if follow:
+        history.follow(store, wanted, 10 if lines is None else lines, show)
+    found = history.latest(store, wanted, lines)
+    for each in found:
+        show(each)
+    if not found and not as_json and streams.is_terminal(sys.stdout):
+        output.say("No messages")

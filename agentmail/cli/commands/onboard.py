@@ -1,0 +1,24 @@
+"""`agentmail onboard`."""
+
+from agentmail.cli import output
+from agentmail.cli.commands import recipients
+from agentmail.errors import NoName
+from agentmail.mail import onboarding
+
+
+def run(as_json: bool = False) -> None:
+    """Print a short briefing for an agent.
+
+    It says who the agent is, who else is here, and which commands to use.
+
+    Examples:
+      agentmail onboard
+      agentmail onboard >> AGENTS.md
+    """
+    try:
+        caller, everyone = recipients.team(output.store())
+        own, others = caller.name, [each.name for each in everyone if each.key != caller.key]
+    except NoName:
+        own, others = None, []
+    briefing = onboarding.briefing(own, others)
+    output.report(as_json, {"name": own, "others": others, "text": briefing}, *briefing.splitlines())

@@ -1,0 +1,155 @@
+"""Every command's words and flags. Both parsers are made from this table.
+
+Each is listed under the parameter of the command's `run` that receives it. Defaults are those of `run`.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+
+class Flag(NamedTuple):
+    written: str
+    """Its spellings, with spaces between."""
+    help: str
+    """A flag with none is hidden."""
+    value: str = ""
+    """What the help calls its value. A flag with none is a switch."""
+    kind: type = str
+    completes: str = ""
+    """What the shell offers for its value: `name`, `status` or `cli`."""
+
+    @property
+    def spellings(self) -> list[str]:
+        return self.written.split()
+
+
+class Words(NamedTuple):
+    """The arguments that are not flags."""
+
+    value: str
+    help: str
+    parameter: str = "words"
+    many: bool = True
+    required: bool = False
+    is_text: bool = False
+    """Whether they may be free text, in which a leading dash starts no flag."""
+    completes: str = ""
+
+
+class Command(NamedTuple):
+    flags: dict[str, Flag]
+    words: Words | None = None
+
+
+_JSON = {"as_json": Flag("--json", "Print JSON, one object a line.")}
+_RECIPIENT = {"recipient": Flag("--recipient -r", "The recipient, literally.", "NAME", completes="name")}
+_CONTENT = {
+    "message": Flag("--message -m", "The message.", "TEXT"),
+    "file": Flag("--file", "Send this file's text (- for stdin).", "FILE"),
+    "data": Flag("--data", "Send a JSON value (- for stdin).", "JSON"),
+}
+_CREATE = {"create": Flag("--create", "Write to someone who has not started yet.")}
+_TIMING = {
+    "urgent": Flag("--urgent", "Read first, and woken with no debounce."),
+    "expires": Flag("--expires", "Do not deliver it later than this.", "D"),
+}
+_KEY = {"key": Flag("--key", "A retry with this key sends nothing new.", "K")}
+_TIMEOUT = {"timeout": Flag("--timeout", "Exit 3 after this long: 90, 90s, 5m, 2h.", "D")}
+_ID = Words("ID", "The message's id.", "message_id", many=False, required=True)
+
+COMMANDS = {
+    "send": Command(
+        {
+            **_RECIPIENT,
+            **_CONTENT,
+            **_CREATE,
+            **_TIMING,
+            "replaces": Flag("--replaces", "Recall this, if unread.", "ID"),
+            **_KEY,
+            "batch": Flag("--batch", "Send the JSON lines on stdin."),
+            **_JSON,
+        },
+        Words("TO [TEXT]", "The recipient, then the message.", is_text=True, completes="name"),
+    ),
+    "receive": Command(
+        {
+            "everything": Flag("--all", "Read all unread messages."),
+            "peek": Flag("--peek", "Leave the mail unread."),
+            "hook": Flag("--hook", "For a hook: mail goes to stderr, with exit code 2."),
+            "wait": Flag("--wait", "Block until there is mail."),
+            "follow": Flag("--follow", "Print mail as it comes, until stopped."),
+            "ack": Flag("--ack", "With --follow: read once its id is on stdin."),
+            **_TIMEOUT,
+            **_JSON,
+        }
+    ),
+    "status": Command(_JSON, Words("ready|work|offline", "Your status.", completes="status")),
+    "reply": Command(
+        _CONTENT | _TIMING | _KEY | _JSON,
+        Words("ID [TEXT]", "The message to answer, then the answer.", required=True, is_text=True),
+    ),
+    "ask": Command(
+        _RECIPIENT | _CONTENT | _CREATE | _TIMING | _TIMEOUT | _JSON,
+        Words("TO [TEXT]", "Whom to ask, then what.", is_text=True, completes="name"),
+    ),
+    "recall": Command(_JSON, _ID),
+    "show": Command(
+        {"wait": Flag("--wait", "Block until it is read; exit 1 if it never will be."), **_TIMEOUT, **_JSON}, _ID
+    ),
+    "log": Command(
+        {
+            "lines": Flag("-n --lines", "Only the last N.", "N", int),
+            "follow": Flag("-f --follow", "Go on as mail is sent."),
+            "agent": Flag("--agent", "Only mail from or to it.", "NAME"),
+            "thread": Flag("--thread", "Only this message's thread.", "ID"),
+            "grep": Flag("--grep", "Only mail with this, in any case.", "TEXT"),
+            **_JSON,
+        }
+    ),
+    "top": Command({"once": Flag("--once", "Print the board once, as through a pipe."), **_JSON}),
+    "resume": Command(_JSON),
+    "recipients": Command(_JSON),
+    "name": Command(_JSON, Words("[NAME]", "The name to take.", "new_name", many=False)),
+    "onboard": Command(_JSON),
+    "cleanup": Command(
+        {
+            "stale_hours": Flag("--stale-hours", "Remove agents not heard of for this long.", "H", float),
+            "delivered_hours": Flag("--delivered-hours", "Remove mail read this long ago.", "H", float),
+            "dry_run": Flag("--dry-run", "Count, and remove nothing."),
+            **_JSON,
+        }
+    ),
+    "abort": Command(
+        {"clear": Flag("--clear", "Let the team go on."), **_JSON},
+        Words("REASON", "Why the team must stop.", is_text=True),
+    ),
+    "setup": Command(
+        {
+            "project": Flag("--project", "Use the repository's settings, not your own."),
+            "dry_run": Flag("--dry-run", "Say what would change, and change nothing."),
+            "remove": Flag("--remove", "Take it all out again. Mail is kept."),
+            **_JSON,
+        },
+        Words("[{clis}]", "Only these.", "names", completes="cli"),
+    ),
+    "doctor": Command(_JSON),
+    "hook": Command({}, Words("{clis}", "The CLI that runs it.")),
+    "mcp": Command({}),
+    "mailman": Command(
+        {
+            "daemon": Flag("--daemon", "Run in the background, logging to mailman.log."),
+            "stop": Flag("--stop", "Stop this store's mailman, once its outbox is sent."),
+            "status": Flag("--status", "Say whether one runs; exit 1 if none does."),
+            "verbose": Flag("--verbose", "Log every check."),
+            "detached": Flag("--detached", ""),
+            **_JSON,
+        }
+    ),
+    "demo": Command({"stand_in": Flag("--stand-in", "", "NAME"), **_JSON}),
+}
+
+
+def function(command: str) -> Callable[..., int | None]:
+    """Load a command, and no other."""
+    run: Callable[..., int | None] = __import__(f"agentmail.cli.commands.{command}", fromlist=["run"]).run
+    return run
