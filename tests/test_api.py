@@ -20,18 +20,22 @@ def bob(team):
 
 
 def test_every_exported_name_is_there_and_no_other():
-    assert all(hasattr(agentmail, name) for name in agentmail.__all__) and not hasattr(agentmail, "Store")
+    assert all(hasattr(agentmail, name) for name in agentmail.__all__)
+    assert not hasattr(agentmail, "Store")
 
 
 def test_code_and_the_command_line_exchange_mail(team, alice, bob):
     sent = alice.send("bob", {"job": [7]}, urgent=True)
     message = bob.receive()
     assert (message.id, message.sender, message.to, message.payload) == (sent, "alice", "bob", {"job": [7]})
-    assert message.urgent and message.raw["timestamp"] == message.timestamp and bob.receive() is None
+    assert message.urgent
+    assert message.raw["timestamp"] == message.timestamp
+    assert bob.receive() is None
     bob.reply(message, "done")
     assert team.drain("alice") == ["done"]
     team.ok("alice", "reply", sent, "more")
-    assert bob.receive().thread == sent and bob.receive(timeout=0.01) is None
+    assert bob.receive().thread == sent
+    assert bob.receive(timeout=0.01) is None
 
 
 def test_a_list_of_recipients_gives_a_list_of_ids(team, alice, bob):
@@ -46,7 +50,8 @@ def test_recall_replace_and_retry(alice, bob):
     first = alice.send("bob", "plan a", key="k")
     assert alice.send("bob", "plan a", key="k") == first
     alice.send("bob", "plan b", replaces=first, expires=600)
-    assert (message := bob.receive()).payload == "plan b" and not alice.recall(message)
+    assert (message := bob.receive()).payload == "plan b"
+    assert not alice.recall(message)
 
 
 def test_the_name_and_the_store_default_to_the_command_lines(team, monkeypatch):
@@ -57,7 +62,8 @@ def test_the_name_and_the_store_default_to_the_command_lines(team, monkeypatch):
         assert Agent().name == "alice"
         (script := Agent("script")).send("bob", "to a window with no mailbox yet")
         script.receive()
-    assert team.entry("script") is None and len(team.drain("bob")) == 1
+    assert team.entry("script") is None
+    assert len(team.drain("bob")) == 1
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,8 @@ def test_a_console_example_prints_what_it_shows(team, block):
         ids |= dict(zip(re.findall(ID, shown), re.findall(ID, printed), strict=True))
         expected = re.sub(ID, lambda found: ids[found[0]], shown)  # noqa: B023
         assert re.sub(r"PID: \d+", "", printed).strip() == re.sub(r"PID: \d+", "", expected).strip()
-    assert steps and all(team.finish(asker).code == 0 for asker in askers)
+    assert steps
+    assert all(team.finish(asker).code == 0 for asker in askers)
 
 
 @pytest.mark.parametrize("block", list(blocks("python", PAGES)))

@@ -15,6 +15,8 @@ jobs:
     timeout-minutes: 15
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # a test runs the released version
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
@@ -34,6 +36,8 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # a test runs the released version
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}

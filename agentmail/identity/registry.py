@@ -164,8 +164,9 @@ def rename(store: Store, token: str, name: str, panes: Panes) -> Entry:
         if key != names.key(old):
             if holder := _holder(store, known, name, recorded(store, held.entry), panes):
                 raise AgentmailError(f"the name {name} is taken by {holder}; choose another")
-            renames.note(store, old, name, held.session.named_at)
-            update(held, named_at=store.clock.time())
+            now = store.clock.time()
+            renames.note(store, old, name, held.session.named_at, now)
+            update(held, named_at=now)
         entry = known[key] = known.pop(names.key(old))
         entry["recipient"] = name
         record.apply(entry, Trigger.REARMS, store.clock.time())
@@ -247,7 +248,7 @@ def bind(store: Store, caller: "Caller", own: Pane, panes: Panes) -> None:
         terminals.connect(own.address.server).label(own.address, caller.name)
         _save_binding(store, own.address, caller.name, panes)
         if names.key(own.name) != caller.key and not _is_shared(store, known, own, panes):
-            renames.note(store, own.name, caller.name, 0)
+            renames.note(store, own.name, caller.name, 0, store.clock.time())
         entry_for(store, known, caller)["recipient"] = caller.name
 
 

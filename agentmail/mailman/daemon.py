@@ -53,6 +53,7 @@ class Mailman:
         if relay:
             from agentmail.relay import courier
 
+            relay_settings.keep_host(store, relay)
             self.courier = courier.Courier(store, relay, log)
         else:
             hosts.save_link(store, None)

@@ -5,11 +5,14 @@ No error here repeats a value that may hold a secret.
 
 import os
 import re
+import zlib
+from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError
 from agentmail.store import toml_file
 from agentmail.store.store import Store
+from agentmail.system import files, user_folders
 
 _FILES = ("relay_creds", "relay_ca", "relay_cert", "relay_key")
 _LOGIN = ("relay_token", *_FILES)
@@ -100,12 +103,46 @@ def _address(written: str, what: str) -> ServerAddress:
     raise AgentmailError(f"{what} is not a server's address; write nats://HOST:PORT or tls://HOST:PORT")
 
 
+def _tidied(name: str) -> str:
+    return re.sub(r"[^a-z0-9._-]+", "-", name.lower())[:63].strip("._-")
+
+
 def _label(found: _Found, key: str, otherwise: str) -> str:
-    derived = re.sub(r"[^a-z0-9._-]+", "-", otherwise.lower())[:63].strip("._-")
-    value, what = found.get(key, (derived, f"AGENTMAIL_{key.upper()}"))
+    value, what = found.get(key, (_tidied(otherwise), f"AGENTMAIL_{key.upper()}"))
     if not is_label(value.lower()):
         raise AgentmailError(f"{what}: {value[:70]!r} cannot name a {key}; use {LABEL_RULE}")
     return value.lower()
+
+
+def _record_of(team: str, host: str) -> str:
+    """Return the file that says which of this machine's stores has the host name."""
+    return user_folders.state("hosts", f"{team}@{host}")
+
+
+def _user_of(team: str, host: str) -> str:
+    with suppress(OSError):
+        return os.fsdecode(files.read(_record_of(team, host), 8192))
+    return ""
+
+
+def _default_host(store: Store, team: str) -> str:
+    """Return the machine's name. A second clone that joins the same team gets a suffix, and keeps it."""
+    from socket import gethostname
+
+    plain = _tidied(gethostname().partition(".")[0])
+    suffixed = f"{plain[:58]}-{zlib.crc32(os.fsencode(store.root)) % 0x10000:04x}"
+    first = _user_of(team, plain)
+    is_taken = first != store.root and os.path.isdir(first)
+    return suffixed if is_taken or _user_of(team, suffixed) == store.root else plain
+
+
+def keep_host(store: Store, settings: RelaySettings) -> None:
+    """Record that this store has its host name, unless another store on the machine has."""
+    if not os.path.isdir(_user_of(settings.team, settings.host)):
+        path = _record_of(settings.team, settings.host)
+        with suppress(OSError):  # two mailmen that run at once are still told apart by the server
+            os.makedirs(os.path.dirname(path), exist_ok=True)
+            files.write(path, os.fsencode(store.root), how=os.O_TRUNC)
 
 
 def _replicas(found: _Found) -> int | None:
@@ -126,14 +163,13 @@ def load(store: Store) -> RelaySettings | None:
     relay, what = (found := kept | given).get("relay", ("off", ""))
     if relay.lower() == "off":
         return None
-    from socket import gethostname
-
     project = store.location.projects[-1] if store.location.projects else store.root
+    team = _label(found, "team", os.path.basename(project))
     token, creds, ca, cert, key = (found[name][0] if name in found else None for name in _LOGIN)
     return RelaySettings(
         tuple(_address(each.strip(), what) for each in relay.rstrip(", ").split(",")),
-        _label(found, "team", os.path.basename(project)),
-        _label(found, "host", gethostname().partition(".")[0]),
+        team,
+        _label(found, "host", _default_host(store, team)),
         *(token, creds, ca, cert, key),
         _replicas(found),
     )

@@ -163,7 +163,7 @@ ABOUT_TO_TYPE = Reason("the mailman is about to wake {it}")
 def looped(max_hops: int) -> Reason:
     text = (
         f"over {max_hops} messages with no word from a person, so the loop breaker holds it "
-        "until the person runs `agentmail resume`"
+        "and it wakes nobody until the person runs `agentmail resume`"
     )
     return Reason(text, "agentmail resume", "fault", lasts=True)
 

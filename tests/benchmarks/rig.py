@@ -55,7 +55,8 @@ def run(team, command, who, *argv, cwd=None, stdin=b"", expect=b""):
     began = time.perf_counter()
     done = subprocess.run(words, env=env, cwd=cwd or team.repo, input=stdin, capture_output=True)
     took = time.perf_counter() - began
-    assert done.returncode == 0 and expect in done.stdout, (words, done.stdout[-200:], done.stderr)
+    assert done.returncode == 0, (words, done.stdout[-200:], done.stderr)
+    assert expect in done.stdout, (words, done.stdout[-200:], done.stderr)
     return took, done.stdout
 
 

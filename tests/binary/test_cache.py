@@ -29,15 +29,18 @@ def test_it_unpacks_once_into_the_users_cache_and_later_runs_write_nothing(team,
     monkeypatch.delenv("AGENTMAIL_CACHE")
     where = {"linux": ".cache/agentmail", "darwin": "Library/Caches/agentmail"}
     cache = team.home / where.get(sys.platform, "AppData/Local/agentmail/cache")
-    assert works(team) and len(builds(cache)) == 1
+    assert works(team)
+    assert len(builds(cache)) == 1
     before = state(cache)
-    assert works(team) and state(cache) == before
+    assert works(team)
+    assert state(cache) == before
 
 
 def test_eight_racing_first_runs_all_succeed(team, cache):
     racers = [team.start(f"agent-{number}", "send", "--create", "bob", number) for number in range(8)]
     assert [team.finish(racer).code for racer in racers] == [0] * 8
-    assert sorted(team.drain("bob")) == list("01234567") and len(builds(cache)) == 1
+    assert sorted(team.drain("bob")) == list("01234567")
+    assert len(builds(cache)) == 1
 
 
 @pytest.mark.parametrize("moment", ["unpacking-*/agentmail*", "unpacking-*/_MEI*", "[0-9]*/modules"])
@@ -47,7 +50,8 @@ def test_a_kill_in_mid_unpack_harms_no_later_run(team, cache, moment):
     assert first.poll() is None
     first.kill() if sys.platform == "win32" else os.killpg(first.pid, signal.SIGKILL)
     first.wait()
-    assert works(team) and len(list(cache.glob("[0-9]*"))) == 1
+    assert works(team)
+    assert len(list(cache.glob("[0-9]*"))) == 1
 
 
 @unix_only
@@ -69,7 +73,8 @@ def test_a_damaged_cache_is_mended(team, cache):
         lambda: os.truncate(build / "manifest", (build / "manifest").read_bytes().index(b"\n") + 1),
     ):
         damage()
-        assert works(team) and team.snapshot(build) == whole
+        assert works(team)
+        assert team.snapshot(build) == whole
 
 
 def test_an_upgrade_spares_a_running_mailman_and_old_builds_do_not_pile_up(team, cache, other_build):
@@ -144,4 +149,5 @@ def test_where_home_will_not_do_as_in_a_sandbox_it_uses_the_temporary_folder(tea
     assert works(team, env={"TMPDIR": str(temporary)}, before=sandbox)
     assert len(builds(temporary / "agentmail-cache-0")) == 1
     # What a sandboxed program could have changed is not what runs outside the sandbox.
-    assert works(team, env={"TMPDIR": str(temporary)}) and builds(team.home / ".cache" / "agentmail")
+    assert works(team, env={"TMPDIR": str(temporary)})
+    assert builds(team.home / ".cache" / "agentmail")

@@ -56,13 +56,15 @@ def installer(request, team, program, binary, tasks, monkeypatch):
 
 
 def test_it_installs_and_then_replaces_a_binary_that_is_running(team, installer, other_build, tasks):
-    assert installer.run().code == 0 and os.listdir(installer.target.parent) == [installer.target.name]
+    assert installer.run().code == 0
+    assert os.listdir(installer.target.parent) == [installer.target.name]
     installer.target.chmod(0o755)
     team.command = [installer.target]
     mailman = Running(team)
     shutil.copy(newer := other_build(1), installer.asset)
     tasks.finish(installer.release)
-    assert installer.run().code == 0 and installer.target.read_bytes() == newer.read_bytes()
+    assert installer.run().code == 0
+    assert installer.target.read_bytes() == newer.read_bytes()
     team.drop("bob", "hi")
     mailman.until("wake bob")
 
@@ -73,8 +75,10 @@ def test_a_file_that_fails_its_checksum_replaces_nothing(installer):
     with installer.asset.open("ab") as asset:
         asset.write(b"!")
     ran = installer.run()
-    assert ran.code == 1 and "checksum" in ran.err
-    assert installer.target.read_text() == "the old one" and len(os.listdir(installer.target.parent)) == 1
+    assert ran.code == 1
+    assert "checksum" in ran.err
+    assert installer.target.read_text() == "the old one"
+    assert len(os.listdir(installer.target.parent)) == 1
 
 
 def test_it_fetches_over_http_and_says_when_it_cannot(installer):
@@ -85,8 +89,10 @@ def test_it_fetches_over_http_and_says_when_it_cannot(installer):
         url = f"http://127.0.0.1:{server.server_port}"
         missing, found = installer.run(f"{url}/nothing"), installer.run(url)
         server.shutdown()
-    assert missing.code == 1 and "cannot fetch" in missing.err
-    assert found.code == 0 and installer.target.read_bytes() == installer.asset.read_bytes()
+    assert missing.code == 1
+    assert "cannot fetch" in missing.err
+    assert found.code == 0
+    assert installer.target.read_bytes() == installer.asset.read_bytes()
 
 
 def test_released_scripts_know_their_release(tasks, tmp_path, monkeypatch):

@@ -16,7 +16,8 @@ def test_every_command_has_help_with_examples(team, name):
 
 def test_no_command_shows_the_help_and_fails(team):
     ran = team.run(None)
-    assert ran.code == 1 and "Usage:" in ran.err
+    assert ran.code == 1
+    assert "Usage:" in ran.err
 
 
 def test_the_version(team):

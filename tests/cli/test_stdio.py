@@ -27,7 +27,8 @@ def test_a_batch_keeps_its_order_however_it_was_saved(team, encoding):
     ran = team.ok("alice", "send", "--batch", "--create", stdin=written.rstrip().encode(encoding))
     got = team.ok("bob", "receive", "--all", "--json").objects
     assert [each["payload"] for each in got] == [f"é{number}" for number in range(250)]
-    assert ran.objects == [{"id": each["id"], "to": "bob"} for each in got] and ran.err.count("\n") == 1
+    assert ran.objects == [{"id": each["id"], "to": "bob"} for each in got]
+    assert ran.err.count("\n") == 1
 
 
 @pytest.mark.parametrize(
@@ -51,7 +52,9 @@ def test_a_bad_line_gets_its_error_in_turn_and_stops_no_other(team, bad, words):
     team.join("bob")
     written = lines({"to": "bob", "payload": "before"}, "", bad, {"to": "bob", "payload": "after"})
     ran = team.run("alice", "send", "--batch", stdin=written.encode("utf-8", "surrogateescape"))
-    assert ran.code == 1 and ran.objects[1]["line"] == 3 and words in ran.objects[1]["error"]
+    assert ran.code == 1
+    assert ran.objects[1]["line"] == 3
+    assert words in ran.objects[1]["error"]
     assert team.drain("bob") == ["before", "after"]
 
 
@@ -72,10 +75,12 @@ def test_results_come_as_they_happen_until_an_abort(team):
     team.join("bob")
     batch = team.start("alice", "send", "--batch", stdin=subprocess.PIPE)
     say(batch, '{"to": "bob", "payload": 1}')
-    assert hear(batch)["to"] == "bob" and team.drain("bob") == [1]
+    assert hear(batch)["to"] == "bob"
+    assert team.drain("bob") == [1]
     team.ok("bob", "abort", "stop")
     say(batch, '{"to": "bob", "payload": 2}')
-    assert batch.wait(60) == 4 and team.drain("bob") == []
+    assert batch.wait(60) == 4
+    assert team.drain("bob") == []
 
 
 @pytest.mark.parametrize("argv", [["send", "--batch", "bob"], ["send", "--batch", "--key", "k"], ["receive", "--ack"]])
@@ -96,7 +101,8 @@ def test_a_message_stays_unread_until_its_id_comes_back(team):
         assert b"not the id" in one.stderr.readline()
         assert team.ok(None, "show", sent, "--json").objects[0]["state"] == "unread"
         say(one, spelling.format(sent))
-    assert team.finish(one) == (0, "", "") and team.unread("pool") == []
+    assert team.finish(one) == (0, "", "")
+    assert team.unread("pool") == []
 
 
 @pytest.mark.parametrize("death", ["killed", "stdin closed"])
@@ -112,4 +118,5 @@ def test_workers_share_a_mailbox_and_one_that_dies_hands_its_message_on(team, de
     say(second, job["id"])
     assert hear(second)["payload"] == "a"
     team.ok("alice", "abort", "stop")
-    assert second.wait(60) == 4 and eventually(lambda: team.drain("pool")) == ["a"]
+    assert second.wait(60) == 4
+    assert eventually(lambda: team.drain("pool")) == ["a"]

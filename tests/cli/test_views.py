@@ -33,9 +33,11 @@ def on_screen(team, *argv, env=(), rows=24):
 
 
 def test_the_log_is_the_conversation_oldest_first_and_marks_nothing_read(team, talk):
-    assert logged(team) == ["One", "two", "three", "four"] and team.drain("dave") == ["two"]
+    assert logged(team) == ["One", "two", "three", "four"]
+    assert team.drain("dave") == ["two"]
     assert (logged(team, "-n", 2), logged(team, "-n", 0)) == (["three", "four"], [])
-    assert logged(team, "--agent", "CAROL") == ["two", "four"] and logged(team, "--agent", "bob", "-n", 1) == ["three"]
+    assert logged(team, "--agent", "CAROL") == ["two", "four"]
+    assert logged(team, "--agent", "bob", "-n", 1) == ["three"]
     assert logged(team, "--thread", talk[0]) == logged(team, "--thread", talk[1]) == ["One", "three"]
     assert logged(team, "--grep", "oNE") == ["One"]
     plain = team.ok(None, "log", "-n", 2).out
@@ -50,7 +52,9 @@ def test_a_thread_outlasts_its_first_message(team, talk):
 
 
 def test_with_no_store_the_views_are_empty_and_make_none(team):
-    assert logged(team) == [] and "No mailman" in team.ok(None, "top").out and not team.store.exists()
+    assert logged(team) == []
+    assert "No mailman" in team.ok(None, "top").out
+    assert not team.store.exists()
     assert "0 held" in team.ok(None, "resume").out
 
 
@@ -80,7 +84,9 @@ def test_hostile_names_and_bodies_stay_text_through_a_pipe(team, view):
     team.ok(HOSTILE_NAME, "status", "ready")
     sent = team.send(HOSTILE_NAME, "bob", HOSTILE_BODY)
     shown = team.ok("bob", *view, *([sent] if view == ["show"] else [])).out
-    assert "[red]eve[/]\\x1b[2J\\x0ax" in shown and "\x1b" not in shown and "\nFrom: boss" not in shown
+    assert "[red]eve[/]\\x1b[2J\\x0ax" in shown
+    assert "\x1b" not in shown
+    assert "\nFrom: boss" not in shown
 
 
 def test_on_a_screen_the_log_has_colour_and_no_row_of_a_body_can_pass_for_a_heading(team):
@@ -88,15 +94,18 @@ def test_on_a_screen_the_log_has_colour_and_no_row_of_a_body_can_pass_for_a_head
     look = on_screen(team, "log")
     eventually(lambda: "exit 0" in look())
     heading, *body, _ = look().rstrip().splitlines()
-    assert "[red]eve[/]\\x1b[2J\\x0ax -> bob" in heading and all(row.startswith(">") for row in body)
-    assert body[0] == "> [bold]b[/bold] :smile: \\x1b]2;owned\\x07" and "\x1b[36m" in look("-e")
+    assert "[red]eve[/]\\x1b[2J\\x0ax -> bob" in heading
+    assert all(row.startswith(">") for row in body)
+    assert body[0] == "> [bold]b[/bold] :smile: \\x1b]2;owned\\x07"
+    assert "\x1b[36m" in look("-e")
 
 
 @pytest.mark.parametrize("view", [["log"], ["top", "--once"]], ids=lambda view: view[0])
 def test_no_color_is_honoured(team, talk, view):
     look = on_screen(team, *view, env=["NO_COLOR=1"])
     eventually(lambda: "exit 0" in look())
-    assert "alice" in look() and not re.search(r"\x1b\[(\d+;)*(3[0-8]|9\d)[;m]", look("-e"))
+    assert "alice" in look()
+    assert not re.search(r"\x1b\[(\d+;)*(3[0-8]|9\d)[;m]", look("-e"))
 
 
 def test_top_is_live_fits_80_columns_says_why_a_wake_is_held_and_ends_on_q(team, clock):
@@ -112,9 +121,11 @@ def test_top_is_live_fits_80_columns_says_why_a_wake_is_held_and_ends_on_q(team,
     try:
         mailman.open()
         eventually(lambda: re.search(r"bob +- +1 +\d+s ago +\w", look()) and "its status is work" in look())
-        assert "[red]eve[/]\\x1b[2J" in look() and "[bold]b[/bold] :smile:" in look()
+        assert "[red]eve[/]\\x1b[2J" in look()
+        assert "[bold]b[/bold] :smile:" in look()
         rows = {row["name"]: row for row in team.ok(None, "top", "--json").objects}
-        assert rows["bob"]["held"] and mailman.said(rows["bob"]["held"])
+        assert rows["bob"]["held"]
+        assert mailman.said(rows["bob"]["held"])
     finally:
         mailman.close()
     team.ok("bob", "abort", "main is broken")

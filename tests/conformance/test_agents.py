@@ -28,7 +28,8 @@ def test_hooks_name_an_agent_start_a_mailman_that_wakes_it_and_hand_over_its_mai
     assert [pid for pid, _ in team.entry(name)["session"]["holders"]] == [pane_agent.ask("pid")]
     team.send("alice", name, "héllo 日本")
     assert eventually(lambda: pane_agent.lines, seconds=60) == [WAKE_LINE]
-    assert "héllo 日本" in hook("BeforeAgent", prompt=WAKE_LINE) and not team.unread(name)
+    assert "héllo 日本" in hook("BeforeAgent", prompt=WAKE_LINE)
+    assert not team.unread(name)
 
 
 def test_the_mcp_server_sends_mail_and_ends_with_its_input(team):
@@ -47,5 +48,6 @@ def test_the_mcp_server_sends_mail_and_ends_with_its_input(team):
     tell("notifications/initialized", {})
     assert "send" in [tool["name"] for tool in tell("tools/list", {}, id=2)["tools"]]
     sent = tell("tools/call", {"name": "send", "arguments": {"recipient": "bob", "message": "héllo 日本"}}, id=3)
-    assert not sent.get("isError") and team.drain("bob") == ["héllo 日本"]
+    assert not sent.get("isError")
+    assert team.drain("bob") == ["héllo 日本"]
     assert team.finish(server).code == 0

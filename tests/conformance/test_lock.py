@@ -27,7 +27,8 @@ def test_a_lock_dies_with_its_process(team):
     path = str(team.repo / "lock")
     holder = team.python(None, HOLD, path)
     assert holder.stdout.readline().strip() == b"held"
-    assert is_held(path) and not Lock(path).acquire()
+    assert is_held(path)
+    assert not Lock(path).acquire()
     with pytest.raises(OSError, match="locked for over"), Lock(path, patience=0.01):
         pass
     holder.kill()

@@ -47,7 +47,8 @@ def test_an_event_from_this_backend_wakes_an_agent(team, backend):
     mailman = Running(team, safety_interval=NEVER)
     assert mailman.lines[1:3] == ["File watching enabled", f"watching with {backend}"]
     assert is_woken_and_reads(team, PaneAgent(team, "bob").ready_as("bob"), mailman)
-    assert mailman.said("check (events)") and not mailman.said("poll")
+    assert mailman.said("check (events)")
+    assert not mailman.said("poll")
 
 
 def test_a_burst_of_mail_causes_one_check(team, store, backend):
@@ -68,7 +69,8 @@ def test_a_refused_watch_means_polling_which_wakes(team, store, backend):
         mailman = Running(team, before=unprivileged(), poll_interval=0.3)
     assert mailman.lines[1] == "File watching unavailable, using polling"
     assert is_woken_and_reads(team, bob, mailman)
-    assert mailman.said("check (poll)") and not mailman.said("check (events)")
+    assert mailman.said("check (poll)")
+    assert not mailman.said("check (events)")
 
 
 def test_a_watch_that_fails_later_means_polling_which_wakes(team, backend):
@@ -90,7 +92,8 @@ def test_it_goes_on_watching_with_10000_unread_messages_and_256_descriptors(team
     for number in range(BACKLOG - 200, BACKLOG):
         shutil.copyfile(first, first.with_name(f"{1730000000000 + number}-1.json"))
     assert is_woken_and_reads(team, PaneAgent(team, "bob").ready_as("bob"), mailman)
-    assert mailman.said(f"watching with {backend}") and not mailman.said("poll")
+    assert mailman.said(f"watching with {backend}")
+    assert not mailman.said("poll")
     assert team.call("busy", "receive", "--wait", "--json", before=AT_MACOS_LIMIT).objects[0]["payload"] == "x"
     assert len(team.unread("busy")) == BACKLOG - 1
 
@@ -102,7 +105,8 @@ def test_it_goes_on_watching_with_more_mailboxes_than_descriptors(team, store, b
     mailman = Running(team, before=soft_limit_only, safety_interval=NEVER)
     team.drop("bob", "hi")
     mailman.until("wake bob")
-    assert mailman.said(f"watching with {backend}") and not mailman.said("poll")
+    assert mailman.said(f"watching with {backend}")
+    assert not mailman.said("poll")
 
 
 def test_one_daemon_holds_the_store_and_none_of_its_callers_pipes_until_it_is_stopped(team):

@@ -61,7 +61,8 @@ def test_killed_readers_lose_nothing_and_repeat_at_most_one_message_each(team):
         seen += payloads((first + reader.stdout.read()).decode())
         reader.wait()
     seen += team.drain("bob")
-    assert set(seen) == set(range(600)) and len(seen) <= 606
+    assert set(seen) == set(range(600))
+    assert len(seen) <= 606
 
 
 def test_a_reader_stuck_on_a_full_pipe_stalls_nobody_and_its_message_outlives_it(team):

@@ -19,7 +19,8 @@ def mailman(team, clock, backend):
 
 def test_it_makes_the_store_checks_at_the_start_and_then_every_60_seconds(team, mailman, backend):
     mailman.open()
-    assert mailman.lines[0] == "File watching enabled" and (team.store / "mailboxes").is_dir()
+    assert mailman.lines[0] == "File watching enabled"
+    assert (team.store / "mailboxes").is_dir()
     assert mailman.lines[1] == f"watching with {backend}"
     mailman.pass_time(125)
     assert mailman.checks == [("start", 0), ("timer", 60), ("timer", 120)]
@@ -85,5 +86,6 @@ def test_a_watcher_that_fails_later_is_logged_and_polling_takes_over_for_good(te
     team.send("alice", "bob", "hi")
     mailman.pass_time(30)
     polls = [at for reason, at in mailman.checks if reason == "poll"]
-    assert polls == [1.5, 11.5, 21.5, 31.5] and mailman.checks[-4:] == [("poll", at) for at in polls]
+    assert polls == [1.5, 11.5, 21.5, 31.5]
+    assert mailman.checks[-4:] == [("poll", at) for at in polls]
     assert mailman.said("wake bob") == 1

@@ -83,7 +83,8 @@ def test_a_question_gets_no_key(team, mailman):
     bob.ask("show", "\nDelete everything? [y/n] ")
     team.send("alice", "bob", "hi")
     mailman.until("holding the wake of bob")
-    assert screen_of(*pane_of(team, "bob")).endswith("[y/n]") and not bob.lines
+    assert screen_of(*pane_of(team, "bob")).endswith("[y/n]")
+    assert not bob.lines
 
 
 def test_a_shell_gets_a_notice_and_no_key(team, mailman):
@@ -114,14 +115,16 @@ def test_no_key_goes_to_a_screen_that_changed_since_it_was_judged(team):
     for act in (lambda: terminal.paste(address, WAKE_LINE), lambda: terminal.press_enter(address)):
         with pytest.raises(Unreachable, match="changed"):
             act()
-    assert screen_of(terminal, address).endswith("Run it?") and not bob.lines
+    assert screen_of(terminal, address).endswith("Run it?")
+    assert not bob.lines
 
 
 def test_a_full_screen_program_gets_its_notice_in_the_title(team):
     PaneAgent(team, "bob").ready_as("bob")
     terminal, address = pane_of(team, "bob")
     terminal.notice(address, terminal.look(address)._replace(full_screen=True), WAKE_LINE)
-    assert terminal.look(address).title == WAKE_LINE and screen_of(terminal, address) == "agent>"
+    assert terminal.look(address).title == WAKE_LINE
+    assert screen_of(terminal, address) == "agent>"
 
 
 def raw_prompt(team, mode):

@@ -36,10 +36,12 @@ def mend(team, finding):
 
 
 def test_a_new_user_is_told_to_run_setup_and_then_all_is_well(team, doctor):
-    assert "-> agentmail setup" in team.run(None, "doctor").out and not team.store.exists()
+    assert "-> agentmail setup" in team.run(None, "doctor").out
+    assert not team.store.exists()
     mend(team, doctor("store")[0])
     team.windows("bob")
-    assert not doctor("fault", "bob") and doctor("name", "bob")[0]["text"] == "bob, from its window"
+    assert not doctor("fault", "bob")
+    assert doctor("name", "bob")[0]["text"] == "bob, from its window"
     topics = [each["topic"] for each in doctor("ok", "bob")]
     assert topics == ["store", "name", "terminal", "hooks", "locks", "watcher", "mailman", "mail"]
 
@@ -63,7 +65,9 @@ def test_faults_that_it_cannot_mend_are_named(team, doctor):
         path.write_text(json.dumps(json.loads(path.read_text()) | off))
     (team.store / "config.toml").write_text('wake = "loudly"')
     said = " ".join(each["text"] for each in doctor("fault"))
-    assert said.count("hooks are turned off") == 2 and "not been trusted" in said and "loudly" in said
+    assert said.count("hooks are turned off") == 2
+    assert "not been trusted" in said
+    assert "loudly" in said
     (team.home / ".claude.json").write_text("{")
     assert ".claude.json: line 1" in doctor("hooks")[0]["text"]
 
@@ -83,6 +87,7 @@ def test_it_explains_each_mailbox_whose_mail_waits(team, doctor, mailman):
         team.send("alice", name, "hi")
     mailman.pass_time(3)
     said = {each["text"].partition(":")[0]: each["text"] for each in doctor("mail")}
-    assert said.keys() == reasons.keys() and all(reasons[name] in said[name] for name in reasons), said
+    assert said.keys() == reasons.keys(), said
+    assert all(reasons[name] in said[name] for name in reasons), said
     mailman.close()
     assert {each["fix"] for each in doctor("fault") if each["topic"] != "hooks"} == {"agentmail mailman --daemon"}

@@ -30,8 +30,12 @@ def test_a_full_disk_refuses_in_one_line_and_loses_nothing(team):
         rm disk/filler; as bob receive --all; ls disk/store/tmp; cat disk/store/recipients.jsonl
         """,
     )
-    assert len(tries) == 3 and all(line.startswith("1 error: ") and "free some disk space" in line for line in tries)
-    assert "> precious" in out and "refused" not in out and ".part" not in out and '"work"' in out
+    assert len(tries) == 3
+    assert all(line.startswith("1 error: ") and "free some disk space" in line for line in tries)
+    assert "> precious" in out
+    assert "refused" not in out
+    assert ".part" not in out
+    assert '"work"' in out
 
 
 @linux_only
@@ -44,8 +48,10 @@ def test_a_read_only_disk_refuses_in_one_line_and_can_be_peeked_at(team):
         as bob receive --peek; mount -o remount,rw,bind disk; as bob receive --all
         """,
     )
-    assert len(tries) == 4 and all(line.startswith("1 error: ") and "Read-only" in line for line in tries)
-    assert out.count("precious") == 2 and "refused" not in out
+    assert len(tries) == 4
+    assert all(line.startswith("1 error: ") and "Read-only" in line for line in tries)
+    assert out.count("precious") == 2
+    assert "refused" not in out
 
 
 @unix_only
@@ -80,4 +86,5 @@ def test_a_non_blocking_pipe_gets_the_whole_message(team):
     reader = team.start("bob", "receive", stdout=writing)
     os.close(writing)
     with open(reading, "rb") as pipe:
-        assert pipe.read().endswith(b"\n\n" + b"x" * 2**20) and reader.wait(60) == 0
+        assert pipe.read().endswith(b"\n\n" + b"x" * 2**20)
+        assert reader.wait(60) == 0

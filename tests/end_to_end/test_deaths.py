@@ -36,4 +36,5 @@ def test_a_death_before_any_file_operation_leaves_mail_unread_or_read_and_never_
             assert len(list(archive.newest_first(team.open_store()))) == step + 1
         if ran.code == 0:
             break
-    assert ran.code == 0 and step > 3
+    assert ran.code == 0
+    assert step > 3

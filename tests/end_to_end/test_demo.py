@@ -19,7 +19,8 @@ def demo(team):
         ran = team.finish(
             team.python(None, UNHURRIED.format(wake_within), "demo", "--json", env=scratch_variables | env)
         )
-        assert not list(scratch.iterdir()) and not team.store.exists()
+        assert not list(scratch.iterdir())
+        assert not team.store.exists()
         return ran
 
     return run
@@ -30,21 +31,24 @@ def test_the_demo_shows_real_mail_and_wakes_and_leaves_nothing(demo):
         require("tmux")
     ran = demo()
     events = [step["event"] for step in ran.objects]
-    assert ran.code == 0 and [events.count(kind) for kind in ("sent", "woken", "read", "passed")] == [3, 3, 3, 1]
+    assert ran.code == 0
+    assert [events.count(kind) for kind in ("sent", "woken", "read", "passed")] == [3, 3, 3, 1]
 
 
 @unix_only
 def test_with_no_tmux_waiting_workers_stand_in(demo):
     path = os.pathsep.join(folder for folder in os.get_exec_path() if not shutil.which("tmux", path=folder))
     ran = demo(PATH=path)
-    assert ran.code == 0 and ran.objects[-1]["detail"] == "3 messages read, 0 wakes"
+    assert ran.code == 0
+    assert ran.objects[-1]["detail"] == "3 messages read, 0 wakes"
 
 
 @unix_only
 def test_the_demo_fails_if_a_wake_is_late_or_tmux_is_broken(team, demo):
     require("tmux")
     late = demo(wake_within=-1)
-    assert late.code == 1 and "the demo failed: bob was woken after" in late.err
+    assert late.code == 1
+    assert "the demo failed: bob was woken after" in late.err
     (broken := team.home / "tmux").write_text("#!/bin/sh\necho no terminal >&2; exit 1\n")
     broken.chmod(0o755)
     assert "the demo failed: no terminal" in demo(PATH=f"{team.home}:{os.environ['PATH']}").err

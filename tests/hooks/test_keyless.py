@@ -48,7 +48,8 @@ def test_claudes_waiter_wakes_it_and_the_mailman_types_only_if_no_prompt_follows
     waited_on(store)
     assert cli.wait()() == (0, "", "")  # there is only ever one
     team.send("alice", "bob", "secret")
-    assert waiter() == (2, "", WAKE_LINE + "\n") and team.unread("bob")
+    assert waiter() == (2, "", WAKE_LINE + "\n")
+    assert team.unread("bob")
     catch_up(mailman)
     mailman.pass_time(10)
     assert team.wakes("bob") == 0
@@ -80,7 +81,8 @@ def test_a_waiter_passes_over_looped_mail_and_ends_with_its_cli(team, mailman, s
     waiter = cli.wait()
     waited_on(store)
     cli.hook("end", reason="prompt_input_exit")
-    assert waiter() == (0, "", "") and "notified_at" not in team.entry("bob")
+    assert waiter() == (0, "", "")
+    assert "notified_at" not in team.entry("bob")
 
 
 @pytest.mark.parametrize("env", [{"CLAUDE_CODE_ENTRYPOINT": "sdk-ts"}, {"AGENTMAIL_WAKE": "type"}])
@@ -123,14 +125,16 @@ def test_if_the_queue_fails_the_log_says_so_and_the_mailman_types(team, mailman,
     team.send("alice", "bob", "hi")
     eventually(lambda: team.entry("bob")["session"].get("paused"))
     mailman.pass_time(2)
-    assert team.wakes("bob") == 1 and "no such thread" in (team.store / "mailman.log").read_text()
+    assert team.wakes("bob") == 1
+    assert "no such thread" in (team.store / "mailman.log").read_text()
 
 
 def test_nothing_is_typed_where_a_cli_has_ended_until_another_speaks_up(team, mailman):
     idle(team, mailman, "gemini").quit()
     team.send("alice", "bob", "hi")
     mailman.pass_time(10)
-    assert team.journal("bob", "keys") == [] and mailman.said("its CLI has ended") == 1
+    assert team.journal("bob", "keys") == []
+    assert mailman.said("its CLI has ended") == 1
     team.ok("bob", "name")
     mailman.pass_time(2)
     assert team.wakes("bob") == 1
@@ -148,7 +152,8 @@ def test_an_agent_at_work_counts_as_ready_after_a_plainly_idle_minute(team, mail
     mailman.pass_time(60)
     assert team.wakes("bob") == 0
     mailman.pass_time(7)
-    assert team.wakes("bob") == 1 and mailman.said("counts as ready") == 1
+    assert team.wakes("bob") == 1
+    assert mailman.said("counts as ready") == 1
 
 
 def test_a_blank_row_is_not_plainly_idle(team, mailman):
@@ -157,4 +162,5 @@ def test_a_blank_row_is_not_plainly_idle(team, mailman):
     team.send("alice", "bob", "hi")
     mailman.open()
     mailman.pass_time(90)
-    assert WAKE_LINE not in team.screen("bob") and mailman.said("its status is work") == 1
+    assert WAKE_LINE not in team.screen("bob")
+    assert mailman.said("its status is work") == 1

@@ -123,5 +123,6 @@ def test_ignored_windows_are_not_agents(team, encoding):
 def test_onboard_says_who_is_here(team):
     team.windows("alice", "bob")
     briefing = team.ok("alice", "onboard").out
-    assert "You are **alice**. Other agents: bob." in briefing and "agentmail receive --all" in briefing
+    assert "You are **alice**. Other agents: bob." in briefing
+    assert "agentmail receive --all" in briefing
     assert team.ok(None, "onboard", "--json").objects[0]["name"] is None

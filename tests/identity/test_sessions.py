@@ -28,7 +28,8 @@ def unnamed(team, label):
 def test_agents_with_no_name_get_unique_ones_and_are_told_who_else_is_there(team):
     unnamed(team, "pane")
     (first, one), (second, two) = started(team, "claude"), started(team, "claude", "pane")
-    assert (one, two) == ("claude", "claude-2") and "Other agents: claude." in second.told
+    assert (one, two) == ("claude", "claude-2")
+    assert "Other agents: claude." in second.told
     assert [cli.run("name").out for cli in (first, second)] == ["claude\n", "claude-2\n"]
     assert first.run("name", env={"AGENTMAIL_NAME": "script"}).out == "script\n"
     first.quit()
@@ -48,7 +49,8 @@ def test_a_name_holds_through_a_rename_and_ends_with_its_cli(team):
     team.windows("alice", "bob")
     cli, _ = started(team, "gemini", "bob")
     team.on_pane("bob", "rename-window", "other")
-    assert team.ok("alice", "recipients").out == "alice [you]\nbob\n" and cli.run("name").out == "bob\n"
+    assert team.ok("alice", "recipients").out == "alice [you]\nbob\n"
+    assert cli.run("name").out == "bob\n"
     cli.quit()
     assert team.ok("bob", "name").out == "other\n"
 
@@ -94,13 +96,15 @@ def test_a_restarted_tmux_that_reuses_a_pane_id_passes_no_name_on(team):
     team.tmux("kill-server")
     eventually(lambda: not processes.describe(int(old["TMUX"].split(",")[-2])))
     unnamed(team, "new")
-    assert team.panes["new"]["id"] == old["id"] and started(team, "gemini", "new")[1] == "gemini"
+    assert team.panes["new"]["id"] == old["id"]
+    assert started(team, "gemini", "new")[1] == "gemini"
 
 
 def test_an_ignored_window_is_left_out(team):
     team.windows("mine")
     (team.repo / ".agentmailignore").write_text("mine\n")
-    assert Cli(team, "claude", "mine").hook("start") == {} and team.entry("mine") is None
+    assert Cli(team, "claude", "mine").hook("start") == {}
+    assert team.entry("mine") is None
 
 
 def nested(team, parent, *requests):
@@ -127,8 +131,11 @@ def test_a_nested_cli_takes_none_of_its_parents_mail_with_hooks_or_without(team,
         events[2],
     )
     without.refused("started by another agent", code=2)
-    assert "You are **claude-2**" in start.out and name.out == "claude-2\n" and stop == waiter == (0, "", "")
-    assert team.entry("claude-2") is None and "> for the parent" in parent.context("stop")
+    assert "You are **claude-2**" in start.out
+    assert name.out == "claude-2\n"
+    assert stop == waiter == (0, "", "")
+    assert team.entry("claude-2") is None
+    assert "> for the parent" in parent.context("stop")
 
 
 def test_in_a_sandbox_the_sessions_id_gives_the_name(team, monkeypatch):
@@ -154,7 +161,8 @@ def test_under_codexs_daemon_the_terminal_is_found_by_its_folder(team):
     daemon, _ = daemon_and_clients(team, team.root, team.repo)
     os.rename(team.repo / "sub", team.root / "sub")
     thread = {"CODEX_THREAD_ID": daemon.session}
-    assert "You are **bob**" in daemon.context("start") and daemon.run("name", env=thread).out == "bob\n"
+    assert "You are **bob**" in daemon.context("start")
+    assert daemon.run("name", env=thread).out == "bob\n"
     assert team.entry("bob")["pane"]["id"] == team.panes["bob"]["id"]
 
 
@@ -175,11 +183,13 @@ def test_two_codexes_in_one_folder_are_never_guessed_between_until_a_screen_tell
     team.send("sam", "ann", "for ann")
     assert daemon.hook("start") == {}
     answer = daemon.hook("prompt", prompt="first")
-    assert "codex-2" in answer["systemMessage"] and "for ann" not in json.dumps(answer)
+    assert "codex-2" in answer["systemMessage"]
+    assert "for ann" not in json.dumps(answer)
     assert daemon.hook("prompt", prompt="second") == {}
     team.on_pane("bob", "send-keys", "› third", "Enter")
     eventually(lambda: "third" in team.screen("bob"))
-    assert "You are **bob**" in daemon.context("prompt", prompt="third") and team.entry("codex-2") is None
+    assert "You are **bob**" in daemon.context("prompt", prompt="third")
+    assert team.entry("codex-2") is None
 
 
 @pytest.mark.parametrize("with_proc", [True, False], ids=["as here", "as on macOS and Windows"])
@@ -188,9 +198,12 @@ def test_another_process_is_described_until_it_ends(team, monkeypatch, with_proc
     cli = Cli(team, "codex", "bob", "--flag", cwd=team.repo / "sub")
     cli.begin(["true"])()
     found = processes.describe(pid := cli.process.pid)
-    assert next(processes.ancestors(pid)).pid == os.getpid() and abs(processes.born(found) - time.time()) < 600
-    assert processes.arguments(pid)[-1] == "--flag" and processes.variables(pid)["AGENTMAIL_NAME"] == "bob"
-    assert processes.folder(pid) == str(team.repo / "sub") and found in processes.named(found.name)
+    assert next(processes.ancestors(pid)).pid == os.getpid()
+    assert abs(processes.born(found) - time.time()) < 600
+    assert processes.arguments(pid)[-1] == "--flag"
+    assert processes.variables(pid)["AGENTMAIL_NAME"] == "bob"
+    assert processes.folder(pid) == str(team.repo / "sub")
+    assert found in processes.named(found.name)
     cli.process.kill()
     eventually(lambda: processes.describe(pid) is None, "it counts as ended before it is reaped")
     cli.process.wait()

@@ -37,7 +37,8 @@ def test_a_closed_pane_loses_its_entry_and_its_mailbox_if_that_is_empty(team, st
     for label in ("empty", "has-mail"):
         team.on_pane(label, "kill-pane")
     before = team.snapshot()
-    assert clean(store, dry_run=True) == Removed(offline=2, mailboxes=1) and team.snapshot() == before
+    assert clean(store, dry_run=True) == Removed(offline=2, mailboxes=1)
+    assert team.snapshot() == before
     assert clean(store) == Removed(offline=2, mailboxes=1)
     assert sorted(os.listdir(store.path("mailboxes"))) == ["has-mail", "stays"]
 

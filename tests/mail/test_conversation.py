@@ -55,7 +55,8 @@ def test_each_recipient_gets_a_copy_of_its_own_and_one_unknown_name_stops_all(te
     team.run("alice", "send", "bob,nobody", "half").refused("nobody")
     team.run("alice", "send", "bob,", "half").refused("empty")
     copies = team.ok("alice", "send", "bob, carol,BOB", "one", "--json").objects
-    assert [copy["to"] for copy in copies] == ["bob", "carol"] and copies[0]["id"] != copies[1]["id"]
+    assert [copy["to"] for copy in copies] == ["bob", "carol"]
+    assert copies[0]["id"] != copies[1]["id"]
     assert team.ok("alice", "send", "@all", "two").out.endswith(" sent to carol\n")
     assert [team.drain(name) for name in ("alice", "bob", "carol", "dave")] == [[], ["one", "two"], ["one", "two"], []]
 
@@ -77,13 +78,15 @@ def test_expired_mail_is_not_delivered(team, store, clock):
         for to, seconds in (("bob", 60), ("bob", 61), ("carol", 60))
     )
     clock.advance(60)
-    assert tracking.find(store, stale).state == "expired" and not unread.survey(Mailbox(store, "carol")).wakes
+    assert tracking.find(store, stale).state == "expired"
+    assert not unread.survey(Mailbox(store, "carol")).wakes
     got = []
     Reader(store, Caller("bob")).take(got.append)
     assert [each["id"] for each in got] == [fresh]
     cleanup.clean(store, 1e6, 1e6, dry_run=False)
     for each in (shown(team, stale), shown(team, swept)):
-        assert each["state"] == "expired" and each["expired_at"] == each["expires_at"]
+        assert each["state"] == "expired"
+        assert each["expired_at"] == each["expires_at"]
     assert "had expired" in team.ok("alice", "recall", stale).out
     team.run("alice", "send", "bob", "hi", "--expires", "0").refused("expire")
 
@@ -93,7 +96,8 @@ def test_recall_withdraws_unread_mail_and_only_the_senders_own(team):
     team.run("carol", "recall", message_id).refused("only its sender")
     for _ in range(2):
         assert team.ok("alice", "recall", message_id).out == f"Message #{message_id} recalled\n"
-    assert team.drain("bob") == [] and "recalled_at" in shown(team, message_id)
+    assert team.drain("bob") == []
+    assert "recalled_at" in shown(team, message_id)
 
 
 def test_recall_says_if_it_is_too_late(team, store, monkeypatch):
@@ -140,11 +144,14 @@ def test_a_retry_with_a_key_sends_nothing_new_for_7_days(team, store, clock):
     assert team.drain("bob") == ["once"]
     clock.advance(7 * 86400 - 60)
     cleanup.clean(store, 0, 0, dry_run=False)
-    assert send() == first and not team.warnings
-    assert send(payload="changed") == first and "different message" in team.warnings[0]
+    assert send() == first
+    assert not team.warnings
+    assert send(payload="changed") == first
+    assert "different message" in team.warnings[0]
     assert send("carol") != first
     clock.advance(120)
-    assert send() != first and team.drain("bob") == ["once", "once"]
+    assert send() != first
+    assert team.drain("bob") == ["once", "once"]
     clock.advance(7 * 86400)
     cleanup.clean(store, 0, 0, dry_run=False)
     assert os.listdir(store.path("keys")) == []
@@ -176,7 +183,8 @@ for number in range(40):
     print(agent.send("bob", number, key=str(number), create=True))
 """
     results = [team.finish(racer) for racer in [team.python(None, source) for _ in range(4)]]
-    assert {ran.code for ran in results} == {0} and len({ran.out for ran in results}) == 1
+    assert {ran.code for ran in results} == {0}
+    assert len({ran.out for ran in results}) == 1
     assert team.drain("bob") == list(range(40))
 
 
@@ -198,7 +206,9 @@ for number in range(150):
     recalled = [int(line) for line in team.finish(team.python(None, source)).out.split()]
     team.ok("alice", "abort", "done")
     read = [each["payload"] for reader in readers for each in team.finish(reader).objects if each["from"] == "alice"]
-    assert sorted(read + recalled) == list(range(150)) and read and recalled
+    assert sorted(read + recalled) == list(range(150))
+    assert read
+    assert recalled
     assert len(list(archive.newest_first(team.open_store()))) == 151
 
 
@@ -219,14 +229,16 @@ def test_ask_prints_its_reply_and_leaves_other_mail(team, asking):
     assert f"Answer-With: agentmail reply {question}" in team.ok("bob", "receive").out
     team.send("bob", "alice", "unrelated")
     assert team.ok("bob", "reply", question, "8080").err == ""
-    assert team.finish(asker).objects[0]["payload"] == "8080" and team.drain("alice") == ["unrelated"]
+    assert team.finish(asker).objects[0]["payload"] == "8080"
+    assert team.drain("alice") == ["unrelated"]
 
 
 def test_a_reply_after_the_asker_gave_up_is_ordinary_mail(team):
     team.join("bob")
     ran = team.run("alice", "ask", "bob", "there?", "--timeout", "0")
     (question,) = team.ok("bob", "receive", "--json").objects
-    assert ran.code == 3 and question["id"] in ran.err
+    assert ran.code == 3
+    assert question["id"] in ran.err
     team.ok("bob", "reply", question["id"], "late")
     assert team.drain("alice") == ["late"]
 
@@ -241,7 +253,8 @@ def test_ask_ends_when_no_reply_can_come(team, asking, how, code):
         "aborted": lambda: team.ok("bob", "abort", "stop"),
     }[how]()
     ran = team.finish(asker)
-    assert ran.code == code and how in ran.err.splitlines()[-1]
+    assert ran.code == code
+    assert how in ran.err.splitlines()[-1]
 
 
 @pytest.mark.parametrize("to", [["a,b", "hi"], ["@all", "hi"], []])

@@ -13,7 +13,8 @@ from tests.support.team import COMMAND, SHELL, eventually
 
 
 def test_receive_takes_the_oldest_and_peek_takes_nothing(team):
-    assert team.ok("bob", "receive", "--peek").out == "No unread messages\n" and not team.store.exists()
+    assert team.ok("bob", "receive", "--peek").out == "No unread messages\n"
+    assert not team.store.exists()
     first, *_ = (team.send("alice", "bob", word) for word in ("one", "two", "three"))
     assert len(team.ok("bob", "receive", "--peek", "--all", "--json").objects) == 3
     for flags in (["--peek"], ["--peek", "--wait"], []):
@@ -39,7 +40,9 @@ def test_no_body_or_name_can_pass_for_a_header_among_several(team, separator):
 def test_json_is_one_inert_line_for_each_message(team):
     team.send("alice", "bob", text := "a\u2028b\x85c\x9b31m\x1b\x7f é")
     shown = team.ok("bob", "receive", "--json").out
-    assert shown[:-1].isprintable() and "é" in shown and json.loads(shown)["payload"] == text
+    assert shown[:-1].isprintable()
+    assert "é" in shown
+    assert json.loads(shown)["payload"] == text
 
 
 def test_no_escape_sequence_reaches_a_terminal(team):
@@ -59,14 +62,16 @@ def test_last_read_at_is_set_in_a_pane_and_not_by_peek_or_outside_one(team):
     team.ok("bob", "receive")
     team.ok("carol", "receive", "--hook")
     for entry in (team.entry("bob"), team.entry("carol")):
-        assert len(str(entry["last_read_at"])) == 13 and "status" not in entry
+        assert len(str(entry["last_read_at"])) == 13
+        assert "status" not in entry
     team.ok("script", "status", "ready")
     team.ok("script", "receive")
     assert "last_read_at" not in team.entry("script")
 
 
 def test_a_hook_makes_no_store(team):
-    assert team.run("bob", "receive", "--hook") == (0, "", "") and not team.store.exists()
+    assert team.run("bob", "receive", "--hook") == (0, "", "")
+    assert not team.store.exists()
 
 
 @pytest.mark.parametrize("flags", [["--timeout", "1"], ["--follow", "--peek"], ["--wait", "--timeout", "soon"], ["x"]])

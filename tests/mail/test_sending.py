@@ -29,7 +29,8 @@ def test_text_may_start_with_a_dash(team, text):
 def test_the_locale_does_not_matter(team, locale):
     assert team.finish(team.start("zoë", "send", "--create", "日本", TRICKY, env=locale)).code == 0
     got = team.finish(team.start("日本", "receive", env=locale)).out
-    assert got.startswith("From: zoë\n") and got.endswith(f"\n\n{TRICKY}")
+    assert got.startswith("From: zoë\n")
+    assert got.endswith(f"\n\n{TRICKY}")
 
 
 def test_an_idle_stdin_does_not_block_a_message_given_as_an_argument(team):

@@ -21,12 +21,14 @@ def test_a_foreground_mailman_logs_line_by_line_and_refuses_a_second(team):
     first = team.start(None, "mailman", "--verbose")
     started, *lines = until_line(first, "check (start)")
     pid = (team.store / "mailman.pid").read_text()
-    assert started == f"Mailman daemon started (PID: {pid})\n" and all(line.startswith("[mailman] ") for line in lines)
+    assert started == f"Mailman daemon started (PID: {pid})\n"
+    assert all(line.startswith("[mailman] ") for line in lines)
     for flags in ([], ["--daemon"]):
         team.run(None, "mailman", *flags).refused(f"mailman daemon already running (PID: {pid})", code=2)
     assert team.ok(None, "mailman", "--status", "--json").objects[0]["pid"] == int(pid)
     assert team.ok(None, "mailman", "--stop").out == f"Mailman daemon stopped (PID: {pid})\n"
-    assert first.wait(30) == 0 and not (team.store / "mailman.pid").exists()
+    assert first.wait(30) == 0
+    assert not (team.store / "mailman.pid").exists()
     assert team.run(None, "mailman", "--status")[:2] == (1, "No mailman is running\n")
 
 
@@ -50,7 +52,8 @@ def test_a_stale_pid_blocks_no_start_and_stop_signals_no_stranger(team, store):
     stranger = team.python(None, "import time; time.sleep(100)")
     (team.store / "mailman.pid").write_text(str(stranger.pid))
     assert team.ok(None, "mailman", "--stop").out == "No mailman is running\n"
-    assert stranger.poll() is None and not (team.store / "mailman.pid").exists()
+    assert stranger.poll() is None
+    assert not (team.store / "mailman.pid").exists()
     (team.store / "mailman.pid").write_text(str(stranger.pid))
     (team.store / "mailman.stop").touch()
     killed = team.start(None, "mailman")
@@ -66,7 +69,8 @@ def test_a_signal_stops_it_cleanly(team, name):
     mailman = team.start(None, "mailman", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
     until_line(mailman, "File watching enabled")
     mailman.send_signal(getattr(signal, name))
-    assert team.finish(mailman) == (0, "[mailman] stopped\n", "") and not (team.store / "mailman.pid").exists()
+    assert team.finish(mailman) == (0, "[mailman] stopped\n", "")
+    assert not (team.store / "mailman.pid").exists()
 
 
 def test_it_goes_on_when_nobody_reads_its_output_any_more(team):

@@ -45,7 +45,9 @@ def test_a_blocked_ask_and_a_wake_never_both_deliver_a_reply(team, mailman, aske
     os.kill(asker.pid, signal.SIGSTOP)
     team.ok("bob", "reply", question, "8080")
     mailman.pass_time(5)
-    assert team.wakes("alice") == 0 and team.drain("alice") == [] and team.run("alice", "receive", "--hook").code == 0
+    assert team.wakes("alice") == 0
+    assert team.drain("alice") == []
+    assert team.run("alice", "receive", "--hook").code == 0
     os.kill(asker.pid, signal.SIGKILL if asker_dies else signal.SIGCONT)
     assert team.finish(asker).out.endswith("8080") != asker_dies
     mailman.pass_time(2)
@@ -69,12 +71,15 @@ def test_past_the_limit_mail_is_stored_and_wakes_nobody_until_resume(team, mailm
     mailman.open(max_hops=5)
     assert "agentmail resume" in team.ok("a", "send", "b", "thanks").err
     mailman.pass_time(70)
-    assert team.journal("b", "keys") == [] and team.run("b", "receive", "--hook").code == 0
-    assert mailman.said("agentmail resume") == 1 and "agentmail resume" in team.ok(None, "top").out
+    assert team.journal("b", "keys") == []
+    assert team.run("b", "receive", "--hook").code == 0
+    assert mailman.said("agentmail resume") == 1
+    assert "agentmail resume" in team.ok(None, "top").out
     eventually(lambda: "agentmail resume" in team.screen("person"))
     assert team.ok(None, "resume", "--json").objects == [{"released": 1}]
     mailman.pass_time(0.5)
-    assert team.wakes("b") == 1 and team.drain("b") == ["thanks"]
+    assert team.wakes("b") == 1
+    assert team.drain("b") == ["thanks"]
     team.send("b", "a", "on we go")
     assert team.ok("a", "receive", "--json").objects[0]["hops"] == 1
 

@@ -23,14 +23,16 @@ def mail_bob(team, mailman, **settings):
 def test_the_line_goes_in_as_a_paste_and_enter_follows(team, mailman):
     team.agent("bob")
     mail_bob(team, mailman)
-    assert WAKE_LINE.startswith("Check your agentmail") and keys(team) == PASTE + "\r"
+    assert WAKE_LINE.startswith("Check your agentmail")
+    assert keys(team) == PASTE + "\r"
     assert team.tmux("list-buffers") == ""
 
 
 def test_a_narrow_pane_wraps_the_line_and_is_woken(team, mailman):
     team.agent("bob", opener=["new-session", "-x", 20, "-y", 10, "-n", "bob"])
     mail_bob(team, mailman)
-    assert keys(team) == PASTE + "\r" and mailman.said("woke bob")
+    assert keys(team) == PASTE + "\r"
+    assert mailman.said("woke bob")
 
 
 def test_only_the_agents_own_pane_gets_it_even_when_panes_are_synchronized(team, mailman):
@@ -40,7 +42,8 @@ def test_only_the_agents_own_pane_gets_it_even_when_panes_are_synchronized(team,
     team.on_pane("beside", "select-pane")
     team.on_pane("bob", "set-option", "-w", "synchronize-panes", "on")
     mail_bob(team, mailman)
-    assert team.wakes("bob") == 1 and keys(team, "beside") == ""
+    assert team.wakes("bob") == 1
+    assert keys(team, "beside") == ""
 
 
 def test_a_script_that_reads_lines_is_typed_to(team, mailman):
@@ -71,7 +74,9 @@ def test_a_held_wake_sends_no_key_is_logged_once_and_goes_within_2_seconds_of_cl
     team.send("alice", "carol", "hi")
     mail_bob(team, mailman)
     mailman.pass_time(5)
-    assert keys(team) == before and mailman.said("holding the wake of bob") == 1 and team.wakes("carol") == 1
+    assert keys(team) == before
+    assert mailman.said("holding the wake of bob") == 1
+    assert team.wakes("carol") == 1
     clear()
     eventually(lambda: "delete" not in team.screen("bob"))
     mailman.pass_time(2)
@@ -81,22 +86,26 @@ def test_a_held_wake_sends_no_key_is_logged_once_and_goes_within_2_seconds_of_cl
 def test_a_swallowed_enter_is_pressed_again(team, mailman):
     team.agent("bob", "swallow=1")
     mail_bob(team, mailman)
-    assert keys(team) == PASTE + "\r\r" and team.wakes("bob") == 1
+    assert keys(team) == PASTE + "\r\r"
+    assert team.wakes("bob") == 1
 
 
 def test_enters_are_bounded_and_a_later_try_does_not_retype(team, mailman):
     team.agent("bob", "swallow=3")
     mail_bob(team, mailman)
-    assert keys(team) == PASTE + "\r" * 3 and mailman.said("still in its input")
+    assert keys(team) == PASTE + "\r" * 3
+    assert mailman.said("still in its input")
     mailman.pass_time(10)
-    assert keys(team) == PASTE + "\r" * 4 and team.wakes("bob") == 1
+    assert keys(team) == PASTE + "\r" * 4
+    assert team.wakes("bob") == 1
 
 
 def test_a_pane_that_never_echoed_gets_no_enter_no_second_paste_and_a_notice(team, mailman):
     team.agent("bob", "echo=0")
     mail_bob(team, mailman)
     mailman.pass_time(2)
-    assert keys(team) == PASTE and mailman.said("left bob a notice") == 1
+    assert keys(team) == PASTE
+    assert mailman.said("left bob a notice") == 1
     eventually(lambda: WAKE_LINE in team.screen("bob"))
 
 
@@ -107,7 +116,8 @@ def test_a_shell_gets_a_notice_which_counts_as_a_wake_and_runs_nothing(team, mai
     team.on_pane("bob", "send-keys", "touch half")
     mail_bob(team, mailman)
     eventually(lambda: WAKE_LINE in team.screen("bob"))
-    assert team.entry("bob")["notified_at"] and "secret" not in team.screen("bob")
+    assert team.entry("bob")["notified_at"]
+    assert "secret" not in team.screen("bob")
     team.on_pane("bob", "send-keys", "way", "Enter")
     eventually((team.repo / "halfway").exists)
     assert not (team.repo / "half").exists()
@@ -145,7 +155,8 @@ def test_a_job_that_does_not_read_is_held_so_that_its_shell_never_gets_the_line(
     monkeypatch.setattr(processes, "HAS_PROC", processes.HAS_PROC and with_proc)
     from_a_shell(team, "sh -c 'echo building; exec sleep 600'", "building")
     mail_bob(team, mailman)
-    assert mailman.said("a shell would get the line") and WAKE_LINE not in team.screen("bob")
+    assert mailman.said("a shell would get the line")
+    assert WAKE_LINE not in team.screen("bob")
     team.on_pane("bob", "send-keys", "C-c")
     eventually(lambda: team.screen("bob").rstrip().endswith("$"))
     mailman.pass_time(2)

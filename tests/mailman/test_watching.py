@@ -18,7 +18,8 @@ def test_its_own_writes_and_files_that_are_not_mail_cause_no_check(team, mailman
     (broken := team.drop("bob", "x", 1000000000000)).write_text("{")
     os.utime(broken, (0, 0))
     mailman.open()
-    assert team.entry("bob")["notified_at"] and not broken.exists()
+    assert team.entry("bob")["notified_at"]
+    assert not broken.exists()
     broken.with_name(".DS_Store").touch()
     team.ok("bob", "receive", "--peek")
     mailman.pass_time(10)
@@ -52,7 +53,8 @@ def test_a_watch_that_the_kernel_refuses_means_polling_every_10_seconds(team, ma
 
     monkeypatch.setattr(daemon, "Watch", out_of_descriptors)
     mailman.open()
-    assert mailman.lines[0] == "File watching unavailable, using polling" and "refused" in mailman.lines[1]
+    assert mailman.lines[0] == "File watching unavailable, using polling"
+    assert "refused" in mailman.lines[1]
     mailman.pass_time(25)
     assert mailman.checks == [("start", 0), ("poll", 10), ("poll", 20)]
 
@@ -63,7 +65,8 @@ def test_a_deleted_store_is_made_again_and_its_lock_retaken(team, mailman, watch
     mailman.open(watch=watch)
     shutil.rmtree(team.store)
     mailman.pass_time(2)
-    assert mailman_lock.is_taken(team.open_store()) and (team.store / "mailman.pid").read_text() == str(os.getpid())
+    assert mailman_lock.is_taken(team.open_store())
+    assert (team.store / "mailman.pid").read_text() == str(os.getpid())
 
 
 @unix_only
@@ -73,7 +76,8 @@ def test_it_leaves_if_another_took_the_remade_store_first(team, mailman):
     (store := team.open_store()).make()
     (successor := mailman_lock.MailmanLock(store)).take()
     mailman.pass_time(2)
-    assert mailman.daemon.stopping and mailman.said("another mailman")
+    assert mailman.daemon.stopping
+    assert mailman.said("another mailman")
     mailman.close()
     assert successor.stands()
     successor.leave()
@@ -85,4 +89,5 @@ def test_it_leaves_when_the_whole_repository_goes(team, mailman):
     os.chdir(team.root)
     shutil.rmtree(team.repo)
     mailman.pass_time(2)
-    assert mailman.daemon.stopping and not team.repo.exists()
+    assert mailman.daemon.stopping
+    assert not team.repo.exists()

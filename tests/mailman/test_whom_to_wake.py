@@ -72,7 +72,8 @@ def test_a_wake_is_not_recorded_over_a_rearming_that_came_meanwhile(team, mailma
     monkeypatch.setattr(typist, "wake", interrupted)
     team.ok("bob", "status", "ready")
     mailman.open()
-    assert bob(0.5, mail=1) == 1 and "notified_at" not in team.entry("bob")
+    assert bob(0.5, mail=1) == 1
+    assert "notified_at" not in team.entry("bob")
     assert bob(0.5) == 2
 
 
@@ -94,10 +95,8 @@ def test_the_agent_is_looked_at_again_just_before_the_wake(team, mailman, bob, m
 def test_an_agent_that_is_not_ready_is_left_alone_until_it_is(team, mailman, bob, status):
     team.ok("bob", "status", status)
     mailman.open()
-    assert (
-        bob(50, mail=1) == 0
-        and mailman.said(f"not waking bob: {'it is offline' if status == 'offline' else 'its status is work'}") == 1
-    )
+    assert bob(50, mail=1) == 0
+    assert mailman.said(f"not waking bob: {'it is offline' if status == 'offline' else 'its status is work'}") == 1
     team.ok("bob", "status", "ready")
     assert bob(0.5) == 1
 
@@ -115,7 +114,9 @@ def test_nobody_is_woken_without_whole_unread_mail(team, mailman, bob):
 def test_the_mailman_sets_aside_a_file_that_stays_broken(team, mailman, bob):
     (path := team.drop("bob", "x")).write_text("{")
     mailman.open()
-    assert bob(70) == 0 and not path.exists() and "quarantine" in team.warnings[-1]
+    assert bob(70) == 0
+    assert not path.exists()
+    assert "quarantine" in team.warnings[-1]
 
 
 @pytest.mark.parametrize("has_entry", [False, True])
@@ -130,7 +131,8 @@ def test_a_stateless_agent_is_woken_at_once_then_every_60_seconds_until_all_is_r
     team.ok("bob", "receive")
     assert (bob(59.9), bob(0.1)) == (2, 3)
     team.ok("bob", "receive")
-    assert bob(130) == 3 and mailman.daemon.visits.memories == {}
+    assert bob(130) == 3
+    assert mailman.daemon.visits.memories == {}
     assert "notified_at" not in team.entry("bob")
 
 
@@ -143,7 +145,8 @@ def test_mail_after_all_was_read_wakes_at_once_however_soon(team, mailman, bob):
 
 def test_reminders_can_be_limited(team, mailman, bob):
     mailman.open(remind_limit=1)
-    assert bob(200, mail=1) == 2 and mailman.said("has had its 1 reminder") == 1
+    assert bob(200, mail=1) == 2
+    assert mailman.said("has had its 1 reminder") == 1
 
 
 def test_a_restart_forgets_reminders_and_remembers_stated_wakes(team, mailman, bob):
@@ -174,7 +177,8 @@ def test_stated_agents_go_first_and_each_is_woken_once_by_a_check(team, mailman,
     team.send("bob", "alice", "hi")
     team.send("alice", "bob", "hi")
     mailman.open()
-    assert order == ["bob", "alice"] and team.wakes("alice") == team.wakes("bob") == 1
+    assert order == ["bob", "alice"]
+    assert team.wakes("alice") == team.wakes("bob") == 1
 
 
 def test_a_failed_wake_is_logged_once_not_recorded_and_tried_again_within_10_seconds(team, mailman):
@@ -183,7 +187,8 @@ def test_a_failed_wake_is_logged_once_not_recorded_and_tried_again_within_10_sec
     team.send("alice", "bob", "hi")
     mailman.open()
     mailman.pass_time(21)
-    assert mailman.said("could not wake bob: no pane has that name") == 1 and "notified_at" not in team.entry("bob")
+    assert mailman.said("could not wake bob: no pane has that name") == 1
+    assert "notified_at" not in team.entry("bob")
     team.agent("bob")
     mailman.pass_time(10)
     assert team.wakes("bob") == 1
@@ -194,7 +199,8 @@ def test_a_wake_that_cannot_be_recorded_is_still_given_once(team, mailman, bob):
     (team.store / "locks" / "recipients").unlink()
     (team.store / "locks" / "recipients").mkdir()
     mailman.open()
-    assert bob(1, mail=1) == bob(70, mail=1) == 1 and "not recorded" in team.warnings[0]
+    assert bob(1, mail=1) == bob(70, mail=1) == 1
+    assert "not recorded" in team.warnings[0]
 
 
 def test_unreadable_entries_make_everyone_stateless(team, mailman, bob):
@@ -203,11 +209,9 @@ def test_unreadable_entries_make_everyone_stateless(team, mailman, bob):
     os.mkfifo(team.store / entries.FILE)
     team.drop("bob", "hi")
     mailman.open()
-    assert (
-        bob(60) == 2
-        and sum("as if no agent had a status" in each for each in team.warnings) == 1
-        and entries.FILE in team.warnings[0]
-    )
+    assert bob(60) == 2
+    assert sum("as if no agent had a status" in each for each in team.warnings) == 1
+    assert entries.FILE in team.warnings[0]
 
 
 def test_an_unreadable_mailboxes_folder_is_logged_and_the_loop_goes_on(team, mailman, bob):
@@ -222,19 +226,23 @@ def test_an_unreadable_mailboxes_folder_is_logged_and_the_loop_goes_on(team, mai
 
 def test_wakes_can_be_turned_off_and_ignored_windows_get_none(team, mailman, bob):
     mailman.open(wake="off")
-    assert bob(1, mail=1) == 0 and mailman.said("the setting wake is off")
+    assert bob(1, mail=1) == 0
+    assert mailman.said("the setting wake is off")
     mailman.close()
     (team.repo / ".agentmailignore").write_text("bob\n")
     mailman.open()
-    assert bob(1) == 0 and mailman.said("listed in .agentmailignore")
+    assert bob(1) == 0
+    assert mailman.said("listed in .agentmailignore")
 
 
 def test_two_panes_with_one_name_are_never_guessed_between(team, mailman, bob):
     team.agent("bob", label="twin")
     mailman.open()
-    assert bob(1, mail=1) == team.wakes("twin") == 0 and mailman.said("2 panes have that name")
+    assert bob(1, mail=1) == team.wakes("twin") == 0
+    assert mailman.said("2 panes have that name")
     team.join("twin")
-    assert bob(1) == 0 and team.wakes("twin") == 1
+    assert bob(1) == 0
+    assert team.wakes("twin") == 1
 
 
 def test_a_pane_of_that_name_in_another_repository_is_not_ours(team, mailman):
@@ -242,7 +250,8 @@ def test_a_pane_of_that_name_in_another_repository_is_not_ours(team, mailman):
     team.agent("bob", cwd=other.parent)
     team.send("alice", "bob", "hi")
     mailman.open()
-    assert team.wakes("bob") == 0 and mailman.said("works in another repository")
+    assert team.wakes("bob") == 0
+    assert mailman.said("works in another repository")
 
 
 def test_a_pane_recorded_in_a_copied_store_is_not_trusted(team, mailman, bob):
@@ -250,7 +259,8 @@ def test_a_pane_recorded_in_a_copied_store_is_not_trusted(team, mailman, bob):
     team.send("bob", "victim", "hi")
     shutil.copytree(team.store.rename(team.root / "original"), team.store)
     mailman.open()
-    assert team.journal("alice", "keys") == [] and mailman.said("no pane has that name")
+    assert team.journal("alice", "keys") == []
+    assert mailman.said("no pane has that name")
 
 
 @pytest.mark.parametrize("name", ["1", "a:b", "api.v2", "%0", "Enter", "{last}"])
@@ -258,7 +268,8 @@ def test_a_name_is_never_a_tmux_target(team, mailman, name):
     team.agents("first", "second", name)
     team.send("alice", name, "hi")
     mailman.open()
-    assert team.wakes(name) == 1 and team.journal("first", "keys") == team.journal("second", "keys") == []
+    assert team.wakes(name) == 1
+    assert team.journal("first", "keys") == team.journal("second", "keys") == []
 
 
 def test_a_hung_tmux_delays_no_pane_of_another(team, mailman, bob, monkeypatch):

@@ -91,17 +91,20 @@ def test_the_official_client_on_the_oldest_and_the_newest_revision(team, revisio
             return await converse(session)
 
     asyncio.run(drive())
-    assert team.drain("alice") == ["hello 🚀" * 2] and not team.unread("bob")
+    assert team.drain("alice") == ["hello 🚀" * 2]
+    assert not team.unread("bob")
 
 
 def test_a_conversation_and_bad_calls(team):
     team.join("alice", "carol", "a,b")
     bob = Wire(team, "bob")
     sent = bob.call("send", recipient="alice,carol", message="old", urgent=True, expires="5m", replaces=None)
-    assert [each["to"] for each in sent["sent"]] == ["alice", "carol"] and "no mailman" in sent["note"]
+    assert [each["to"] for each in sent["sent"]] == ["alice", "carol"]
+    assert "no mailman" in sent["note"]
     assert bob.call("recall", id=sent["message_id"]) == {"state": "recalled"}
     assert bob.call("show", id=sent["sent"][1]["id"])["state"] == "unread"
-    assert "message_id" in bob.call("send", recipient="a,b", message="literal") and team.drain("a,b") == ["literal"]
+    assert "message_id" in bob.call("send", recipient="a,b", message="literal")
+    assert team.drain("a,b") == ["literal"]
     bob.begin("ask", recipient="alice", message="port?")
     question = team.ok("alice", "receive", "--wait", "--json").objects[0]["id"]
     assert bob.call("receive") == {"status": "No unread messages"}  # while the ask waits
@@ -128,7 +131,8 @@ def test_a_reply_to_a_cancelled_ask_is_ordinary_mail(team):
     bob.write(method="notifications/cancelled", params={"requestId": number})
     eventually(lambda: not [name for name in os.listdir(team.store / "locks") if name.startswith("ask-")])
     team.ok("alice", "reply", question, "80")
-    assert team.drain("bob") == ["80"] and team.finish(bob.server).code == 0
+    assert team.drain("bob") == ["80"]
+    assert team.finish(bob.server).code == 0
 
 
 @unix_only
@@ -140,4 +144,5 @@ def test_mail_that_the_client_was_not_sent_stays_unread(team):
     eventually(lambda: (team.store / "hops" / "bob").exists(), "the message is taken up")
     bob.server.stdin.close()
     bob.server.wait()
-    assert team.drain("bob") == ["hello"] and b"Traceback" not in bob.server.stderr.read()
+    assert team.drain("bob") == ["hello"]
+    assert b"Traceback" not in bob.server.stderr.read()

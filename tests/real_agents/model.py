@@ -19,6 +19,19 @@ class Mcp(NamedTuple):
     arguments: dict
 
 
+class Tool(NamedTuple):
+    """A call of one of the CLI's own tools."""
+
+    name: str
+    arguments: dict
+
+
+class Refusal(NamedTuple):
+    """An error from the API."""
+
+    status: int
+
+
 class Gate(threading.Event):
     """A step that keeps the turn going until the test sets it."""
 
@@ -57,7 +70,7 @@ class Claude:
             block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}
         else:
             shell = isinstance(step, Shell)
-            name = "Bash" if shell else f"mcp__agentmail__{step.tool}"
+            name = "Bash" if shell else step.name if isinstance(step, Tool) else f"mcp__agentmail__{step.tool}"
             block = {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": {}}
             arguments = {"command": step.command} if shell else step.arguments
             delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
@@ -88,6 +101,8 @@ class Codex:
         elif isinstance(step, Shell):
             asking = {"sandbox_permissions": "require_escalated", "justification": "Run it?"} if step.escalate else {}
             item = {"name": "exec_command", "arguments": json.dumps({"cmd": step.command} | asking)}
+        elif isinstance(step, Tool):
+            item = {"name": step.name, "arguments": json.dumps(step.arguments)}
         else:
             item = {"namespace": "mcp__agentmail", "name": step.tool, "arguments": json.dumps(step.arguments)}
         if not isinstance(step, str):
@@ -113,6 +128,8 @@ class Gemini:
             part = {"text": step}
         elif isinstance(step, Shell):
             part = {"functionCall": {"name": "run_shell_command", "args": {"command": step.command}}}
+        elif isinstance(step, Tool):
+            part = {"functionCall": {"name": step.name, "args": step.arguments}}
         else:
             part = {"functionCall": {"name": f"mcp_agentmail_{step.tool}", "args": step.arguments}}
         usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
@@ -165,9 +182,9 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def _reply(self, kind, content):
+    def _reply(self, kind, content, status=200):
         with suppress(OSError):  # an Esc hangs up
-            self.send_response(200)
+            self.send_response(status)
             self.send_header("Content-Type", kind)
             self.end_headers()
             self.wfile.write(content.encode())
@@ -185,6 +202,9 @@ class _Handler(BaseHTTPRequestHandler):
             spoken = max((place for place, turn in enumerate(turns) if api.spoke(turn)), default=-1)
             whole, fresh = ("\n".join(_strings(part)) for part in (turns, turns[spoken + 1 :]))
             step = self.server.answer(Call(api.name, whole, fresh))
+        if isinstance(step, Refusal):
+            error = {"type": "invalid_request_error", "code": step.status, "message": "Refused by the mock."}
+            return self._reply("application/json", json.dumps({"type": "error", "error": error}), step.status)
         events = api.events(step, next(self.server.numbers))
         named = [f"event: {event['type']}\n" if "type" in event else "" for event in events]
         stream = "".join(f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(named, events, strict=True))

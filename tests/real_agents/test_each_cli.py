@@ -2,7 +2,8 @@
 
 import pytest
 
-from agentmail.mail.onboarding import MAIL_HEADING, WAKE_LINE
+from agentmail.mail.onboarding import MAIL_HEADING
+from agentmail.wake import WAKE_LINE
 from tests.real_agents.model import Gate, Mcp, Shell
 from tests.real_agents.real_team import PATIENCE
 from tests.support.team import eventually
@@ -40,14 +41,12 @@ def test_an_idle_agent_gets_its_mail_once_in_the_first_call_after_the_wake(real_
     for words in ("plum-1", "plum-2"):  # before its first prompt, and after
         calls = len(real_team.model.calls)
         real_team.send("boss", "bob", words)
-        assert (
-            real_team.hears(words) is real_team.model.calls[calls]
-            and MAIL_HEADING in real_team.model.calls[calls].fresh
-        )
+        assert real_team.hears(words) is real_team.model.calls[calls]
+        assert MAIL_HEADING in real_team.model.calls[calls].fresh
         real_team.rests("bob")
-    assert (
-        times_heard(real_team, "bob", "plum-") == 2 and len(real_team.model.calls) == 3 and not real_team.unread("bob")
-    )
+    assert times_heard(real_team, "bob", "plum-") == 2
+    assert len(real_team.model.calls) == 3
+    assert not real_team.unread("bob")
     assert "You are **bob**" in real_team.model.calls[-1].whole
     typed, keyless = real_team.log().count("woke bob\n"), real_team.log().count("woke bob without keys")
     assert (typed, keyless) == {"claude": (0, 2), "codex": (1, 1), "gemini": (2, 0)}[cli]
@@ -59,16 +58,15 @@ def test_without_hooks_the_line_is_typed_and_never_over_a_person(real_team, cli)
     real_team.type("bob", "half a thought")
     real_team.send("boss", "bob", "plum-1")
     real_team.logs("holding the wake of bob: its input is not empty")
-    assert (
-        "half a thought" in real_team.screen("bob")
-        and WAKE_LINE not in real_team.screen("bob")
-        and not real_team.model.calls
-    )
+    assert "half a thought" in real_team.screen("bob")
+    assert WAKE_LINE not in real_team.screen("bob")
+    assert not real_team.model.calls
     real_team.model.on("half a thought", Shell("touch approved", escalate=True))
     real_team.on_pane("bob", "send-keys", "Enter")
     real_team.logs("holding the wake of bob: a dialog")
     real_team.sees("bob", "1. ")
-    assert not (real_team.repo / "approved").exists() and len(real_team.model.calls) == 1
+    assert not (real_team.repo / "approved").exists()
+    assert len(real_team.model.calls) == 1
     real_team.approve("bob", real_team.repo / "approved")
     real_team.hears(WAKE_LINE)
     assert not real_team.model.hearing("plum-1")
@@ -88,7 +86,8 @@ def test_mail_sent_during_a_turn_arrives_when_it_ends_and_urgent_mail_between_tw
     real_team.hears("plum-plain")
     news = [("plum-urgent" in call.fresh, "plum-plain" in call.fresh) for call in real_team.model.calls[calls:]]
     assert news == [(True, False), (False, False), (False, True)]
-    assert times_heard(real_team, "bob", "plum-") == 2 and "woke" not in real_team.log()
+    assert times_heard(real_team, "bob", "plum-") == 2
+    assert "woke" not in real_team.log()
 
 
 def test_a_draft_is_left_as_it_is_and_a_dialog_is_left_open(real_team, cli):
@@ -110,7 +109,8 @@ def test_a_draft_is_left_as_it_is_and_a_dialog_is_left_open(real_team, cli):
     calls = len(real_team.model.calls)
     real_team.send("boss", "bob", "plum-2", "--urgent")
     real_team.logs("not waking bob: its status is work")
-    assert "dialog" in real_team.reading("bob").reason and len(real_team.model.calls) == calls
+    assert "dialog" in real_team.reading("bob").reason
+    assert len(real_team.model.calls) == calls
     assert not (real_team.repo / "approved").exists()
     real_team.approve("bob", real_team.repo / "approved")
     real_team.hears("plum-2")

@@ -49,7 +49,8 @@ def test_an_endless_exchange_stops_at_the_limit_and_goes_on_after_resume(real_te
 
     real_team.send("boss", "api", "thanks, api")
     stops_after(6, 1)
-    assert real_team.model.hearing("wakes nobody") and "agentmail resume" in real_team.run(None, "doctor").out
+    assert real_team.model.hearing("loop breaker")
+    assert "agentmail resume" in real_team.run(None, "doctor").out
     real_team.ok(None, "resume")
     stops_after(12, 2)
 
@@ -76,9 +77,11 @@ def test_a_nested_claude_takes_none_of_its_parents_mail(real_team):
     real_team.model.on("delegate", Shell(nested))
     real_team.model.on("inner-2", Shell("agentmail receive --all; agentmail send boss from-inside"))
     real_team.say("bob", "delegate")
-    assert "delegate" in real_team.hears("plum-1").whole and len(real_team.model.hearing("plum-1")) == 1
+    assert "delegate" in real_team.hears("plum-1").whole
+    assert len(real_team.model.hearing("plum-1")) == 1
     assert real_team.ok("boss", "receive", "--json").objects[0]["from"] == "claude-2"
-    assert real_team.entry("claude-2") is None and real_team.entry("bob")["pane"]["id"] == real_team.panes["bob"]["id"]
+    assert real_team.entry("claude-2") is None
+    assert real_team.entry("bob")["pane"]["id"] == real_team.panes["bob"]["id"]
 
 
 def test_a_name_and_its_wakes_outlast_a_rename_and_a_clear(real_team):
@@ -90,7 +93,8 @@ def test_a_name_and_its_wakes_outlast_a_rename_and_a_clear(real_team):
     real_team.on_pane("bob", "send-keys", "Enter")
     eventually(lambda: real_team.entry("bob")["session"]["id"] != before, "a new session", PATIENCE)
     real_team.send("boss", "bob", "plum-1")
-    assert "You are **bob**" in real_team.hears("plum-1").whole and "hello bob" not in real_team.hears("plum-1").whole
+    assert "You are **bob**" in real_team.hears("plum-1").whole
+    assert "hello bob" not in real_team.hears("plum-1").whole
 
 
 def test_a_codex_that_has_quit_is_not_woken_in_its_daemon_and_its_successor_gets_the_mail(real_team):
@@ -104,3 +108,20 @@ def test_a_codex_that_has_quit_is_not_woken_in_its_daemon_and_its_successor_gets
     assert not real_team.model.hearing(WAKE_LINE)
     real_team.on_pane("bob", "send-keys", "codex", "Enter")
     assert "hello bob" not in real_team.hears("plum-1").whole
+
+
+@pytest.mark.parametrize("command", ["/new", "/clear"])
+def test_after_a_new_conversation_in_codexs_daemon_the_visible_one_gets_the_mail(real_team, command):
+    real_team.set_up()
+    real_team.agent("codex", "bob")
+    real_team.type("bob", command)
+    real_team.on_pane("bob", "send-keys", "Enter")
+    if command == "/new":
+        real_team.sees("bob", "Use current Git worktree")
+        real_team.on_pane("bob", "send-keys", "Enter")
+    eventually(lambda: real_team.entry("bob")["session"].get("paused"), "the change is noticed", PATIENCE)
+    real_team.model.on("plum-1", "I have the plum.")
+    real_team.send("boss", "bob", "plum-1")
+    assert "hello bob" not in real_team.hears("plum-1").whole
+    real_team.sees("bob", "I have the plum.")
+    real_team.rests("bob")

@@ -110,7 +110,8 @@ def test_urgent_mail_goes_first_and_expired_mail_never_arrives(network):
     a.reaches(a.send("alice", "bob@b", "last", "--create"), "delivered")
     assert b.drain("bob") == ["urgent", "plain", "last"]
     waited = a.run(None, "show", stale, "--wait")
-    assert waited.code == 1 and "it is expired" in waited.err
+    assert waited.code == 1
+    assert "it is expired" in waited.err
 
 
 def test_the_loop_count_grows_across_hosts_and_stops_the_wakes(network):

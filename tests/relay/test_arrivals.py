@@ -110,7 +110,8 @@ def test_a_crash_before_any_file_operation_shows_each_message_once_and_in_order(
 def test_a_broken_mailbox_holds_up_no_other_and_loses_nothing(team, store):
     (blocker := team.store / "mailboxes" / "bob").write_text("")
     (arrivals := Arrivals(store, "real_team")).accept("a", [line(1), line(2, to="carol@b")])
-    assert "mail for bob waits" in team.warnings[0] and list(arrivals.owed_receipts()) == []
+    assert "mail for bob waits" in team.warnings[0]
+    assert list(arrivals.owed_receipts()) == []
     assert team.drain("carol") == [2]
     blocker.unlink()
     arrivals.recover()
@@ -132,7 +133,8 @@ def test_a_receipt_counts_only_from_the_right_host_and_is_not_awaited_for_ever(t
     assert [box.stage for box in outbox.boxes(store)] == ["delivered"]
     clock.advance(GIVE_UP_AFTER + 3600)
     departures.tidy()
-    assert outbox.boxes(store) == [] and "no receipt has come" in team.warnings[-1]
+    assert outbox.boxes(store) == []
+    assert "no receipt has come" in team.warnings[-1]
 
 
 def test_rubbish_on_the_server_stops_no_mail(network):
@@ -152,7 +154,8 @@ def test_rubbish_on_the_server_stops_no_mail(network):
     assert b.next("bob")["payload"] == "still works"
     b.until(lambda: all(words in b.log for words in ("upgrade agentmail", "not a receipt", "x cannot be")), "it warns")
     b.sees("\x1b[2J@y")
-    assert "\x1b" not in b.ok("bob", "recipients").out and b.drain("bob") == []
+    assert "\x1b" not in b.ok("bob", "recipients").out
+    assert b.drain("bob") == []
     eventually(lambda: network.nats.holds() == 0)
 
 
@@ -170,7 +173,8 @@ VALUES = st.recursive(st.none() | st.booleans() | st.integers() | st.text(), lam
 def test_any_fields_are_either_refused_or_mail(fields):
     with suppress(BadMessage):
         envelope = wire.arriving(wire.item(line(**fields)), "a")
-        assert envelope["from"].endswith("@a") and envelope["to"].strip()
+        assert envelope["from"].endswith("@a")
+        assert envelope["to"].strip()
 
 
 @pytest.mark.parametrize("newcomer_holds", [False, True])

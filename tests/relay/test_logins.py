@@ -28,7 +28,8 @@ def crosses(network, first, second):
 def test_a_token_lets_in_and_reaches_no_log_store_or_process_list(network, team):
     url = network.server(f'authorization {{ token: "{SECRET}" }}').url
     wrong = network.host("c", relay=url.replace("//", f"//not-{SECRET}@"))
-    assert "refused the login" in probe(wrong).text and "AGENTMAIL_RELAY_TOKEN" in probe(wrong).remedy
+    assert "refused the login" in probe(wrong).text
+    assert "AGENTMAIL_RELAY_TOKEN" in probe(wrong).remedy
     assert "refused the login" in probe(network.host("d")).text
     assert probe(network.host("e", relay_token=SECRET)).ok
     wrong.start().fault("refused the login")
@@ -90,5 +91,6 @@ def test_tls_checks_the_server_and_shows_a_client_certificate(network, certifica
     assert not probe(network.host("c", relay=url, relay_ca=cert)).ok
     if sys.platform == "linux":  # where a variable can add to the system's authorities
         host = network.host("c", relay=url, relay_cert=cert, relay_key=key)
-        assert not probe(host).ok and host.findings(host.settings | {"SSL_CERT_FILE": str(cert)})[0].ok
+        assert not probe(host).ok
+        assert host.findings(host.settings | {"SSL_CERT_FILE": str(cert)})[0].ok
     assert "AGENTMAIL_RELAY_CA cannot be used" in probe(network.host("c", relay=url, relay_ca=key)).text

@@ -19,10 +19,12 @@ def test_with_the_server_down_mail_waits_in_the_outbox_and_everyone_is_told(netw
     second = a.send("alice", "bob@b", "two")
     assert a.shown(second)["where"] == "outbox"
     down, stuck = faults(a)
-    assert "cannot be reached" in down and "2 message(s) for the host b are stuck in the outbox" in stuck
+    assert "cannot be reached" in down
+    assert "2 message(s) for the host b are stuck in the outbox" in stuck
     assert "2 message(s) in the outbox" in a.ok(None, "top").out
     stopped = a.stop()
-    assert stopped.code == 1 and "2 message(s) are still in the outbox (2 for b), because the server" in stopped.err
+    assert stopped.code == 1
+    assert "2 message(s) are still in the outbox (2 for b), because the server" in stopped.err
     assert "no mailman runs" in a.run(None, "show", second, "--wait", "--timeout", "0").err
     assert "AGENTMAIL_TEAM=real_team" in faults(a)[0]
     assert "cannot be reached" in a.ok(None, "mailman", "--daemon", env=a.settings).err
@@ -90,7 +92,9 @@ def test_a_server_without_jetstream_is_explained(network):
     network.server(jetstream=False)
     a = network.host("a", "alice")
     missing, idle = faults(a, a.settings)
-    assert "no JetStream" in missing and "nats-server -js" in missing and "no mailman runs" in idle
+    assert "no JetStream" in missing
+    assert "nats-server -js" in missing
+    assert "no mailman runs" in idle
     a.start().fault("no JetStream")
 
 

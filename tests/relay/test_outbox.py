@@ -81,7 +81,8 @@ def test_an_address_is_checked_and_a_literal_name_stays_local(team):
     team.ok("alice", "send", "carol@A", "own host", "--create", env=RELAY)
     assert (team.drain("bob@b"), team.drain("carol")) == (["literal"], ["own host"])
     team.ok("alice", "reply", team.send("bob@b", "alice", "from here"), "answer", env=RELAY)
-    assert team.drain("bob@b") == ["answer"] and not (team.store / "relay").exists()
+    assert team.drain("bob@b") == ["answer"]
+    assert not (team.store / "relay").exists()
 
 
 def test_a_job_that_is_put_off_runs_after_that_time_and_not_before(store, clock):
@@ -91,7 +92,8 @@ def test_a_job_that_is_put_off_runs_after_that_time_and_not_before(store, clock)
     clock.advance(0.09)
     assert not agenda.take(OUTBOX)
     clock.advance(0.02)
-    assert agenda.take(OUTBOX) and not agenda.take(OUTBOX)
+    assert agenda.take(OUTBOX)
+    assert not agenda.take(OUTBOX)
 
 
 def test_a_running_sender_can_write_to_an_agent_as_soon_as_it_has_been_seen(team, store):

@@ -1,12 +1,15 @@
 """Where the relay's settings come from, and that nothing is paid without them."""
 
 import json
+import shutil
 
 import pytest
 
 from agentmail.errors import AgentmailError
 from agentmail.relay import diagnosis
 from agentmail.remote import relay_settings
+from agentmail.store import location
+from agentmail.store.store import Store
 from tests.support.team import eventually
 
 FILE = 'relay = "nats://one.invalid"\nrelay_token = "s3cret"\nrelay-ca = "ca.pem"\nHost = "Build.7"\n'
@@ -23,7 +26,8 @@ def test_the_users_file_is_read_and_the_team_is_named_after_the_project(store, c
     config.write_bytes(FILE.replace("\n", "\r\n").encode(encoding))
     found = relay_settings.load(store)
     assert (found.shown, found.team, found.host) == ("nats://one.invalid:4222", "repo", "build.7")
-    assert (found.token, found.ca) == ("s3cret", str(config.with_name("ca.pem"))) and "s3cret" not in repr(found)
+    assert (found.token, found.ca) == ("s3cret", str(config.with_name("ca.pem")))
+    assert "s3cret" not in repr(found)
 
 
 def test_the_environment_wins_and_another_server_never_gets_the_files_login(store, config, monkeypatch):
@@ -54,7 +58,8 @@ def test_a_bad_setting_is_named_without_its_secret(team, store, config, written,
     config.write_text(written)
     with pytest.raises(AgentmailError) as raised:
         relay_settings.load(store)
-    assert words in str(raised.value) and "s3cret" not in str(raised.value)
+    assert words in str(raised.value)
+    assert "s3cret" not in str(raised.value)
     assert [(each.ok, each.text) for each in diagnosis.findings(store)] == [(False, str(raised.value))]
     team.send("alice", "bob", "local mail needs no relay")
 
@@ -64,7 +69,8 @@ def test_a_repository_cannot_set_a_relay(team, store, monkeypatch):
     planted.write_text(FILE)
     (team.store / "config.toml").write_text(FILE)
     monkeypatch.setenv("XDG_CONFIG_HOME", ".")
-    assert relay_settings.load(store) is None and diagnosis.findings(store) == []
+    assert relay_settings.load(store) is None
+    assert diagnosis.findings(store) == []
     team.finish(team.start(None, "mailman")).refused("'relay' is not a setting")
 
 
@@ -87,3 +93,20 @@ def test_with_no_relay_nothing_opens_a_socket_or_loads_the_client(team):
     for ran in [*(team.finish(team.python("alice", OBSERVE, *words)) for words in commands), team.finish(mailman)]:
         assert (ran.code, json.loads(ran.err)) == (0, [])
     assert not (team.store / "relay").exists()
+
+
+def test_two_clones_of_one_name_get_different_host_names_and_keep_them(team, monkeypatch):
+    monkeypatch.setenv("AGENTMAIL_RELAY", "nats://127.0.0.1:1")
+    clones = [
+        Store(location.named_store(str(team.root / each), location.Location("", ("app",))), print) for each in "ab"
+    ]
+    hosts = []
+    for clone in clones:
+        clone.make()
+        settings = relay_settings.load(clone)
+        relay_settings.keep_host(clone, settings)
+        hosts.append(settings.host)
+    assert hosts[1].startswith(f"{hosts[0]}-")
+    assert [relay_settings.load(clone).host for clone in clones] == hosts
+    shutil.rmtree(clones[0].root)
+    assert relay_settings.load(clones[1]).host == hosts[1]

@@ -65,12 +65,14 @@ def _recalled(team, ran):
 
 def _status_set(team, ran):
     assert team.entry("bob")["status"] in (("ready",) if ran.code == 0 else ("ready", "work"))
-    assert team.entry("carol")["status"] == "offline" and team.drain("bob") == ["old"]
+    assert team.entry("carol")["status"] == "offline"
+    assert team.drain("bob") == ["old"]
 
 
 def _cleaned(team, ran):
     team.ok(None, "cleanup", "--delivered-hours", 0)
-    assert _archived(team) == [] and team.drain("bob") == ["old"]
+    assert _archived(team) == []
+    assert team.drain("bob") == ["old"]
 
 
 def _go_store(team):
@@ -81,7 +83,8 @@ def _go_store(team):
 
 
 def _imported(team, ran):
-    assert team.drain("bob") == ["1", "2"] and _archived(team) == ["2", "1", "0"]
+    assert team.drain("bob") == ["1", "2"]
+    assert _archived(team) == ["2", "1", "0"]
     assert [len(copy.read_text().splitlines()) for copy in (team.store / "imported" / "bob").iterdir()] == [3]
 
 
@@ -101,8 +104,10 @@ def judge(team, scenario, ran, *, killed):
     """A failure is one clear line, the store opens, and the scenario's own rule holds."""
     if not killed:
         errors = [line for line in ran.err.splitlines() if not line.startswith(("warning: ", "note: "))]
-        assert len(errors) == (ran.code != 0) and "a fault in agentmail" not in ran.err, ran
-        assert ran.code in (0, 1) and all(line.startswith("error: ") for line in errors), ran
+        assert len(errors) == (ran.code != 0), ran
+        assert "a fault in agentmail" not in ran.err, ran
+        assert ran.code in (0, 1), ran
+        assert all(line.startswith("error: ") for line in errors), ran
     scenario.check(team, ran)
     team.send("alice", "dave", "still works")
     assert team.drain("dave") == ["still works"]

@@ -1,6 +1,5 @@
 """Whatever they are given, our parsers give a value or one of our errors."""
 
-import contextlib
 import io
 import json
 import math
@@ -12,6 +11,7 @@ from agentmail import durations, text
 from agentmail.cli import arguments, batch
 from agentmail.errors import AgentmailError
 from agentmail.mail import display
+from agentmail.mail.roster import Target
 from agentmail.mail.sending import Draft
 from agentmail.store import entries, go_import, message
 from agentmail.terminals.base import Screen
@@ -58,16 +58,25 @@ go_lines = objects("message", "id from to read_flag created_at")
 
 def runs_cleanly(team, who, *argv, stdin=b""):
     ran = team.run(who, *argv, stdin=stdin)
-    assert ran.code == 0 and "\x1b" not in ran.out + ran.err, ran
+    assert ran.code == 0, ran
+    assert "\x1b" not in ran.out + ran.err, ran
     return ran
 
 
 @given(damaged(envelopes))
 def test_an_envelope_parses_to_something_that_can_be_stored_and_shown_again(data):
-    with contextlib.suppress(AgentmailError):
+    try:
         envelope = message.parse(data, "bob", "1-1.json")
-        assert message.parse(message.dump(envelope), "bob", "1-1.json") == json.loads(text.json_line(envelope))
-        assert "\x1b" not in display.quoted(envelope)
+    except AgentmailError:
+        return
+    assert message.parse(message.dump(envelope), "bob", "1-1.json") == json.loads(text.json_line(envelope))
+    assert "\x1b" not in display.quoted(envelope)
+
+
+@given(st.text(min_size=1).filter(str.strip), st.booleans())
+def test_a_sound_envelope_is_never_refused(payload, urgent):
+    envelope = message.compose("alice", "bob", payload, 1e9) | ({"urgent": True} if urgent else {})
+    assert message.parse(message.dump(envelope), "bob", f"1-1-1-{envelope['id']}.json") == envelope
 
 
 @one_store
@@ -106,21 +115,38 @@ def test_a_good_go_line_survives_any_lines_before_it(data):
 def test_any_go_file_is_imported_or_reported_and_kept(team, store, data):
     (old := team.store / "mailboxes" / "bob.jsonl").write_bytes(data)
     runs_cleanly(team, "bob", "receive", "--all")
-    assert old.read_bytes() == b"" and team.unread("bob") == []
+    assert old.read_bytes() == b""
+    assert team.unread("bob") == []
     assert not data or data in [copy.read_bytes() for copy in (team.store / "imported" / "bob").iterdir()]
 
 
 @given(damaged(objects("to payload", "urgent expires key replaces reply_to create")))
-def test_a_batch_line_is_a_letter_or_refused(data):
-    with contextlib.suppress(AgentmailError):
+def test_a_batch_line_is_a_draft_or_refused(data):
+    try:
         draft = batch.parse(data.decode("utf-8", "surrogateescape"), Draft([], None))
-        assert draft.to or draft.reply_to
+    except AgentmailError:
+        return
+    assert draft.to or draft.reply_to
+
+
+@given(st.text("abc", min_size=1), st.text() | st.integers(-(2**53), 2**53), st.booleans(), st.integers(1, 10**6))
+def test_a_sound_batch_line_is_never_refused(to, payload, urgent, expires):
+    line = json.dumps({"to": to, "payload": payload, "urgent": urgent, "expires": expires})
+    assert batch.parse(line, Draft([], None)) == Draft([Target(to)], payload, urgent=urgent, expires=expires)
 
 
 @given(st.text("0123456789.smhde-+ ٣", max_size=12))
 def test_a_duration_is_finite_or_refused(written):
-    with contextlib.suppress(AgentmailError):
-        assert 0 <= durations.seconds(written, "x") < math.inf
+    try:
+        seconds = durations.seconds(written, "x")
+    except AgentmailError:
+        return
+    assert 0 <= seconds < math.inf
+
+
+@given(st.integers(0, 30_000), st.sampled_from([("", 1), ("s", 1), (" M", 60), ("h", 3600), ("d", 86400)]))
+def test_a_sound_duration_is_never_refused(number, unit):
+    assert durations.seconds(f"{number}{unit[0]}", "x") == number * unit[1]
 
 
 @given(st.lists(st.sampled_from(["-m", "-r", "--", "-", "--json", "a b", "-x y", ""]) | letters, max_size=5))
@@ -179,6 +205,8 @@ def test_no_hook_input_blocks_an_agent_or_loses_its_mail(team, store, cli, data)
     sent = team.send("alice", "bob", "hi")
     with store.lock("mailman"):  # so that none is started
         ran = team.run("bob", "hook", cli, stdin=data)
-    assert ran.code in (0, 1) and "a fault in agentmail" not in ran.err and len(ran.objects) <= 1, ran
+    assert ran.code in (0, 1), ran
+    assert "a fault in agentmail" not in ran.err, ran
+    assert len(ran.objects) <= 1, ran
     assert bool(team.unread("bob")) != (sent in ran.out)
     team.drain("bob")

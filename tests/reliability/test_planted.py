@@ -81,9 +81,11 @@ def test_nothing_planted_makes_a_command_hang_crash_or_write_outside_the_store(t
                 os.utime(team.store / bait, (1, 1))
         for who, argv in COMMANDS:
             ran = team.run(who, *argv)
-            assert ran.code in (0, 1, 4) and "a fault in agentmail" not in ran.err, (place, argv, ran)
+            assert ran.code in (0, 1, 4), (place, argv, ran)
+            assert "a fault in agentmail" not in ran.err, (place, argv, ran)
             assert "not mail" not in ran.out + ran.err, (place, argv, ran)
-        assert team.snapshot(team.home) == before and (team.home / "precious").stat().st_mtime == 1, place
+        assert team.snapshot(team.home) == before, place
+        assert (team.home / "precious").stat().st_mtime == 1, place
         (team.repo / ".agentmailignore").unlink(missing_ok=True)
         shutil.rmtree(team.store)
 
@@ -98,7 +100,8 @@ def test_a_planted_entry_cannot_aim_a_wake_even_with_the_right_pane(team, clock)
     (mailman := SteppedMailman(team, clock)).open()
     mailman.pass_time(10)
     mailman.close()
-    assert team.journal("victim", "keys") == [] and mailman.said("could not wake") == 2
+    assert team.journal("victim", "keys") == []
+    assert mailman.said("could not wake") == 2
 
 
 def hook(team, event, **options):
@@ -131,7 +134,8 @@ def test_committed_mail_reaches_no_hook_and_wakes_nobody(team, clock, arrives_by
     if mailman.daemon:
         mailman.pass_time(5)
         mailman.close()
-        assert team.journal("bob", "keys") == [] and "git tracks" in team.warnings[0]
+        assert team.journal("bob", "keys") == []
+        assert "git tracks" in team.warnings[0]
 
 
 @linux_only
@@ -144,4 +148,6 @@ def test_input_over_the_limit_is_refused_within_300_mib(team, argv, source):
     team.join("bob")
     capped = ["sh", "-c", f'{source} | (ulimit -v 300000 && exec "$@")', "sh"]
     ran = team.finish(team.start("alice", "send", *argv, before=capped, stdin=subprocess.DEVNULL))
-    assert ran.code == 1 and "over 1 MiB" in ran.out + ran.err and team.unread("bob") == []
+    assert ran.code == 1
+    assert "over 1 MiB" in ran.out + ran.err
+    assert team.unread("bob") == []

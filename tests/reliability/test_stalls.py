@@ -40,7 +40,8 @@ def test_after_a_suspend_there_is_one_check_and_one_reminder_and_no_burst(team, 
     checks = len(mailman.checks)
     clock.advance(8 * 3600)
     mailman.pass_time(59)
-    assert team.wakes("bob") == 2 and len(mailman.checks) == checks + 1
+    assert team.wakes("bob") == 2
+    assert len(mailman.checks) == checks + 1
 
 
 def test_a_suspended_mailman_stalls_no_mail_and_catches_up(team):
@@ -82,4 +83,5 @@ def test_a_restarted_tmux_gets_its_wakes_and_a_stranger_with_the_old_pane_id_get
     team.agents("first", "stranger", "bob")
     assert team.panes["stranger"]["id"] == old["id"]
     mailman.pass_time(10)
-    assert team.wakes("bob") == 1 and team.journal("stranger", "keys") == []
+    assert team.wakes("bob") == 1
+    assert team.journal("stranger", "keys") == []

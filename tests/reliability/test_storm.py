@@ -11,7 +11,8 @@ def weather(team, messages, kills, seed):
     command = [sys.executable, "-P", Path(__file__).with_name("storm.py")]
     env = {"COVERAGE_PROCESS_CONFIG": "", "TMUX": team.panes["solo"]["TMUX"]}
     out, err = (child := team.start(None, messages, kills, seed, command=command, env=env)).communicate()
-    assert child.returncode == 0 and not err, err.decode()
+    assert child.returncode == 0, err.decode()
+    assert not err, err.decode()
     counts = json.loads(out)
     assert (counts["sent"], counts["kills"]) == (messages, kills)
     assert counts["lost"] == counts["repeated otherwise"] == counts["out of order with one reader"] == 0, counts

@@ -101,13 +101,16 @@ def test_it_keeps_all_else_changes_nothing_the_second_time_and_is_removed_to_the
     before, old = settings(team), list(map(parsed, paths))
     set_up(team)
     for path, was in zip(paths, old, strict=True):
-        assert holds(was, parsed(path)) and "agentmail" in json.dumps(parsed(path))
+        assert holds(was, parsed(path))
+        assert "agentmail" in json.dumps(parsed(path))
         if form != "UTF-16":
             comments = re.findall(rb"(?://|#|/\*) [a-z ]+", before[path])
-            assert comments and all(comment in path.read_bytes() for comment in comments)
+            assert comments
+            assert all(comment in path.read_bytes() for comment in comments)
         assert form != "CRLF" or not re.search(rb"[^\r]\n", path.read_bytes())
     after = settings(team)
-    assert {each["action"] for each in set_up(team, "--json").objects} == {"unchanged"} and settings(team) == after
+    assert {each["action"] for each in set_up(team, "--json").objects} == {"unchanged"}
+    assert settings(team) == after
     if originals == "lost":
         shutil.rmtree(team.home / ".local")
     team.ok(None, "setup", "--remove")
@@ -149,9 +152,12 @@ def test_a_link_into_a_dotfiles_folder_stays_a_link_and_the_file_keeps_its_mode(
     (link := team.home / ".claude" / "settings.json").parent.mkdir()
     link.symlink_to(real)
     set_up(team)
-    assert link.is_symlink() and "hooks" in parsed(real) and real.stat().st_mode & 0o777 == 0o640
+    assert link.is_symlink()
+    assert "hooks" in parsed(real)
+    assert real.stat().st_mode & 0o777 == 0o640
     team.ok(None, "setup", "--remove")
-    assert link.is_symlink() and real.read_bytes() == b'{"theme": "dark"}'
+    assert link.is_symlink()
+    assert real.read_bytes() == b'{"theme": "dark"}'
 
 
 @unix_only
@@ -190,7 +196,8 @@ def test_every_way_to_write_a_toml_table_is_kept(team, config):
     old["mcp_servers"].get("agentmail", {}).pop("command", None)
     old["mcp_servers"].get("agentmail", {}).pop("args", None)
     set_up(team)
-    assert holds(old, parsed(path)) and parsed(path)["mcp_servers"]["agentmail"]["command"] == sys.executable
+    assert holds(old, parsed(path))
+    assert parsed(path)["mcp_servers"]["agentmail"]["command"] == sys.executable
 
 
 @pytest.mark.parametrize(
@@ -205,13 +212,17 @@ def test_every_way_to_write_a_toml_table_is_kept(team, config):
 def test_a_file_that_cannot_be_parsed_is_left_alone_and_named(team, name, content):
     path = write(team, name, content)
     ran = team.run(None, "setup", "claude", "codex", "gemini")
-    assert ran.code == 1 and ran.err.count("error: ") == 1 and str(path) in ran.err and path.read_bytes() == content
+    assert ran.code == 1
+    assert ran.err.count("error: ") == 1
+    assert str(path) in ran.err
+    assert path.read_bytes() == content
     assert (team.home / ".claude" / "settings.json").exists()
 
 
 def test_a_dry_run_changes_nothing(team):
     assert "would create" in set_up(team, "--dry-run").out
-    assert not team.store.exists() and not team.snapshot(team.home)
+    assert not team.store.exists()
+    assert not team.snapshot(team.home)
 
 
 @unix_only
@@ -222,7 +233,9 @@ def test_it_finds_the_installed_clis_or_says_that_there_are_none(team):
     program(team, "codex")
     elsewhere = {"CODEX_HOME": str(team.root / "codex home")}
     ran = team.ok(None, "setup", env=path | elsewhere)
-    assert "trust them" in ran.out and "Claude" not in ran.out and "not on PATH" in ran.err
+    assert "trust them" in ran.out
+    assert "Claude" not in ran.out
+    assert "not on PATH" in ran.err
     assert (team.root / "codex home" / "hooks.json").exists()
 
 
@@ -232,17 +245,21 @@ def test_project_settings_hold_no_path_of_ours_and_follow_no_link_out(team):
     path = {"PATH": f"{team.root / 'bin'}:{os.environ['PATH']}"}
     set_up(team, "--project", env=path, cwd=team.repo / "sub")
     assert parsed(team.repo / ".mcp.json")["mcpServers"]["agentmail"] == {"command": "agentmail", "args": ["mcp"]}
-    assert (team.repo / ".gemini/skills/agentmail/SKILL.md").exists() and not settings(team)
+    assert (team.repo / ".gemini/skills/agentmail/SKILL.md").exists()
+    assert not settings(team)
     team.ok(None, "setup", "--remove", "--project", env=path)
     assert sorted(each.name for each in team.repo.iterdir()) == [".agentmail", ".git", "sub"]
     (team.repo / ".claude").symlink_to(team.home)
-    assert "leads out of the repository" in team.run(None, "setup", "claude", "--project").err and not settings(team)
+    assert "leads out of the repository" in team.run(None, "setup", "claude", "--project").err
+    assert not settings(team)
 
 
 def test_the_skill_is_short_and_its_examples_are_the_commands_own(team):
     set_up(team)
     skill = (team.home / ".claude/skills/agentmail/SKILL.md").read_text()
-    assert skill.startswith("---\nname: agentmail\n") and len(skill) < 4000 and "`--urgent`" in skill
+    assert skill.startswith("---\nname: agentmail\n")
+    assert len(skill) < 4000
+    assert "`--urgent`" in skill
     examples = re.findall(r"(?m)^    (.*agentmail (\w+).*)$", skill)
     assert {command for _, command in examples} >= {"send", "receive", "reply", "ask"}
     assert all(line in team.ok(None, command, "--help").out for line, command in examples)

@@ -37,7 +37,8 @@ def test_a_damaged_line_costs_that_line_alone_and_unknown_fields_are_kept(team, 
     (team.store / "recipients.jsonl").write_bytes("\r\n".join(lines).encode(encoding))
     assert "2 damaged line(s)" in team.ok("a", "recipients").err
     assert "2 damaged line(s)" in team.ok("a", "status", "work").err
-    assert team.entry("a")["mine"] == [1] and team.entry("c") == {"recipient": "c"}
+    assert team.entry("a")["mine"] == [1]
+    assert team.entry("c") == {"recipient": "c"}
     assert (team.store / "quarantine" / "recipients.jsonl").read_text().splitlines() == [lines[1], "[]"]
 
 

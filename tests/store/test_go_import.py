@@ -88,7 +88,8 @@ def test_a_line_that_the_old_binary_appends_under_its_lock_is_imported(team):
 def test_a_damaged_line_is_reported_and_costs_no_other(team):
     old_mailbox(team, line("AAAAAAAA", "one") + '{"id":"cut short' + line("BBBBBBBB", "two") + "\n[]\n")
     ran = team.ok("bob", "receive", "--all", "--json")
-    assert [each["payload"] for each in ran.objects] == ["one", "two"] and "2 damaged line(s)" in ran.err
+    assert [each["payload"] for each in ran.objects] == ["one", "two"]
+    assert "2 damaged line(s)" in ran.err
 
 
 def test_lines_with_a_repeated_or_missing_id_are_all_mail(team):

@@ -23,7 +23,8 @@ def deliver(store, payload, sender="alice", **fields):
 def test_a_message_is_one_json_file_with_a_sortable_name(team):
     sent = team.send("alice", "bob", "hi")
     (path,) = team.unread("bob")
-    assert re.fullmatch(r"\d{13}-\d+-.+\.json", path.name) and re.fullmatch(r"[0-9A-Za-z]{8}", sent)
+    assert re.fullmatch(r"\d{13}-\d+-.+\.json", path.name)
+    assert re.fullmatch(r"[0-9A-Za-z]{8}", sent)
     stored = json.loads(path.read_bytes())
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", stored.pop("timestamp"))
     assert stored == {"id": sent, "from": "alice", "to": "bob", "payload": "hi"}
@@ -97,7 +98,8 @@ def test_a_disk_without_hard_links_still_carries_mail(team, monkeypatch):
     monkeypatch.setattr(os, "link", refuse)
     team.send("alice", "bob", "moved")
     assert team.drain("bob") == ["moved"]
-    assert team.unread("bob") == [] and len(list(archive.newest_first(team.open_store()))) == 1
+    assert team.unread("bob") == []
+    assert len(list(archive.newest_first(team.open_store()))) == 1
 
 
 def test_a_listing_that_missed_an_earlier_file_does_not_reorder_mail(store, monkeypatch):
@@ -128,7 +130,8 @@ def test_a_dropped_file_is_mail_with_an_id_from_its_mailbox_and_name(team):
     for folder in ("bob", "carol"):
         team.drop(folder, {"step": 1}, 1730000000000)
     peeked = team.ok("bob", "receive", "--peek", "--json").objects
-    assert team.ok("bob", "receive", "--json").objects == peeked and message.is_id(peeked[0]["id"])
+    assert team.ok("bob", "receive", "--json").objects == peeked
+    assert message.is_id(peeked[0]["id"])
     assert team.ok("carol", "receive", "--json").objects[0]["id"] != peeked[0]["id"]
 
 
@@ -187,10 +190,12 @@ def test_a_file_that_stays_unreadable_for_60_seconds_goes_to_quarantine(team, st
     (path := team.drop("bob", "x")).write_bytes(content)
     os.utime(path, (clock.time(), clock.time()))
     clock.advance(59.9)
-    assert Mailbox(store, "bob").load(path.name) is None and path.exists()
+    assert Mailbox(store, "bob").load(path.name) is None
+    assert path.exists()
     assert "passing over" in team.warnings.pop()
     clock.advance(0.2)
-    assert Mailbox(store, "bob").load(path.name) is None and not path.exists()
+    assert Mailbox(store, "bob").load(path.name) is None
+    assert not path.exists()
     assert (kept := team.store / "quarantine" / "bob" / path.name).read_bytes() == content
     assert str(kept) in team.warnings[0]
 
@@ -208,7 +213,8 @@ def test_what_is_no_plain_small_file_is_never_read(team, plant):
             huge.truncate(2**33)
     os.utime(odd, (time.time() - 61,) * 2, follow_symlinks=False)
     ran = team.ok("bob", "receive", "--all", "--json")
-    assert [each["payload"] for each in ran.objects] == ["real"] and "quarantine" in ran.err
+    assert [each["payload"] for each in ran.objects] == ["real"]
+    assert "quarantine" in ran.err
 
 
 def test_a_store_of_format_1_opens_whole(team):

@@ -24,7 +24,8 @@ def test_other_names_are_escaped(name, key):
 @given(st.text(min_size=1, max_size=400))
 def test_any_name_is_one_safe_folder_whatever_its_case_or_form(name):
     key = names.key(name)
-    assert re.fullmatch(r"[a-z0-9_%A-F~-]{1,240}", key) and names.is_key(key)
+    assert re.fullmatch(r"[a-z0-9_%A-F~-]{1,240}", key)
+    assert names.is_key(key)
     assert (
         key == names.key(unicodedata.normalize("NFD", name)) == names.key(unicodedata.normalize("NFD", name).casefold())
     )

@@ -7,8 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from agentmail import clis
-from tests.support.team import COMMAND, Ran, eventually
+from tests.support.team import COMMAND, FIXTURES, Ran, eventually
 
 _numbers = itertools.count()
 
@@ -20,6 +19,18 @@ def program(team, name):
         path.write_text(f"#!{sys.executable} -IS\n{Path(__file__).with_name('runner.py').read_text()}")
         path.chmod(0o755)
     return str(path)
+
+
+def recorded(cli, label, **fields):
+    """An event as the real CLI sent it, with other values. A field that the CLI does not send is refused."""
+    events = json.loads((FIXTURES / "events" / f"{cli}.json").read_text("utf-8"))
+    if label == "end":
+        event = events.get("end", events["start"] | {"hook_event_name": "SessionEnd"})
+        event = event | {"reason": "exit"} if "hook_event_name" in event else event
+    else:
+        event = events[label]
+    assert fields.keys() <= event.keys(), f"{cli} does not send all of {list(fields)}"
+    return event | fields
 
 
 class Cli:
@@ -50,14 +61,14 @@ class Cli:
     def run(self, *arguments, env=None):
         return self.begin([*COMMAND, *arguments], env=env)()
 
-    def event(self, moment, **fields):
-        name = next(name for name, each in clis.named(self.name).events.items() if each.value == moment)
-        return json.dumps({"session_id": self.session, "cwd": str(self.cwd), "hook_event_name": name} | fields)
+    def event(self, label, **fields):
+        return json.dumps(recorded(self.name, label, **{"session_id": self.session, "cwd": str(self.cwd)} | fields))
 
     def hook(self, moment, **fields):
         """The hook's answer. It runs under a shell that stays, as Claude Code's do."""
         ran = self.begin(["sh", "-c", '"$@"; exit', "sh", *COMMAND, "hook", self.name], self.event(moment, **fields))()
-        assert (ran.code, ran.err) == (0, ""), ran
+        complaints = [line for line in ran.err.splitlines() if "getcwd" not in line]  # the shell's, of a removed folder
+        assert (ran.code, complaints) == (0, []), ran
         return json.loads(ran.out or "{}")
 
     def context(self, moment, **fields):

@@ -43,7 +43,8 @@ class NatsServer:
         self.process = subprocess.Popen([program(), "-c", self.folder / "server.conf", "-l", log])
         deadline = time.monotonic() + 60
         while "Listening for client connections" not in log.read_text():
-            assert self.process.poll() is None and time.monotonic() < deadline, log.read_text()
+            assert self.process.poll() is None, log.read_text()
+            assert time.monotonic() < deadline, log.read_text()
             time.sleep(0.01)
         return self
 

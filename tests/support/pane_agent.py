@@ -18,7 +18,7 @@ PANE_PROGRAM = [
 class PaneAgent:
     def __init__(self, team, label, *, through=()):
         """`through` is the start of the command, such as a shell that stays open."""
-        self.team, self.folder, self._asked = team, team.root / f"pane_agent-{label}", 0
+        self.team, self.folder, self._asked = team, team.root / f"agent-{label}", 0
         self.folder.mkdir()
         command = [*through, *PANE_PROGRAM, str(self.folder)]
         if sys.platform == "win32":
@@ -27,16 +27,16 @@ class PaneAgent:
             self.process = subprocess.Popen(command, cwd=team.repo, env=env, creationflags=hidden)
             team.children.append(self.process)
         else:
-            team.window(f"pane_agent-{label}", command)
+            team.window(f"agent-{label}", command)
         eventually((self.folder / "started").exists, f"{label} starts")
 
     def ask(self, action, *arguments):
-        """Have the pane_program do something, and give its answer."""
+        """Have its program do something, and give its answer."""
         self._asked += 1
         (staged := self.folder / "staged").write_text(json.dumps([action, *arguments]))
         staged.rename(self.folder / f"{self._asked}.request")
         answer = self.folder / f"{self._asked}.answer"
-        eventually(answer.exists, f"the pane_program answers {action}", 90)
+        eventually(answer.exists, f"its program answers {action}", 90)
         return json.loads(answer.read_text())
 
     def run(self, *arguments, stdin="", env=None, hidden=True):

@@ -81,7 +81,8 @@ class Ran(NamedTuple):
     def refused(self, *words, code=1):
         """Assert one error line that holds these words."""
         assert (self.code, self.out) == (code, ""), self
-        assert self.err.startswith("error: ") and self.err.count("\n") == 1, self.err
+        assert self.err.startswith("error: "), self.err
+        assert self.err.count("\n") == 1, self.err
         assert all(word in self.err for word in words), self.err
 
 

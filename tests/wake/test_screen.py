@@ -48,7 +48,8 @@ def test_a_blank_row_or_a_bare_prompt_is_typed_at(picture):
 )
 def test_anything_else_is_held_with_a_reason(picture):
     reading = read(screen(picture))
-    assert reading.verdict is Verdict.HOLD and reading.reason
+    assert reading.verdict is Verdict.HOLD
+    assert reading.reason
 
 
 def test_our_line_is_submitted_only_while_it_is_in_the_input():
@@ -65,7 +66,8 @@ def test_programs_for_people_get_a_notice(command):
 def test_every_captured_screen_is_read_rightly(name):
     seen, verdict = captured(name)
     reading = read(seen)
-    assert reading.verdict is verdict and bool(reading.reason) == (verdict in (Verdict.HOLD, Verdict.NOTICE))
+    assert reading.verdict is verdict
+    assert bool(reading.reason) == (verdict in (Verdict.HOLD, Verdict.NOTICE))
 
 
 @pytest.mark.parametrize("name", [name for name in CAPTURES if "exited" not in name])

@@ -48,7 +48,7 @@ def run(
         raise AgentmailError(f"{unknown[0]!r} is not a CLI that can be set up; give one of {', '.join(clis.MODULES)}")
     wanted = dict.fromkeys(name.lower() for name in names or (clis.MODULES if remove else ()))
     if not (chosen := list(map(clis.named, wanted)) or setting_up.installed()):
-        raise AgentmailError(f"none of {', '.join(clis.MODULES)} is on PATH; name one, as in `agentmail setup claude`")
+        raise AgentmailError(f"none of {', '.join(clis.MODULES)} is on PATH; name one: `agentmail setup NAME`")
     store, failed, advice = output.store(location.here()), False, []
     if not (remove or dry_run):
         intake.prepare(store)

@@ -121,7 +121,8 @@ class Console(Terminal):
 
         pid = int(self._open_pane().id)
         visitor = self._visitor = self._visitor or process.assistant([VISIT_CONSOLE])
-        assert visitor.stdin and visitor.stdout
+        assert visitor.stdin
+        assert visitor.stdout
         (patience := threading.Timer(TIMEOUT, visitor.kill)).start()
         try:
             visitor.stdin.write(json.dumps([pid, action, line]).encode() + b"\n")
