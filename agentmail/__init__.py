@@ -1,6 +1,6 @@
 """Mailboxes for coding agents, and a mailman that wakes them. Only what this file exports is public."""
 
-from agentmail.errors import Aborted, AgentmailError, BadMessage, NoName, RecipientNotFound, TimedOut
+from agentmail.errors import Aborted, AgentmailError, BadMessage, NoName, RecipientNotFound, Reserved, TimedOut
 from agentmail.version import __version__
 
 __all__ = [
@@ -11,6 +11,7 @@ __all__ = [
     "Message",
     "NoName",
     "RecipientNotFound",
+    "Reserved",
     "TimedOut",
     "__version__",
 ]

@@ -9,6 +9,7 @@ from typing import Any, overload
 
 from agentmail import terminals
 from agentmail.errors import AgentmailError, TimedOut, explain
+from agentmail.guard import reserving
 from agentmail.identity import stores
 from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
@@ -151,6 +152,35 @@ class Agent:
             tracking.recall(self._store, self._sender.caller, _id(message))
             return True
         return False
+
+    @contextmanager
+    def reserve(
+        self,
+        *patterns: str | os.PathLike[str],
+        reason: str = "",
+        duration: float | None = None,
+        timeout: float | None = 0,
+    ) -> Iterator[list[dict[str, Any]]]:
+        """Hold these paths or globs for a block, and for `duration` at most, which is an hour unless given.
+
+        Raises Reserved if another agent has some of them. With a `timeout` it waits, and raises TimedOut; None waits
+        for ever. Patterns start at the current folder, or at the project's root if that folder is outside it.
+        """
+        with _our_errors():
+            written = [os.fspath(each) for each in patterns]
+            folder = reserving.anchor(self._store)
+            request = reserving.Request(self._store, self._sender.caller, written, folder, duration, reason)
+            granted = request.take(wait=timeout != 0, timeout=timeout)
+        try:
+            yield granted
+        finally:
+            with _our_errors():
+                request.give_back()
+
+    def reservations(self) -> list[dict[str, Any]]:
+        """Every agent's reservations, as `agentmail reservations --json` gives them."""
+        with _our_errors():
+            return reserving.listing(self._store)
 
     def receive(self, timeout: float | None = 0) -> Message | None:
         """The next message, marked read, or None after `timeout`. None waits for ever. A wait raises Aborted."""

@@ -17,6 +17,10 @@ class RecipientNotFound(AgentmailError):
     """Nobody of that name can be written to."""
 
 
+class Reserved(AgentmailError):
+    """Another agent has reserved some of those files."""
+
+
 class NoName(AgentmailError):
     """There is no name to act under."""
 

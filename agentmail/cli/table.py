@@ -111,6 +111,21 @@ COMMANDS = {
     "recipients": Command(_JSON),
     "name": Command(_JSON, Words("[NAME]", "The name to take.", "new_name", many=False)),
     "onboard": Command(_JSON),
+    "reserve": Command(
+        {
+            "lasts": Flag("--for", "How long it lasts after your last edit: 1h, unless you say.", "D"),
+            "reason": Flag("--reason", "What the others are told.", "TEXT"),
+            "wait": Flag("--wait", "Block until the files are free."),
+            **_TIMEOUT,
+            **_JSON,
+        },
+        Words("PATTERN...", "Paths or globs, from the current folder."),
+    ),
+    "release": Command(
+        {"agent": Flag("--agent", "For the person: release this agent's.", "NAME", completes="name"), **_JSON},
+        Words("[PATTERN...]", "Only these."),
+    ),
+    "reservations": Command(_JSON),
     "cleanup": Command(
         {
             "stale_hours": Flag("--stale-hours", "Remove agents not heard of for this long.", "H", float),

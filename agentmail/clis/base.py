@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from agentmail.clis import tools
 from agentmail.system.processes import Process
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ class Moment(Enum):
 
     START = "start"
     PROMPT = "prompt"
+    BEFORE_TOOL = "before_tool"
     TOOL = "tool"
     STOP = "stop"
     INTERRUPT = "interrupt"
@@ -38,6 +40,9 @@ class Event(NamedTuple):
     folder: str = ""
     transcript: str = ""
     prompt: str = ""
+    tool: tools.ToolCall | None = None
+    """An edit, or before a tool also a shell command that names git."""
+    by_subagent: bool = False
     cause: str = ""
     """Why a conversation starts or ends, in the CLI's word."""
     automatic: bool = False
@@ -50,6 +55,8 @@ class Reply(NamedTuple):
     for_model: str = ""
     """At a stop, anything here makes the turn go on."""
     for_person: str = ""
+    refusal: str = ""
+    """Before a tool call, why it must not run."""
 
 
 class Client(NamedTuple):
@@ -109,6 +116,7 @@ class Adapter(ABC):
     events: Mapping[str, Moment] = {
         "SessionStart": Moment.START,
         "UserPromptSubmit": Moment.PROMPT,
+        "PreToolUse": Moment.BEFORE_TOOL,
         "PostToolUse": Moment.TOOL,
         "Stop": Moment.STOP,
         "SessionEnd": Moment.END,
@@ -117,16 +125,24 @@ class Adapter(ABC):
     """Bytes that a reply may hold for the model."""
     project_variable = ""
     """A variable that names the project's folder, if hooks run elsewhere."""
+    edit_tools: tuple[str, ...] = ()
+    shell_tool = "Bash"
+    takes_context_before_a_tool = True
 
     def parse(self, fields: Fields) -> Event | None:
         """Read a hook's input. None means that the event is of no use to us, and ValueError that it is none."""
         if not text_field(fields, "session_id"):
             raise ValueError("the event has no session_id")
         name = text_field(fields, "hook_event_name")
-        # A subagent's hooks carry its parent's id, but what they hand over would not reach the parent.
-        if name not in self.events or fields.get("agent_id"):
+        if name not in self.events:
             return None
         moment = self.events[name]
+        tool = self.tool_call(fields) if moment in (Moment.BEFORE_TOOL, Moment.TOOL) else None
+        if tool and tool.command and moment is Moment.TOOL:
+            tool = None
+        # A subagent's hooks carry its parent's id, but what they hand over would not reach the parent.
+        if not tool and (fields.get("agent_id") or moment is Moment.BEFORE_TOOL):
+            return None
         cause = text_field(fields, "reason" if moment is Moment.END else "source")
         return Event(
             moment=moment,
@@ -135,12 +151,37 @@ class Adapter(ABC):
             folder=text_field(fields, "cwd"),
             transcript=text_field(fields, "transcript_path"),
             prompt=text_field(fields, "prompt"),
+            tool=tool,
+            by_subagent=bool(fields.get("agent_id")),
             cause=cause,
             carries_on=cause in (("clear", "resume") if moment is Moment.END else ("compact",)),
         )
 
+    def tool_call(self, fields: Fields) -> tools.ToolCall | None:
+        """Read the event of a tool that edits files or runs a shell."""
+        name, given = text_field(fields, "tool_name"), fields.get("tool_input")
+        if not isinstance(given, dict):
+            return None
+        call_id = text_field(fields, "tool_use_id") or text_field(fields, "timestamp")
+        folder = text_field(fields, "cwd")
+        if name == self.shell_tool:
+            return self.shell_call(call_id, folder, given)
+        return tools.edit(call_id, folder, self.edited_paths(given)) if name in self.edit_tools else None
+
+    def shell_call(self, call_id: str, folder: str, given: Fields) -> tools.ToolCall | None:
+        return tools.shell(call_id, folder, text_field(given, "command"))
+
+    def edited_paths(self, given: Fields) -> list[str]:
+        return [text_field(given, "file_path"), text_field(given, "notebook_path")]
+
+    def refuse(self, event: Event, reason: str) -> Fields:
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": event.name} | decision}
+
     def render(self, event: Event, reply: Reply) -> Fields:
         """Return a hook's output. An empty one is not written."""
+        if reply.refusal:
+            return self.refuse(event, reply.refusal)
         output: Fields = {"systemMessage": reply.for_person} if reply.for_person else {}
         return output | self.to_model(event, reply.for_model) if reply.for_model else output
 
@@ -189,6 +230,11 @@ class Adapter(ABC):
     @abstractmethod
     def config(self, installation: "Installation") -> "list[ConfigFile]":
         """Return what `setup` puts into its settings. The file with the hooks comes first."""
+
+    def handlers(self, handler: Fields) -> dict[str, list[Fields]]:
+        """Return this handler for each event. Before a tool, it runs only for edits and the shell."""
+        guarded = {"matcher": f"^({'|'.join([*self.edit_tools, self.shell_tool])})$"}
+        return {name: [handler | guarded if at is Moment.BEFORE_TOOL else handler] for name, at in self.events.items()}
 
     def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
         """Return why the hooks that are in this file will not run, and the remedy."""

@@ -27,6 +27,7 @@ class Claude(Adapter):
     project_variable = "CLAUDE_PROJECT_DIR"
     has_keyless_wake = True
     waiter_is_a_hook = True
+    edit_tools = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 
     def parse(self, fields: Fields) -> Event | None:
         event = super().parse(fields)
@@ -79,7 +80,12 @@ class Claude(Adapter):
 
         project = installation.project
         folder = os.path.join(project, ".claude") if project else self.home()
-        hooks = {event: [installation.hook(self.name, powershell=False)] for event in self.events}
+        handler = installation.hook(self.name, powershell=False)
+        hooks = self.handlers(handler)
+        hooks["PreToolUse"] = [
+            handler | {"matcher": "|".join(self.edit_tools)},
+            handler | {"matcher": self.shell_tool, "if": f"{self.shell_tool}(*git *)"},
+        ]
         waiter = installation.hook(self.name, "wait", powershell=False) | {
             "asyncRewake": True,
             "timeout": _A_WEEK,

@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from agentmail import terminals
-from agentmail.clis.base import Adapter, Client, Daemon, Event, Lookup, Moment
+from agentmail.clis import tools
+from agentmail.clis.base import Adapter, Client, Daemon, Event, Fields, Lookup, Moment, text_field
 from agentmail.errors import AgentmailError
 from agentmail.system import process, processes
 from agentmail.terminals import programs
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _TASKS = "app-server exec e exec-server mcp mcp-server queue review sandbox login doctor remote-control debug"
 _TYPED_WITHIN = 20
 _THREAD_WITHIN = 5
+_PATCH_HEADS = ("*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:")
 
 
 def _home(environment: Mapping[str, str] = os.environ) -> str:
@@ -120,6 +122,21 @@ class Codex(Adapter):
     has_keyless_wake = True
     after_interrupt = "Codex leaves its queue alone after an Esc"
     after_setup = "Codex asks you to review new hooks when it next starts: trust them."
+    edit_tools = ("apply_patch",)
+
+    def edited_paths(self, given: Fields) -> list[str]:
+        lines = map(str.strip, text_field(given, "command").split("\n"))
+        return [line.partition(":")[2].strip() for line in lines if line.startswith(_PATCH_HEADS)]
+
+    def shell_call(self, call_id: str, folder: str, given: Fields) -> tools.ToolCall | None:
+        """Some of its models give `apply_patch` to the shell."""
+        before, is_a_patch, _ = text_field(given, "command").partition("*** Begin Patch")
+        if not (is_a_patch and "apply_patch" in before):
+            return super().shell_call(call_id, folder, given)
+        moved = re.match(r"\s*cd +(.+?) *&&", before)
+        return tools.edit(
+            call_id, os.path.join(folder, moved[1].strip("'\"") if moved else ""), self.edited_paths(given)
+        )
 
     def wakes_without_keys(self, arguments: list[str]) -> bool:
         return not {"exec", "e", "review"} & set(arguments)
@@ -164,7 +181,7 @@ class Codex(Adapter):
             # From a linked worktree or a subfolder, the store is outside what the sandbox may write.
             Items(("sandbox_workspace_write", "writable_roots"), [installation.store], is_a_store),
         ]
-        hooks = Hooks({event: [installation.hook(self.name)] for event in self.events})
+        hooks = Hooks(self.handlers(installation.hook(self.name)))
         return [
             SharedFile(os.path.join(folder, "hooks.json"), [hooks]),
             SharedFile(os.path.join(folder, "config.toml"), settings),

@@ -7,7 +7,18 @@ from typing import Any, NamedTuple
 from agentmail.store import location
 from agentmail.system import quoting
 
-MAIL_COMMANDS = ("send", "receive", "reply", "ask", "recall", "show", "recipients")
+MAIL_COMMANDS = (
+    "send",
+    "receive",
+    "reply",
+    "ask",
+    "recall",
+    "show",
+    "recipients",
+    "reserve",
+    "release",
+    "reservations",
+)
 """What an agent may run without being asked."""
 
 Keys = tuple[str | int, ...]
@@ -29,7 +40,7 @@ class Items(NamedTuple):
 
 
 class Hooks(NamedTuple):
-    """Our handlers for each event, among the user's."""
+    """Our handlers for each event, among the user's. One with a `matcher` gets a group of its own for it."""
 
     handlers: dict[str, list[dict[str, Any]]]
 

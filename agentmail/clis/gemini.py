@@ -6,7 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment
+from agentmail.clis import tools
+from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field
 
 if TYPE_CHECKING:
     from agentmail.clis.config import ConfigFile, Installation
@@ -31,9 +32,13 @@ class Gemini(Adapter):
     title = "Gemini CLI"
     installed_under = ("/@google/gemini-cli/",)
     mark = "GEMINI_CLI"
+    edit_tools = ("replace", "write_file")
+    shell_tool = "run_shell_command"
+    takes_context_before_a_tool = False
     events: Mapping[str, Moment] = {
         "SessionStart": Moment.START,
         "BeforeAgent": Moment.PROMPT,
+        "BeforeTool": Moment.BEFORE_TOOL,
         "AfterTool": Moment.TOOL,
         "AfterAgent": Moment.STOP,
         "SessionEnd": Moment.END,
@@ -45,6 +50,16 @@ class Gemini(Adapter):
         if event.moment is not Moment.STOP and ("<" in content or ">" in content):
             content += f"\n\n{_ESCAPED}"
         return super().to_model(event, content)
+
+    def tool_call(self, fields: Fields) -> tools.ToolCall | None:
+        result = fields.get("tool_response")
+        return None if isinstance(result, dict) and result.get("error") else super().tool_call(fields)
+
+    def shell_call(self, call_id: str, folder: str, given: Fields) -> tools.ToolCall | None:
+        return super().shell_call(call_id, os.path.join(folder, text_field(given, "dir_path")), given)
+
+    def refuse(self, event: Event, reason: str) -> Fields:
+        return {"decision": "deny", "reason": reason}
 
     def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
         from agentmail.clis import profile
@@ -78,7 +93,7 @@ class Gemini(Adapter):
         folder = os.path.join(installation.project, ".gemini") if installation.project else self.home()
         handler = {"name": "agentmail"} | installation.hook(self.name)
         settings: list[Setting] = [
-            Hooks({event: [handler] for event in self.events}),
+            Hooks(self.handlers(handler)),
             Table(("mcpServers", "agentmail"), installation.server() | {"trust": True}),
         ]
         files: list[ConfigFile] = [SharedFile(os.path.join(folder, "settings.json"), settings)]

@@ -31,6 +31,12 @@ def find(store: Store, adapter: Adapter, event: Event) -> Found | None:
     return _enrol(store, adapter, event, known, current)
 
 
+def known_session(store: Store, adapter: Adapter, event: Event) -> Held | None:
+    """Return the live session that an event belongs to, and enrol none."""
+    known = sessions.among(store, entries.load(store))
+    return _current(store, [each for each in known if each.session.cli == adapter.name], event)
+
+
 def _current(store: Store, candidates: list[Held], event: Event) -> Held | None:
     same = [each for each in candidates if each.session.id == event.conversation]
     live = [each for each in same if liveness.is_live(store, each.entry)]

@@ -6,7 +6,7 @@ from typing import Any
 
 from agentmail import text
 from agentmail.clis.base import Adapter, Event, Moment, Reply
-from agentmail.hooks import background, enrolment
+from agentmail.hooks import background, enrolment, guarding
 from agentmail.hooks.enrolment import Found
 from agentmail.identity import evidence, liveness, sessions
 from agentmail.identity.sessions import Held
@@ -24,6 +24,9 @@ _TWIN_HOOK_WITHIN = 10
 @contextmanager
 def handle(store: Store, adapter: Adapter, event: Event) -> Iterator[Reply]:
     """Yield the reply. The mail in it is marked read when the block ends well."""
+    if event.moment is Moment.BEFORE_TOOL or event.by_subagent:
+        yield guarding.answer(store, adapter, event)
+        return
     found = enrolment.find(store, adapter, event)
     with ExitStack() as claims:
         yield _Hook(store, adapter, event, found, claims).run() if found else Reply()
@@ -45,6 +48,8 @@ class _Hook:
         moment = self._event.moment
         if self._found.is_new:
             self._brief()
+        if moment in (Moment.PROMPT, Moment.TOOL):
+            self._for_model += guarding.news(self._store, self._event, self._found.held)
         if moment not in (Moment.TOOL, Moment.END):
             background.keep_process_lock(self._store, self._session)
             if fault := background.keep_mailman(self._store):

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from agentmail.errors import AgentmailError, explain
+from agentmail.guard import sweep
 from agentmail.identity import backups, discovery, liveness, registry, sessions
 from agentmail.identity.panes import NoPane, Panes
 from agentmail.store import entries, mailbox
@@ -32,6 +33,7 @@ class Upkeep:
             discovery.name_silent_clients(self._store)
             if registry.sweep(self._store):
                 self._used_at = now
+            sweep.run(self._store)
         except (AgentmailError, OSError) as error:
             self._store.warn(f"cannot keep track of the agents: {explain(error)}")
 

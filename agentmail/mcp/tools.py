@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from agentmail import durations
 from agentmail.errors import AgentmailError, RecipientNotFound
+from agentmail.guard import reserving
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
 from agentmail.mail import asking, delays, display, presence, roster, tracking
@@ -20,7 +21,7 @@ from agentmail.store.store import Store
 
 Fields = dict[str, Any]
 ASK_FOR, ASK_AT_MOST = 120, 540  # the CLIs give a tool ten minutes
-_TYPES: dict[str, type | tuple[type, ...]] = {"string": str, "boolean": bool, "number": (int, float)}
+_TYPES: dict[str, type | tuple[type, ...]] = {"string": str, "boolean": bool, "number": (int, float), "array": list}
 
 
 class Abandoned(Exception):
@@ -102,6 +103,18 @@ class Call:
         presence.set_status(self._store, self._caller, status)
         self._answer({"status": "ok"})
 
+    def reserve(self, patterns: list[str], reason: str = "", duration: str | None = None) -> None:
+        lasts = durations.optional(duration or None, "duration")
+        request = reserving.Request(self._store, self._caller, patterns, reserving.anchor(self._store), lasts, reason)
+        self._answer({"reserved": request.take()})
+
+    def release(self, patterns: list[str] | None = None) -> None:
+        released = reserving.release(self._store, self._caller, patterns or [], reserving.anchor(self._store))
+        self._answer({"released": released})
+
+    def reservations(self) -> None:
+        self._answer({"reservations": reserving.listing(self._store)})
+
     def list_recipients(self) -> None:
         listed = []
         for each in Roster(self._store, self._caller, self._panes).everyone():
@@ -131,6 +144,8 @@ class Tool(NamedTuple):
                 raise AgentmailError(f"there is no argument {key[:40]!r}; this tool takes {', '.join(known) or 'none'}")
             if not isinstance(value, _TYPES[known[key]["type"]]):
                 raise AgentmailError(f"{key} must be a {known[key]['type']}")
+            if isinstance(value, list) and not all(isinstance(each, str) for each in value):
+                raise AgentmailError(f"{key} must hold only strings")
         if missing := [key for key in self.required if key not in given]:
             raise AgentmailError(f"missing required argument: {', '.join(missing)}")
         return given
@@ -143,6 +158,7 @@ def _text(description: str) -> Fields:
 _MESSAGE = {"message": _text("The text. The reader sees none of your conversation.")}
 _ID = {"id": _text("The message's id.")}
 _URGENT = {"urgent": {"type": "boolean", "description": "Reach the agent even in the middle of its work."}}
+_PATTERNS = {"patterns": {"type": "array", "items": {"type": "string"}, "description": "Paths or globs."}}
 
 TOOLS = {
     "send": Tool(
@@ -169,5 +185,13 @@ TOOLS = {
         {"status": {"type": "string", "enum": list(STATUSES)}},
         {},
     ),
+    "reserve": Tool(
+        Call.reserve,
+        "Reserve files that you plan to change. Others' edits of them are refused.",
+        _PATTERNS,
+        {"reason": {"type": "string"}, "duration": _text("1h, unless you say.")},
+    ),
+    "release": Tool(Call.release, "Release your reservations: these, or all.", {}, _PATTERNS),
+    "reservations": Tool(Call.reservations, "List the reserved files.", {}, {}),
     "list-recipients": Tool(Call.list_recipients, "List the agents that you can write to, and yourself.", {}, {}),
 }

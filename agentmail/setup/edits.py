@@ -102,15 +102,28 @@ def _remove_handlers(document: Document, hooks: Hooks, event: str) -> None:
         _delete(document, path if len(document.get(path[:-1])) > 1 else path[:3])
 
 
+def _without_matcher(handler: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in handler.items() if key != "matcher"}
+
+
+def _groups(handlers: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    groups: dict[str, dict[str, Any]] = {}
+    for handler in handlers:
+        matcher = handler.get("matcher", "")
+        group = groups.setdefault(matcher, {"matcher": matcher} if matcher else {})
+        group.setdefault("hooks", []).append(_without_matcher(handler))
+    return list(groups.values())
+
+
 def _add_hooks(document: Document, hooks: Hooks) -> None:
     for event in dict.fromkeys([*hooks.handlers, *_get(document, ("hooks",), dict)]):
         wanted = hooks.handlers.get(event, [])
         ours = _our_handlers(document, hooks, event)
         if len(ours) == len(wanted):  # in place, since a CLI may know a trusted hook by its position
-            for path, handler in zip(ours, wanted, strict=True):
+            for path, handler in zip(ours, map(_without_matcher, wanted), strict=True):
                 if document.get(path)["command"] != handler["command"] or set(handler) - set(document.get(path)):
                     document.put(path, handler)
             continue
         _remove_handlers(document, hooks, event)
-        if wanted:
-            _put(document, ("hooks", event, len(_get(document, ("hooks", event), list))), {"hooks": wanted})
+        for group in _groups(wanted):
+            _put(document, ("hooks", event, len(_get(document, ("hooks", event), list))), group)

@@ -60,24 +60,50 @@ def of_folder(start: str) -> Location:
     return Location(os.path.join(home, FOLDER), (home,))
 
 
-def _in_repository(folder: str) -> Location | None:
-    dot_git = os.path.join(folder, ".git")
+class GitFolders(NamedTuple):
+    private: str
+    """That of one worktree."""
+    common: str
+
+
+def git_folders(worktree: str) -> GitFolders | None:
+    """Return git's folders for the worktree that has this root, if it is one."""
+    dot_git = os.path.join(worktree, ".git")
     if os.path.isdir(dot_git):
         private = dot_git
     elif (pointer := _read(dot_git)).startswith("gitdir:"):
-        private = os.path.realpath(os.path.join(folder, pointer.removeprefix("gitdir:").strip()))
-    elif _is_git_folder(folder) and _config(folder, "bare") == "true":
-        return Location(os.path.join(folder, FOLDER), (folder,))
+        private = os.path.realpath(os.path.join(worktree, pointer.removeprefix("gitdir:").strip()))
     else:
         return None
-    shared = _read(os.path.join(private, "commondir"))
-    common = os.path.realpath(os.path.join(private, shared))
-    if private != dot_git and not _is_git_folder(common):
-        return None  # a worktree whose repository has gone
+    common = os.path.realpath(os.path.join(private, _read(os.path.join(private, "commondir"))))
+    has_gone = private != dot_git and not _is_git_folder(common)
+    return None if has_gone else GitFolders(private, common)
+
+
+def git_head(worktree: str) -> str:
+    """Return the commit that is checked out, or nothing if git's files do not show it."""
+    folders = git_folders(worktree)
+    head = _read(os.path.join(folders.private, "HEAD")) if folders else ""
+    if folders and head.startswith("ref: "):
+        branch = head.removeprefix("ref: ")
+        head = _read(os.path.join(folders.common, branch))
+        if not head:
+            before, is_packed, _ = (_read(os.path.join(folders.common, "packed-refs")) + "\n").partition(f" {branch}\n")
+            head = before.rpartition("\n")[2] if is_packed else ""
+    return head if head.isalnum() else ""
+
+
+def _in_repository(folder: str) -> Location | None:
+    folders = git_folders(folder)
+    if folders is None:
+        is_bare = _is_git_folder(folder) and git_setting(folder, "bare") == "true"
+        return Location(os.path.join(folder, FOLDER), (folder,)) if is_bare else None
+    common = folders.common
+    shared = _read(os.path.join(folders.private, "commondir"))
     main: str | None = folder
-    if _config(common, "bare") == "true":
+    if git_setting(common, "bare") == "true":
         main = None
-    elif shared and (worktree := _config(common, "worktree")):
+    elif shared and (worktree := git_setting(common, "worktree")):
         main = os.path.realpath(os.path.join(common, worktree))
     elif shared:
         main = os.path.dirname(common) if os.path.basename(common) == ".git" else None
@@ -101,7 +127,7 @@ def _is_git_folder(folder: str) -> bool:
     return os.path.isfile(os.path.join(folder, "HEAD")) and os.path.isdir(os.path.join(folder, "objects"))
 
 
-def _config(git_folder: str, key: str) -> str | None:
+def git_setting(git_folder: str, key: str) -> str | None:
     for line in _read(os.path.join(git_folder, "config")).splitlines():
         name, _, value = line.partition("=")
         if name.strip().lower() == key:

@@ -11,6 +11,7 @@ from agentmail import durations
 from agentmail.errors import AgentmailError
 from agentmail.store import toml_file
 from agentmail.store.store import Store
+from agentmail.system import files
 
 
 class Settings(NamedTuple):
@@ -22,6 +23,7 @@ class Settings(NamedTuple):
     watch: str = "auto"
     wake: str = "auto"
     max_hops: int = 100
+    guard: str = "on"
 
 
 def _interval(value: str, what: str) -> float:
@@ -54,6 +56,7 @@ _READERS: dict[str, Callable[[str, str], Any]] = {
     "watch": _one_of("auto", "off"),
     "wake": _one_of("auto", "type", "notice", "off"),
     "max_hops": _count,
+    "guard": _one_of("on", "warn", "off"),
 }
 
 
@@ -65,6 +68,14 @@ def _in_file(path: str) -> dict[str, tuple[str, str]]:
             raise AgentmailError(f"{path}: {written[:40]!r} is not a setting; they are {', '.join(_READERS)}")
         found[key] = str(value), f"{written} in {path}"
     return found
+
+
+def guard(store: Store) -> str:
+    """Return that one setting. Hooks ask at every edit, so the file is parsed only if it may hold it."""
+    if value := os.environ.get("AGENTMAIL_GUARD"):
+        return str(_READERS["guard"](value.strip().lower(), "AGENTMAIL_GUARD"))
+    written = files.read_if_there(store.path("config.toml"), 2**20) or b""
+    return load(store).guard if b"guard" in written.replace(b"\0", b"").lower() else "on"
 
 
 def load(store: Store) -> Settings:

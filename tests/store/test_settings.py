@@ -15,6 +15,7 @@ def test_the_defaults(store):
         "watch": "auto",
         "wake": "auto",
         "max_hops": 100,
+        "guard": "on",
     }
 
 

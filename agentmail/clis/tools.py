@@ -1,0 +1,23 @@
+"""A call of a tool that edits files or runs a shell, in the same terms for every CLI."""
+
+import os
+from typing import NamedTuple
+
+
+class ToolCall(NamedTuple):
+    id: str
+    folder: str
+    files: tuple[str, ...] = ()
+    """The absolute paths that it edits."""
+    command: str = ""
+    """Its line of shell."""
+
+
+def edit(call_id: str, folder: str, paths: list[str]) -> ToolCall | None:
+    files = tuple(os.path.join(folder, os.path.expanduser(each)) for each in paths if each and "\0" not in each)
+    return ToolCall(call_id, folder, files) if files else None
+
+
+def shell(call_id: str, folder: str, command: str) -> ToolCall | None:
+    """Only a line that names git is of use to us."""
+    return ToolCall(call_id, folder, command=command) if "git" in command else None

@@ -1,0 +1,49 @@
+"""Each agent's files and collisions, for the person in charge."""
+
+from itertools import permutations
+from typing import NamedTuple
+
+from agentmail.errors import AgentmailError, explain
+from agentmail.guard import conflicts, marks, reserving, uncommitted
+from agentmail.guard.marks import Mark
+from agentmail.guard.teammates import Teammates
+from agentmail.store import names, settings
+from agentmail.store.store import Store
+
+
+class Work(NamedTuple):
+    files: list[str]
+    """The paths that hold its uncommitted edits."""
+    reserved: list[str]
+    collisions: list[dict[str, str]]
+    """Each has a `file`, and `with` whom."""
+
+
+def no_work() -> Work:
+    return Work([], [], [])
+
+
+def look(store: Store) -> dict[str, Work]:
+    """Return the work of each agent that has any, by the key of its name. A fault is a warning."""
+    found: dict[str, Work] = {}
+    try:
+        if store.is_local() and settings.guard(store) != "off":
+            for each in reserving.listing(store):
+                found.setdefault(names.key(each["holder"]), no_work()).reserved.append(each["pattern"])
+            _add_marks(store, found)
+    except (AgentmailError, OSError, ValueError, TypeError) as error:
+        store.warn(f"cannot tell which files the agents have: {explain(error)}")
+    return found
+
+
+def _add_marks(store: Store, found: dict[str, Work]) -> None:
+    team = Teammates(store)
+    by_file: dict[tuple[str, str], list[Mark]] = {}
+    for mark in sorted(uncommitted.standing(each for each in marks.every(store) if team.live(each.token))):
+        by_file.setdefault((mark.checkout.repository, mark.checkout.key(mark.path)), []).append(mark)
+        found.setdefault(names.key(team.name(mark.token)), no_work()).files.append(mark.path)
+    for marked in by_file.values():
+        for own, other in permutations(marked, 2):
+            if own.checkout.id == other.checkout.id or conflicts.is_noted(store, own, other):
+                collision = {"file": own.path, "with": team.name(other.token)}
+                found[names.key(team.name(own.token))].collisions.append(collision)
