@@ -128,7 +128,7 @@ def pane_of(pid: int, claimed: Address | None, panes: Panes) -> Address | None:
     if claimed and device is not None:
         with suppress(Unreachable, OSError):
             pane = panes.at(claimed)
-            if pane and pane.tty and os.stat(pane.tty).st_rdev != device:
+            if pane and pane.tty and getattr(os.stat(pane.tty), "st_rdev", device) != device:
                 return None
     return claimed
 
