@@ -1,9 +1,11 @@
 """The conversation, read and unread, in the order it was sent. Nothing here marks anything read."""
 
+import heapq
 import os
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice, takewhile
+from itertools import groupby, islice, takewhile
+from operator import attrgetter
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError
@@ -17,6 +19,7 @@ from agentmail.store.store import Store
 
 LOOK_EVERY = 0.2
 _OVERLAP = 5  # seconds by which a message's name may be older than its arrival
+_NAME = attrgetter("name")
 
 
 class Filter(NamedTuple):
@@ -54,34 +57,69 @@ def _unread_files(store: Store) -> list[tuple[str, Destination]]:
     return sorted(((file, box) for box in boxes for file in box.files()), key=lambda pair: pair[0], reverse=True)
 
 
-def _merged(*sources: Iterator[tuple[str, Tracked | None]], wanted: Filter, limit: int | None) -> list[Tracked]:
-    """Mailboxes come first among the sources: a message that is read meanwhile is then found in the archive."""
-    found: dict[str, tuple[str, Tracked]] = {}
-    for source in sources:
-        for name, each in islice(((name, each) for name, each in source if each and wanted(each.envelope)), limit):
-            found.setdefault(each.envelope["id"], (name, each))
-    ordered = [each for _, each in sorted(found.values(), key=lambda pair: pair[0])]
-    return ordered if limit is None else ordered[max(0, len(ordered) - limit) :]
+class _Place(NamedTuple):
+    """Where a message was seen. It stands in for the message, which may be large."""
+
+    name: str
+    id: str
+    box: Destination | None = None
+    archived_as: str | None = None
+
+    def load(self, store: Store) -> Tracked | None:
+        """Read the message, from the archive if it has left its mailbox since."""
+        if self.box and (found := self.box.look(self.name)):
+            return found
+        path = self.archived_as or archive.path_of(store, self.id)
+        return tracking.in_archive(store, path) if path else None
 
 
-def latest(store: Store, wanted: Filter, limit: int | None) -> list[Tracked]:
-    """Oldest first."""
-    waiting = ((file, box.look(file)) for file, box in _unread_files(store))
-    settled = ((os.path.basename(path), tracking.in_archive(store, path)) for path in archive.newest_first(store))
-    return _merged(waiting, settled, wanted=wanted, limit=limit)
+def _waiting(files: Iterable[tuple[str, Destination]], wanted: Filter) -> Iterator[_Place]:
+    for file, box in files:
+        if (found := box.look(file)) and wanted(found.envelope):
+            yield _Place(file, found.envelope["id"], box)
 
 
-def _recent(store: Store, since: float, known: Container[str | None]) -> tuple[list[Tracked], set[str | None]]:
+def _archived(paths: Iterable[str], but: Container[str | None]) -> Iterator[_Place]:
+    """A crash can leave a message in its mailbox too, or in the archive under two neighbouring names."""
+    for message_id, same in groupby(paths, archive.id_of):
+        if message_id and message_id not in but:
+            path = next(same)
+            yield _Place(os.path.basename(path), message_id, archived_as=path)
+
+
+def _load(store: Store, places: Iterable[_Place], wanted: Filter) -> Iterator[Tracked]:
+    for place in places:
+        if (found := place.load(store)) and wanted(found.envelope):
+            yield found
+
+
+def latest(store: Store, wanted: Filter, limit: int | None) -> Iterator[Tracked]:
+    """Yield the last messages, oldest first, with one in memory at a time.
+
+    Mailboxes are listed before the archive, so that a message which is read meanwhile is found there.
+    """
+    waiting = {place.id: place for place in islice(_waiting(_unread_files(store), wanted), limit)}
+    unread = sorted(waiting.values(), key=_NAME)
+    if limit is None:
+        settled = _archived(archive.oldest_first(store), but=waiting)
+        return _load(store, heapq.merge(unread, settled, key=_NAME), wanted)
+    settled = _archived(archive.newest_first(store), but=waiting)
+    matching = (place for place in settled if any(_load(store, [place], wanted)))
+    places = sorted([*unread, *islice(matching, limit)], key=_NAME)
+    return _load(store, places[max(0, len(places) - limit) :], wanted)
+
+
+def _recent(store: Store, since: float, known: Container[str | None]) -> tuple[list[_Place], set[str | None]]:
     """What is unread or was sent since, less the known; and the ids of all of it."""
     waiting = _unread_files(store)
-    fresh = [(file, box.look(file)) for file, box in waiting if message.id_in_name(file) not in known]
+    fresh = [(file, box) for file, box in waiting if message.id_in_name(file) not in known]
+    found = {place.id: place for place in _waiting(fresh, Filter())}
     paths = list(
         takewhile(lambda p: (message.stamp(os.path.basename(p)) or 0) >= since * 1000, archive.newest_first(store))
     )
-    fresh += [(os.path.basename(p), tracking.in_archive(store, p)) for p in paths if archive.id_of(p) not in known]
-    new = _merged(iter(fresh), wanted=Filter(), limit=None)
-    ids = {*(message.id_in_name(file) for file, _ in waiting), *map(archive.id_of, paths)} - {None}
-    return [each for each in new if each.envelope["id"] not in known], ids | {each.envelope["id"] for each in new}
+    places = [*found.values(), *_archived(paths, but=found)]
+    ids = {*(message.id_in_name(file) for file, _ in waiting), *(place.id for place in places)} - {None}
+    return sorted((place for place in places if place.id not in known), key=_NAME), ids
 
 
 def follow(store: Store, wanted: Filter, limit: int | None, show: Callable[[Tracked], None]) -> None:
@@ -98,6 +136,5 @@ def follow(store: Store, wanted: Filter, limit: int | None, show: Callable[[Trac
         began = store.clock.time()
         new, known = _recent(store, since, known)
         since = max(since, began - _OVERLAP)
-        for each in new:
-            if wanted(each.envelope):
-                show(each)
+        for each in _load(store, new, wanted):
+            show(each)

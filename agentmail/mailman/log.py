@@ -1,12 +1,14 @@
-"""The mailman's log: stdout, or a bounded file."""
+"""The mailman's log: stdout, or a bounded file in which each line starts with its time."""
 
 import os
 import sys
 import threading
+import time
 from contextlib import suppress
 
 from agentmail import text
 from agentmail.system import files, streams
+from agentmail.system.clock import rfc3339
 
 FILE = "mailman.log"
 LARGEST = 2**20
@@ -28,7 +30,7 @@ class Log:
                 except OSError:
                     self._to_file = True  # whoever read stdout has gone
             if self._to_file:
-                self._append(data)
+                self._append(f"{rfc3339(time.time())} ".encode() + data)
 
     def _append(self, data: bytes) -> None:
         # Opened for each line, so that the log outlives the store's deletion.

@@ -5,12 +5,13 @@ do this: a mailbox is read by other programs, and holds a whole file for each me
 """
 
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 
 from agentmail.store import delivery, message
 from agentmail.store.delivery import Copy
 from agentmail.store.store import Store
+from agentmail.system import files
 
 _LARGEST = 16 * 1024  # it is read whole for each of its messages
 
@@ -31,7 +32,7 @@ def line_of(data: bytes, message_id: str) -> bytes:
     return data[start : data.find(b"\n", start) + 1 or None]
 
 
-def _bundled(lines: list[bytes]) -> Iterator[list[bytes]]:
+def _bundled(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
     bundle: list[bytes] = []
     size = 0
     for line in lines:
@@ -47,12 +48,20 @@ def deliver(store: Store, copies: Sequence[Copy]) -> None:
     """Like `delivery.deliver`, which takes over on a disk without hard links."""
     with ExitStack() as stack:
         sources = []
-        for bundle in _bundled([message.dump(copy.envelope) for copy in copies]):
-            sources += [stack.enter_context(store.staged(b"".join(bundle)))] * len(bundle)
+        for bundle in _bundled(message.dump(copy.envelope) for copy in copies):
+            path = store.temporary()
+            stack.callback(_discard, path)
+            files.write(path, b"".join(bundle))
+            sources += [path] * len(bundle)
         if _can_link(store, sources[0]):
             delivery.place(store, copies, sources)
         else:
             delivery.deliver(store, copies)
+
+
+def _discard(path: str) -> None:
+    with suppress(OSError):  # `cleanup` sweeps what is left
+        files.remove(path)
 
 
 def _can_link(store: Store, path: str) -> bool:

@@ -6,7 +6,7 @@ Neither the newest messages nor the one with a given id cost more to find as the
 import json
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from agentmail.errors import BadMessage
@@ -86,29 +86,39 @@ def read(path: str) -> message.Envelope | None:
         return None
 
 
-def _seconds(store: Store) -> Iterator[str]:
-    for hour in sorted(files.names_in(store.path("archive")), reverse=True):
+def _seconds(store: Store, *, reverse: bool = True) -> Iterator[str]:
+    for hour in sorted(files.names_in(store.path("archive")), reverse=reverse):
         if hour[:4].isdigit() and hour[10:11] == "T":
-            for second in sorted(files.names_in(store.path("archive", hour)), reverse=True):
+            for second in sorted(files.names_in(store.path("archive", hour)), reverse=reverse):
                 if second.isdigit():
                     yield store.path("archive", hour, second)
 
 
+def _paths(store: Store, *, reverse: bool) -> Iterator[str]:
+    for folder in _seconds(store, reverse=reverse):
+        for file in sorted(files.names_in(folder), reverse=reverse):
+            if id_of(file):
+                yield os.path.join(folder, file)
+
+
 def newest_first(store: Store) -> Iterator[str]:
     """The path of every archived message."""
-    for folder in _seconds(store):
-        yield from (os.path.join(folder, file) for file in sorted(files.names_in(folder), reverse=True) if id_of(file))
+    return _paths(store, reverse=True)
 
 
-def remove_before(store: Store, cutoff: float, *, dry_run: bool) -> int:
-    """Remove what left its mailbox at or before `cutoff`, and say how many that is."""
+def oldest_first(store: Store) -> Iterator[str]:
+    return _paths(store, reverse=False)
+
+
+def remove_before(store: Store, cutoff: float, *, dry_run: bool, but: Container[str] = ()) -> int:
+    """Remove what left its mailbox at or before `cutoff`, except the ids in `but`, and say how many that is."""
     count = 0
     has_receipts = files.is_folder(store.path("receipts"))
     for path in newest_first(store):
         message_id = id_of(path) or ""
         found = receipt(store, message_id)
         settled = parse_time(found.at) if found else None
-        if (settled or (message.stamp(os.path.basename(path)) or 0) / 1000) <= cutoff:
+        if (settled or (message.stamp(os.path.basename(path)) or 0) / 1000) <= cutoff and message_id not in but:
             count += 1
             if not dry_run:
                 if has_receipts:

@@ -20,10 +20,10 @@ class Copy(NamedTuple):
 def deliver(store: Store, copies: Sequence[Copy]) -> None:
     """All are written before any is moved in, so a full disk delivers none, and they share their syncs."""
     stem = store.temporary().removesuffix(".part")
-    staged = {f"{stem}-{number}.part": message.dump(copy.envelope) for number, copy in enumerate(copies)}
+    staged = [f"{stem}-{number}.part" for number in range(len(copies))]
     try:
-        syncing.write_new(staged)
-        place(store, copies, list(staged))
+        syncing.write_new(staged, (message.dump(copy.envelope) for copy in copies))
+        place(store, copies, staged)
     finally:
         with suppress(OSError):  # `cleanup` sweeps what is left
             for path in staged:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from agentmail.system import files
@@ -12,15 +12,17 @@ _WORTH_THREADS, _THREADS = 32, 4
 _NEW = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)  # O_EXCL follows no link
 
 
-def write_new(contents: Mapping[str, bytes]) -> None:
-    """All are written before any is synced, so the first sync's journal commit serves the rest."""
-    paths = list(contents)
+def write_new(paths: Sequence[str], contents: Iterator[bytes]) -> None:
+    """All are written before any is synced, so the first sync's journal commit serves the rest.
+
+    One content is in memory at a time.
+    """
     for start in range(0, len(paths), _OPEN_AT_ONCE):
         opened: dict[str, int] = {}
         try:
             for path in paths[start : start + _OPEN_AT_ONCE]:
                 opened[path] = os.open(path, _NEW, 0o600)
-                files.fill(path, opened[path], contents[path], durable=False)
+                files.fill(path, opened[path], next(contents), durable=False)
             _sync_side_by_side(list(opened.items()))
         finally:
             for descriptor in opened.values():

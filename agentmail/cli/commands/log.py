@@ -30,8 +30,9 @@ def run(
     wanted = history.Filter(agent, None if thread is None else history.thread_of(store, thread), grep)
     if follow:
         history.follow(store, wanted, 10 if lines is None else lines, show)
-    found = history.latest(store, wanted, lines)
-    for each in found:
+    is_empty = True
+    for each in history.latest(store, wanted, lines):
         show(each)
-    if not found and not as_json and streams.is_terminal(sys.stdout):
+        is_empty = False
+    if is_empty and not as_json and streams.is_terminal(sys.stdout):
         output.say("No messages")
