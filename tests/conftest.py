@@ -63,6 +63,7 @@ def team(monkeypatch):
     for name in list(os.environ):
         if not name.upper().startswith(_KEPT):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("GEMINI_SESSION_ID", "test")  # so that a test can run Gemini CLI's hook with no stand-in
     made = Team(root, monkeypatch)
     yield made
     made.close()

@@ -12,6 +12,11 @@ MODULES = {
 }
 """The module of each CLI, by the name of its program. Its ADAPTER is an `Adapter`."""
 
+WITHOUT_ADAPTERS = frozenset(
+    {"aider", "amp", "cline", "copilot", "crush", "cursor-agent", "goose", "kimi", "opencode", "qwen"}
+)
+"""Programs that are known to be agents, and nothing more."""
+
 
 def named(name: str) -> Adapter:
     adapter: Adapter = __import__(MODULES[name], fromlist=["ADAPTER"]).ADAPTER

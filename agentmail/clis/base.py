@@ -6,6 +6,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agentmail.clis import tools
+from agentmail.clis import transcripts
 from agentmail.system.processes import Process
 
 if TYPE_CHECKING:
@@ -26,6 +27,9 @@ class Moment(Enum):
     PROMPT = "prompt"
     BEFORE_TOOL = "before_tool"
     TOOL = "tool"
+    DIALOG = "dialog"
+    COMPACT = "compact"
+    """The conversation is about to be summarised, and no start will follow."""
     STOP = "stop"
     INTERRUPT = "interrupt"
     END = "end"
@@ -49,6 +53,16 @@ class Event(NamedTuple):
     """The prompt comes from the CLI itself, and no person wrote it."""
     carries_on: bool = False
     """At a start, the turn goes on, as after a compaction. At an end, the process goes on, as after a `/clear`."""
+    failed: str = ""
+    """The error that a tool call or a turn ended in."""
+    is_heard: bool = True
+    """Whether what a reply says to the model would reach it."""
+    call: str = ""
+    """The id of the tool call."""
+    ends_subagent: bool = False
+    """The tool was a subagent, whose own tool calls could not be told from the agent's."""
+    digest: str = ""
+    """The same for two hooks that are run for one event."""
 
 
 class Reply(NamedTuple):
@@ -87,6 +101,10 @@ class Daemon(ABC):
     def clients(self) -> list[Client]: ...
 
     @abstractmethod
+    def may_have_left(self, conversation: str, client: int) -> bool:
+        """Tell whether the client with this pid may show another conversation by now, with no hook to say so."""
+
+    @abstractmethod
     def clients_of(self, event: Event, now: float, is_taken: Callable[[Client], bool]) -> list[Client]:
         """Return each client that the event may come from. A taken one is known to hold another conversation."""
 
@@ -118,11 +136,18 @@ class Adapter(ABC):
         "UserPromptSubmit": Moment.PROMPT,
         "PreToolUse": Moment.BEFORE_TOOL,
         "PostToolUse": Moment.TOOL,
+        "PermissionRequest": Moment.DIALOG,
         "Stop": Moment.STOP,
         "SessionEnd": Moment.END,
     }
     room = 9000
     """Bytes that a reply may hold for the model."""
+    output_room = 9000
+    """Bytes of a command's output, or of an MCP result, that the model is shown whole."""
+    most_continuations: int | None = None
+    """How often in a row a stop hook may make a turn go on, with no tool call between."""
+    hook_variable = ""
+    """A variable that it sets for its hooks, and that programs which borrow its settings do not."""
     project_variable = ""
     """A variable that names the project's folder, if hooks run elsewhere."""
     edit_tools: tuple[str, ...] = ()
@@ -154,6 +179,7 @@ class Adapter(ABC):
             tool=tool,
             by_subagent=bool(fields.get("agent_id")),
             cause=cause,
+            call=text_field(fields, "tool_use_id"),
             carries_on=cause in (("clear", "resume") if moment is Moment.END else ("compact",)),
         )
 
@@ -194,6 +220,16 @@ class Adapter(ABC):
     def as_context(event: Event, content: str) -> Fields:
         return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": content}}
 
+    def proves_receipt(self, event: Event, handed_at: float, transcript_size: int) -> bool:
+        """Tell whether this event shows that the model has had what a hook handed over at that time.
+
+        A tool call shows it, unless the model had asked for that call already, together with an earlier one.
+        """
+        if event.moment is Moment.STOP:
+            return not event.failed
+        earlier = transcripts.tail(event.transcript, end=transcript_size)
+        return not (event.call and f'"{event.call}"'.encode() in earlier)
+
     # Waking
 
     has_keyless_wake = False
@@ -202,7 +238,7 @@ class Adapter(ABC):
     after_interrupt = ""
     """Why it cannot be woken without keys between an interrupt and the next prompt, if that is so."""
 
-    def wakes_without_keys(self, arguments: list[str]) -> bool:
+    def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
         """Tell whether that works for a process with these arguments."""
         return self.has_keyless_wake
 

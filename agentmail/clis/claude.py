@@ -2,10 +2,11 @@
 
 import os
 import re
-from contextlib import suppress
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from agentmail.clis.base import Adapter, Event, Fields, Lookup
+from agentmail.clis import transcripts
+from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field
 
 if TYPE_CHECKING:
     from agentmail.clis.config import ConfigFile, Installation
@@ -21,24 +22,34 @@ _SILENCE = 60
 class Claude(Adapter):
     name = "claude"
     title = "Claude Code"
-    installed_under = ("/@anthropic-ai/claude-code", "/claude/versions/")
+    installed_under = ("/@anthropic-ai/claude-code", "/@anthropic-ai/claude-agent-sdk", "/claude/versions/")
     mark = "CLAUDECODE"
     conversation_variables = ("CLAUDE_CODE_SESSION_ID",)
     project_variable = "CLAUDE_PROJECT_DIR"
+    events: Mapping[str, Moment] = {**Adapter.events, "PostToolUseFailure": Moment.TOOL, "StopFailure": Moment.STOP}
+    output_room = 28_000
+    most_continuations = 8
+    hook_variable = "CLAUDE_CODE_ENTRYPOINT"
     has_keyless_wake = True
     waiter_is_a_hook = True
     edit_tools = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 
     def parse(self, fields: Fields) -> Event | None:
         event = super().parse(fields)
+        if event is None:
+            return None
+        if event.name.endswith("Failure"):
+            event = event._replace(
+                failed=text_field(fields, "error") or "an error", is_heard=event.moment is Moment.TOOL
+            )
         # It passes its background tasks' news through the prompt hook.
-        return event and event._replace(automatic=event.prompt.startswith("<task-notification>"))
+        return event._replace(automatic=event.prompt.startswith("<task-notification>"))
 
     def to_model(self, event: Event, content: str) -> Fields:
         """Its turn goes on for context alone, and it would show a block as an error."""
         return self.as_context(event, content)
 
-    def wakes_without_keys(self, arguments: list[str]) -> bool:
+    def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
         """With nobody at it, Claude Code waits for its hooks to end, and would wait for ours for ever."""
         if os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0" or {"-p", "--print"} & set(arguments):
             return False
@@ -46,15 +57,15 @@ class Claude(Adapter):
 
     def was_interrupted(self, transcript: str, now: float, *, has_pane: bool) -> bool:
         """Esc runs no hook, but mostly leaves a mark in the transcript. With no screen to see, silence has to do."""
-        with suppress(OSError, ValueError, TypeError), open(transcript, "rb") as file:
-            found = os.fstat(file.fileno())
-            file.seek(max(0, found.st_size - 65536))
-            turns = [line for line in file.read().splitlines() if b'"message":{' in line]
-            quiet_for = now - found.st_mtime
-            if turns and b'"text":"[Request interrupted by user' in turns[-1]:
-                return quiet_for >= _AFTER_ESC
-            return not has_pane and quiet_for >= _SILENCE
-        return False
+        quiet_for = transcripts.quiet_for(transcript, now)
+        if quiet_for < _AFTER_ESC:
+            return False
+        turns = [line for line in transcripts.tail(transcript).splitlines() if b'"message":{' in line]
+        last = turns[-1] if turns else b""
+        if b'"text":"[Request interrupted by user' in last:
+            return True
+        awaits_a_tool = b'"type":"tool_use"' in last  # it runs, or its dialog is open
+        return not has_pane and not awaits_a_tool and quiet_for >= _SILENCE
 
     def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
         from agentmail.clis import profile

@@ -1,5 +1,6 @@
 """Codex, and the daemon that its terminals share."""
 
+from agentmail.system import files
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING
 from agentmail import terminals
 from agentmail.clis import tools
 from agentmail.clis.base import Adapter, Client, Daemon, Event, Fields, Lookup, Moment, text_field
+from agentmail.clis import transcripts
+from agentmail.clis.base import Adapter, Client, Daemon, Event, Lookup, Moment
 from agentmail.errors import AgentmailError
 from agentmail.system import process, processes
 from agentmail.terminals import programs
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
     from agentmail.terminals.cells import Row
 
 _TASKS = "app-server exec e exec-server mcp mcp-server queue review sandbox login doctor remote-control debug"
+_AFTER_ERROR = 2
+_KEYS_KNOWN_WITHIN = 10  # a terminal's time of last input moves in steps of 8 s
 _TYPED_WITHIN = 20
 _THREAD_WITHIN = 5
 _PATCH_HEADS = ("*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:")
@@ -55,11 +60,43 @@ def _shows(client: Client, prompt: str) -> bool:
     return "›" + "".join(prompt.split())[:200] in shown
 
 
+def _between_blank_rows(rows: "list[Row]", screen: "Screen") -> "tuple[Input, list[str]] | None":
+    """Find the input as Codex draws it where the terminal tells its colours: on a shaded band, with no rules."""
+    from agentmail.clis.profile import Input
+
+    top = screen.cursor_y
+    while top and rows[top].text[:2].strip() == "":
+        top -= 1
+    shaded = [y for y in range(screen.cursor_y, len(rows)) if rows[y].text and rows[y].looks[0].shaded]
+    end = max([screen.cursor_y, *shaded]) + 1
+    if rows[top].text[:2].rstrip() != "›" or not screen.cursor_visible or screen.cursor_x < 2:
+        return None
+    if not (top and rows[top].looks[1:2] and rows[top].looks[1].shaded) or rows[top - 1].text:
+        return None
+    empty = end == top + 1 and screen.cursor_x == 2 and rows[top].is_suggestion(2)
+    text = "" if empty else "\n".join(row.text[2:] for row in rows[top:end])
+    return Input(top, text, empty), [row.text for row in rows[end:] if row.text]
+
+
 def _began(thread: str) -> float:
     """A thread's id is a UUID of version 7, which starts with the time."""
     with suppress(ValueError):
         return int(thread.replace("-", "")[:12], 16) / 1000
     return 0
+
+
+def _written_at(path: str) -> float:
+    with suppress(OSError):
+        return os.stat(path).st_mtime
+    return 0
+
+
+def _has_run(thread: str, since: float) -> bool:
+    """Tell whether the thread has had a turn. Then its hooks have said which terminal it is in."""
+    from glob import escape, glob
+
+    rollouts = glob(os.path.join(escape(_home()), "sessions", "*", "*", "*", f"rollout-*{escape(thread)}.jsonl"))
+    return any(_written_at(path) > since and b'"type":"task_started"' in transcripts.tail(path) for path in rollouts)
 
 
 class AppServer(Daemon):
@@ -92,6 +129,19 @@ class AppServer(Daemon):
                 found.append(Client(each, arguments, _folder(each.pid, arguments), variables))
         return found
 
+    def may_have_left(self, conversation: str, client: int) -> bool:
+        """No hook tells of `/new`, `/clear` or `/resume`. The daemon keeps a lock file for each thread that it loads."""
+        folder = os.path.join(_home(), "thread-writer-locks")
+        loaded = {name.removesuffix(".lock"): _written_at(os.path.join(folder, name)) for name in files.names_in(folder)}
+        last_key = processes.last_input(client) or 0
+        for thread, loaded_at in loaded.items():
+            is_later = thread[0] != "." and loaded_at > loaded.get(conversation, 0)
+            if is_later and last_key > loaded_at - _KEYS_KNOWN_WITHIN and not _has_run(thread, since=loaded_at):
+                is_a_new_terminals = any(0 <= loaded_at - processes.born(each.process) < _THREAD_WITHIN for each in self.clients() if each.process.pid != client)
+                if not is_a_new_terminals:
+                    return True
+        return False
+
     def clients_of(self, event: Event, now: float, is_taken: Callable[[Client], bool]) -> list[Client]:
         """The daemon does not say which it is, so each clue narrows them down."""
         clues: list[Callable[[Client], object]] = [
@@ -117,7 +167,7 @@ class Codex(Adapter):
     mark = "CODEX_THREAD_ID"
     conversation_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID")
     conversation_keys = ("sessionId", "threadId")
-    daemon = AppServer()
+    daemon: Daemon = AppServer()
     events: Mapping[str, Moment] = {**Adapter.events, "Interrupt": Moment.INTERRUPT}
     has_keyless_wake = True
     after_interrupt = "Codex leaves its queue alone after an Esc"
@@ -138,8 +188,18 @@ class Codex(Adapter):
             call_id, os.path.join(folder, moved[1].strip("'\"") if moved else ""), self.edited_paths(given)
         )
 
-    def wakes_without_keys(self, arguments: list[str]) -> bool:
-        return not {"exec", "e", "review"} & set(arguments)
+    def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
+        """Without its daemon it looks at its queue only every ten seconds, so in a pane typing is quicker."""
+        if {"exec", "e", "review"} & set(arguments):
+            return False
+        return self.daemon.is_one(arguments) or not has_pane
+
+    def was_interrupted(self, transcript: str, now: float, *, has_pane: bool) -> bool:
+        """An error from the API ends its turn with no hook, but the transcript shows it."""
+        if transcripts.quiet_for(transcript, now) < _AFTER_ERROR:
+            return False
+        written = transcripts.tail(transcript)
+        return written.rfind(b'"type":"task_complete"') > written.rfind(b'"type":"task_started"')
 
     def wake(self, program: str, conversation: str, line: str) -> None:
         done = process.run([program, "queue", f"--thread={conversation}", f"--message={line}"], 15)
@@ -151,7 +211,8 @@ class Codex(Adapter):
         from agentmail.clis import profile
         from agentmail.terminals import cells
 
-        if not (boxed := profile.between_rules(rows, screen, "›")):
+        boxed = profile.between_rules(rows, screen, "›") or _between_blank_rows(rows, screen)
+        if not boxed:
             return None
         found, footer = boxed
         working = any(re.match(r"[•◦] .*\(\d[\dhms ]* • esc to", row) for row in cells.above(rows, found.top, 4))

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING
 
 from agentmail.clis import tools
 from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field
+from agentmail.clis import transcripts
+from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment
+from agentmail.system.clock import rfc3339
 
 if TYPE_CHECKING:
     from agentmail.clis.config import ConfigFile, Installation
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
     from agentmail.terminals.cells import Row
 
 _HINTS = ("Type your message or @path/to/file", "Press 'Esc' for NORMAL mode.", "Press 'i' for INSERT mode.")
+_NO_ANSWER = "[no response text]"
 _ESCAPED = "Your CLI has written the angle brackets above as &lt; and &gt;: read them as plain brackets."
 _POLICY = """\
 # Written by `agentmail setup`, which will write over any change.
@@ -40,10 +44,35 @@ class Gemini(Adapter):
         "BeforeAgent": Moment.PROMPT,
         "BeforeTool": Moment.BEFORE_TOOL,
         "AfterTool": Moment.TOOL,
+        "Notification": Moment.DIALOG,
+        "PreCompress": Moment.COMPACT,
         "AfterAgent": Moment.STOP,
         "SessionEnd": Moment.END,
     }
     room = Adapter.room - len(_ESCAPED) - 2
+    output_room = 28_000
+    hook_variable = "GEMINI_SESSION_ID"
+
+    def parse(self, fields: Fields) -> Event | None:
+        event = super().parse(fields)
+        if event is None or (event.moment is Moment.DIALOG and fields.get("notification_type") != "ToolPermission"):
+            return None
+        if event.moment is Moment.COMPACT and fields.get("trigger") != "manual":
+            return None
+        result = fields.get("tool_response")
+        if isinstance(result, dict) and result.get("error"):  # it drops a hook's context along with the result
+            event = event._replace(failed="an error", is_heard=False)
+        if fields.get("prompt_response") == _NO_ANSWER:
+            event = event._replace(failed="no answer from the model")
+        return event._replace(ends_subagent=fields.get("tool_name") == "invoke_agent")
+
+    def proves_receipt(self, event: Event, handed_at: float, transcript_size: int) -> bool:
+        """Its events do not say whose they are, or whether the model answered. Its transcript does."""
+        written = transcripts.tail(event.transcript)
+        answers = re.findall(rb'^\{"id":"[^"]*","timestamp":"([^"]*)","type":"gemini"', written, re.MULTILINE)
+        if not answers:  # there are none yet, or this version keeps its transcript in another form
+            return event.moment is Moment.STOP and not event.failed
+        return any(at.decode() > rfc3339(handed_at) for at in answers)
 
     def to_model(self, event: Event, content: str) -> Fields:
         """It escapes the angle brackets in context, though not in the reason for a block."""

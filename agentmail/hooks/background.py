@@ -10,7 +10,7 @@ from agentmail.identity import evidence, sessions
 from agentmail.identity.sessions import Session
 from agentmail.store import background, location, mailman_lock
 from agentmail.store.store import Store
-from agentmail.system import lock, processes
+from agentmail.system import lock
 
 
 def _start(store: Store, *words: str, keep: tuple[int, ...] = ()) -> None:
@@ -39,14 +39,11 @@ def keep_mailman(store: Store) -> str | None:
 
 
 def note_mcp_start(store: Store) -> None:
-    """Act for a CLI that runs no hook before a conversation's first prompt, but does start our MCP server."""
-    from agentmail.identity import discovery
-
-    above = evidence.clis_among(list(processes.ancestors())[:3])
-    adapter = clis.named(above[0].cli) if above else None
+    """Start a mailman for a CLI that runs no hook before its first prompt, but does start our MCP server."""
+    parent = evidence.parent_cli()
+    adapter = clis.named(parent) if parent else None
     with suppress(AgentmailError, OSError):
         if adapter and adapter.daemon and store.is_local() and store.exists():
-            discovery.note_new_conversation(store, adapter)
             keep_mailman(store)
 
 

@@ -58,16 +58,19 @@ def _enrol(store: Store, adapter: Adapter, event: Event, known: list[Held], curr
 
     panes = Panes(store)
     seen = evidence.HookEvidence(panes, [each.session for each in known], event, store.clock.time())
+    if not evidence.is_run_by(adapter, seen.cli):
+        return None
     origin = resolve.origin(seen)
     if len(origin.holders) != 1 and seen.cli and seen.cli.daemon:
         if event.moment is Moment.START:
             return None  # its prompt follows at once, and is one more clue
         if current:
             return Found(current)
+    has_pane = origin.address is not None
     session = sessions.new(store, adapter.name, event.conversation, seen.folder)._replace(
         variable=seen.name,
         pane=seen.claimed_address.id if seen.claimed_address else "",
-        keyless=bool(seen.cli and origin.holders and adapter.wakes_without_keys(seen.cli.arguments)),
+        keyless=bool(seen.cli and origin.holders and adapter.wakes_without_keys(seen.cli.arguments, has_pane=has_pane)),
         transcript=event.transcript,
     )
     held = registry.acquire(store, origin, session, panes)

@@ -11,19 +11,20 @@ from agentmail.hooks.enrolment import Found
 from agentmail.identity import evidence, liveness, sessions
 from agentmail.identity.sessions import Held
 from agentmail.mail import loop_limit, onboarding
-from agentmail.store import entries, mailbox, message, names
+from agentmail.store import entries, handovers, mailbox, message, names
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 from agentmail.wake import WAKE_LINE, record
 from agentmail.wake.state import Trigger
 
-_NO_MAIL = "agentmail: no more mail is waiting, so there is no need to run `agentmail receive`."
+_NO_MAIL = "agentmail: your mail has been read already, and no more is waiting."
 _TWIN_HOOK_WITHIN = 10
+_FIRST_RETRY, _LATEST_RETRY = 5, 900
 
 
 @contextmanager
 def handle(store: Store, adapter: Adapter, event: Event) -> Iterator[Reply]:
-    """Yield the reply. The mail in it is marked read when the block ends well."""
+    """Yield the reply, for the block to write. Its mail counts as handed over only if the block ends well."""
     if event.moment is Moment.BEFORE_TOOL or event.by_subagent:
         yield guarding.answer(store, adapter, event)
         return
@@ -39,6 +40,7 @@ class _Hook:
         self._event = event
         self._found = found
         self._claims = claims
+        self._has_missed_mail = False
         self._entry, self._session = found.held
         self._mailbox = Mailbox.of(store, self._entry.name)
         self._for_model: list[str] = []
@@ -46,11 +48,13 @@ class _Hook:
 
     def run(self) -> Reply:
         moment = self._event.moment
-        if self._found.is_new:
+        if not self._settle_handover():
+            return Reply()
+        if self._found.is_new or (self._session.lost_briefing and moment is Moment.PROMPT):
             self._brief()
-        if moment in (Moment.PROMPT, Moment.TOOL):
+        if moment in (Moment.PROMPT, Moment.TOOL) and self._event.is_heard:
             self._for_model += guarding.news(self._store, self._event, self._found.held)
-        if moment not in (Moment.TOOL, Moment.END):
+        if moment not in (Moment.TOOL, Moment.DIALOG, Moment.COMPACT, Moment.END):
             background.keep_process_lock(self._store, self._session)
             if fault := background.keep_mailman(self._store):
                 self._for_person.append(f"agentmail cannot start its mailman: {fault}")
@@ -58,6 +62,8 @@ class _Hook:
             Moment.START: self._start,
             Moment.PROMPT: self._prompt,
             Moment.TOOL: self._tool,
+            Moment.DIALOG: self._dialog,
+            Moment.COMPACT: self._compact,
             Moment.STOP: self._stop,
             Moment.INTERRUPT: self._interrupt,
             Moment.END: self._end,
@@ -81,8 +87,38 @@ class _Hook:
                 record.need_keys(held.entry, needs_keys)
             if self._event.moment is not Moment.START:
                 held.entry["last_read_at"] = int(now * 1000)
-                changes["briefed"] = ""
+                changes = {"briefed": "", "at_dialog": False, "failure": ""} | changes
+            if Trigger.RESTS in triggers and self._event.moment is not Moment.START:
+                changes["turn_ended_at"] = now
             registry.update(held, **changes)
+
+    def _settle_handover(self) -> bool:
+        """Act on what this event shows of the mail that was last handed over. Tell whether it is ours to answer."""
+        earlier = handovers.load(self._store, self._mailbox.key)
+        if earlier is None:
+            return True
+        from agentmail.hooks import handover
+        from agentmail.identity import registry
+
+        fate = handover.settle(self._mailbox, self._adapter, self._event, earlier, self._session.token)
+        self._has_missed_mail = fate is handover.Fate.MISSED
+        if self._has_missed_mail and self._event.moment in (Moment.PROMPT, Moment.STOP):
+            self._back_off()
+        elif fate is handover.Fate.RECEIVED and self._session.misses:
+            with self._editing() as held:
+                registry.update(held, misses=0, retry_at=0)
+        return fate is not handover.Fate.TWIN
+
+    def _back_off(self) -> None:
+        """Make each wake wait longer than the last, since whatever kept the mail from the model may last."""
+        from agentmail.identity import registry
+        from agentmail.mailman.log import Log
+
+        pause = min(_FIRST_RETRY * 3 ** min(self._session.misses, 10), _LATEST_RETRY)
+        with self._editing() as held:
+            registry.update(held, misses=self._session.misses + 1, retry_at=self._store.clock.time() + pause)
+        why = self._event.failed or "its turn was cut short"
+        Log(self._store.root, to_file=True)(f"the model of {self._entry.name} did not get its mail ({why[:200]})")
 
     def _brief(self) -> None:
         from agentmail.identity import caller
@@ -91,7 +127,7 @@ class _Hook:
 
         if self._event.moment is Moment.START and self._has_a_twin():
             return
-        others = Roster(self._store, caller.of_session(self._store, self._entry), Panes(self._store)).others()
+        others = Roster(self._store, caller.of_session(self._store, self._entry), Panes(self._store)).agents()
         boxes = mailbox.keys(self._store)  # a window that has never used its mail may be anything
         present = [each for each in others if (each.entry.status != "offline" if each.entry else each.key in boxes)]
         self._for_model.append(onboarding.briefing(self._entry.name, [each.name for each in present]))
@@ -121,25 +157,35 @@ class _Hook:
         # A CLI may pass what a stop hook said through this hook.
         if not (is_a_wake or self._event.automatic or prompt.startswith(onboarding.MAIL_HEADING)):
             loop_limit.person_spoke(self._store, names.key(self._entry.name))
-        self._record(Trigger.WORKS, needs_keys="", fresh=False)
+        self._record(Trigger.WORKS, needs_keys="", fresh=False, stops=0, lost_briefing=False)
         background.keep_waiter(self._store, self._adapter, self._session)
-        if (is_a_wake or self._session.fresh) and not self._hand_over() and is_a_wake:
+        is_owed_mail = is_a_wake or self._session.fresh or self._has_missed_mail or self._session.misses
+        if is_owed_mail and not self._hand_over() and is_a_wake and not self._mailbox.files():
             self._for_model.append(_NO_MAIL)
 
     def _tool(self) -> None:
-        if self._entry.status != "work":
-            self._record(Trigger.WORKS)
-        if any(map(message.is_urgent, self._mailbox.files())):
+        if self._entry.status != "work" or self._session.stops or self._session.at_dialog:
+            self._record(Trigger.WORKS, stops=0)
+        if self._event.is_heard and any(map(message.is_urgent, self._mailbox.files())):
             self._hand_over(urgent_only=True)
 
+    def _dialog(self) -> None:
+        self._for_model.clear()
+        self._record(Trigger.WORKS, at_dialog=True)
+
+    def _compact(self) -> None:
+        self._for_model.clear()
+        self._record(lost_briefing=True)
+
     def _stop(self) -> None:
-        if self._hand_over():
+        stops = self._session.stops + 1
+        limit = self._adapter.most_continuations
+        may_go_on = self._event.is_heard and not self._has_missed_mail and (limit is None or stops <= limit)
+        if may_go_on and self._hand_over():
+            self._record(Trigger.WORKS, stops=stops)
             return
         self._for_model.clear()  # only mail is worth another turn
-        if self._session.told and self._session.told in self._mailbox.files():
-            self._record(Trigger.RESTS, Trigger.TYPED)  # it was told of that message, which counts as its wake
-        else:
-            self._record(Trigger.RESTS)
+        self._record(Trigger.RESTS, stops=stops, failure=self._event.failed[:200])
         background.keep_waiter(self._store, self._adapter, self._session)
 
     def _interrupt(self) -> None:
@@ -165,12 +211,11 @@ class _Hook:
         from agentmail.hooks import handover
         from agentmail.identity import caller
 
-        room = self._adapter.room - len(text.encode("\n\n".join([*self._for_model, ""])))
+        used = len(text.encode("\n\n".join([*self._for_model, ""])))
         own = caller.of_session(self._store, self._entry)
-        told = self._session.told
-        taken = self._claims.enter_context(handover.claimed(self._store, own, room, told, urgent_only=urgent_only))
-        if taken.too_long not in ("", told):
-            self._record(Trigger.WORKS, told=taken.too_long)
-        if taken.text:
-            self._for_model.append(taken.text)
-        return bool(taken.text)
+        mail = self._claims.enter_context(
+            handover.hand_over(self._mailbox, own, self._event, self._adapter.room, used, urgent_only=urgent_only)
+        )
+        if mail:
+            self._for_model.append(mail)
+        return bool(mail)

@@ -1,48 +1,104 @@
-"""As much of an agent's mail as fits into one answer of a hook."""
+"""Handing mail to a CLI in a hook's reply, and finding out later whether its model got it."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from enum import Enum, auto
 
-from agentmail import text
+from agentmail.clis import transcripts
+from agentmail.clis.base import Adapter, Event, Moment
 from agentmail.identity.caller import Caller
-from agentmail.mail import display, unread
+from agentmail.mail import handed, portions, unread
 from agentmail.mail.onboarding import MAIL_HEADING
 from agentmail.mail.receiving import Reader
-from agentmail.store.mailbox import Claim
+from agentmail.store import handovers
+from agentmail.store.handovers import Handover
+from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
-from agentmail.store.store import Store
 
-_ALL = 'That is all of it: do not run `agentmail receive`. To answer: `agentmail reply ID "TEXT"`, if one is needed.'
-_MORE = "More mail is waiting that does not fit here: run `agentmail receive --all` to read it."
+_ALL = 'agentmail: that is all your mail, already fetched. To answer: `agentmail reply ID "TEXT"`, if one is needed.'
+_OUR_WORDS = len(MAIL_HEADING) + max(len(_ALL), len(portions.MORE)) + 8
 
 
-class Handover(NamedTuple):
-    text: str
-    too_long: str
-    """The file of a message that alone does not fit."""
+class Fate(Enum):
+    """What an event shows of the mail that was handed over before it."""
+
+    OPEN = auto()
+    RECEIVED = auto()
+    MISSED = auto()
+    TWIN = auto()
+    """The user's settings and the project's both have our hook, and the other has just answered this event."""
+
+
+def settle(mailbox: Mailbox, adapter: Adapter, event: Event, earlier: Handover, token: str) -> Fate:
+    """Mark that mail read if the model has had it, and leave it unread again if the model never will."""
+    store = mailbox.store
+    if earlier.token != token:
+        handovers.remove(store, mailbox.key)
+        return Fate.OPEN
+    if earlier.event == event.digest and earlier.hook != sys.argv[0]:
+        return Fate.TWIN
+    if event.ends_subagent and earlier.after_a_tool:  # the subagent's model may be the one that got these
+        rest = [file for file in earlier.files if file not in earlier.after_a_tool]
+        earlier = earlier._replace(files=rest, after_a_tool=[])
+        handovers.save(store, mailbox.key, earlier)
+    fate = _fate(adapter, event, earlier)
+    if fate is Fate.RECEIVED:
+        handed.confirm(mailbox, earlier)
+    elif fate is Fate.MISSED:
+        handovers.remove(store, mailbox.key)
+    return fate
+
+
+def _fate(adapter: Adapter, event: Event, earlier: Handover) -> Fate:
+    if event.moment in (Moment.TOOL, Moment.STOP):
+        if adapter.proves_receipt(event, earlier.at, earlier.transcript_size):
+            return Fate.RECEIVED
+        return Fate.OPEN if event.moment is Moment.TOOL else Fate.MISSED
+    # A CLI may pass what a stop hook said through its prompt hook.
+    is_our_own = event.moment is Moment.PROMPT and event.prompt.startswith(MAIL_HEADING)
+    return Fate.OPEN if is_our_own or event.moment is Moment.DIALOG else Fate.MISSED
 
 
 @contextmanager
-def claimed(store: Store, caller: Caller, room: int, told: str, *, urgent_only: bool) -> Iterator[Handover]:
-    """Claim what fits, and mark it read when the block ends well. `told` is a file that the agent has been told of."""
+def hand_over(
+    mailbox: Mailbox, caller: Caller, event: Event, room: int, used: int, *, urgent_only: bool
+) -> Iterator[str]:
+    """Yield as much mail as fits into `room` after `used` bytes.
+
+    If the block ends well, that mail is kept from other readers from then on. It stays unread.
+    """
+    store = mailbox.store
 
     def wanted(envelope: Envelope) -> bool:
         return (not urgent_only or bool(envelope.get("urgent"))) and unread.may_wake(store, envelope)
 
-    taken: list[Claim] = []
-    parts, left = [MAIL_HEADING + "\n"], ""
-    room -= len(MAIL_HEADING) + max(len(_ALL), len(_MORE)) + 8
+    files: list[str] = []
+    parts = [MAIL_HEADING + "\n"]
+    closing = [] if urgent_only else [_ALL]
+    room -= _OUR_WORDS
     with Reader(store, caller).claims(wanted) as claims:
         for claim in claims:
-            shown = display.quoted(claim.envelope)
-            if (room := room - len(text.encode(shown)) - 1) < 0:
-                left = claim.file
+            shown = portions.shown(store, claim.envelope, room - 1)
+            used += portions.size(shown) + 1
+            if used > room:
+                closing = [portions.MORE]
                 break
-            taken.append(claim)
+            files.append(claim.file)
             parts.append(shown)
-        closing = [_MORE] if left else [] if urgent_only else [_ALL]
-        has_news = taken or left not in ("", told)
-        yield Handover("\n".join(parts + closing) if has_news else "", "" if taken else left)
-        for claim in taken:
-            claims.mark_read(claim)
+        yield "\n".join(parts + closing) if files else ""
+        if files:
+            _record(mailbox, caller, event, files)
+
+
+def _record(mailbox: Mailbox, caller: Caller, event: Event, files: list[str]) -> None:
+    store = mailbox.store
+    with store.lock(f"handed-{caller.token}", transient=True):  # the hooks of two tool calls may run at once
+        earlier = handovers.load(store, mailbox.key)
+        after_a_tool = files if event.moment is Moment.TOOL else []
+        if earlier:
+            files, after_a_tool = earlier.files + files, earlier.after_a_tool + after_a_tool
+        size = transcripts.size(event.transcript)
+        now = float(store.clock.time())
+        handover = Handover(caller.token, files, now, size, after_a_tool, event.digest, sys.argv[0])
+        handovers.save(store, mailbox.key, handover)

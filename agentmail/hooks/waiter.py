@@ -22,7 +22,9 @@ FOR_ENROLMENT = 30
 def own_token(store: Store, adapter: Adapter) -> str | None:
     """Find the session of a waiter that is itself a hook, and may be ahead of the one that names its agent."""
     runner = evidence.hook_runner()
-    if runner is None or not adapter.wakes_without_keys(runner.arguments):
+    if runner is None or not evidence.is_run_by(adapter, runner):
+        return None
+    if not adapter.wakes_without_keys(runner.arguments, has_pane=False):
         return None
     deadline = store.clock.monotonic() + FOR_ENROLMENT
     while store.clock.monotonic() < deadline:
@@ -56,7 +58,10 @@ class Waiter:
         Log(self._store.root, to_file=True)(line)
 
     def _send(self, held: Held, program: str) -> bool:
+        daemon = self._adapter.daemon
         try:
+            if daemon and daemon.may_have_left(held.session.id, held.session.holders[0][0]):
+                raise AgentmailError("it may have opened another conversation")
             if not self._adapter.waiter_is_a_hook:
                 self._adapter.wake(program, held.session.id, WAKE_LINE)
         except (AgentmailError, OSError) as error:
@@ -71,6 +76,7 @@ class Waiter:
         if place := location.moved(self._store.location):
             self._store = self._store.at(place)
             self._lock.path = sessions.waiter_lock(self._store, self._token).path
+            registry.note_move(self._store)
         store = self._store
         held = sessions.with_token(store, entries.load(store), self._token)
         if held is None and location.anchor(store.location):
@@ -104,13 +110,16 @@ class Waiter:
         facts = wakes.facts(store, held.entry, wakes.settings_or_defaults(store))
         # Just after a prompt, the transcript may still end as the last turn did.
         if facts.state is State.BUSY and facts.seconds_in_state > LOOK_AT_ALL_EVERY:
-            transcript, has_pane = held.session.transcript, "pane" in held.entry
+            transcript, has_pane = held.session.transcript, "pane" in held.entry or held.session.at_dialog
             facts = facts._replace(
                 interrupted=self._adapter.was_interrupted(transcript, store.clock.time(), has_pane=has_pane)
             )
         if decide(facts).action is not Action.SEND:
             return False  # before any message is opened, since this is asked ten times a second
-        facts = facts._replace(mail=wakes.mail_in(unread.survey(box)), ignored=box.key in ignore.ignored(store))
+        survey = unread.survey(box)
+        if survey.expired:
+            unread.settle_expired(box)
+        facts = facts._replace(mail=wakes.mail_in(survey), ignored=box.key in ignore.ignored(store))
         return decide(facts).action is Action.SEND
 
     def _record_wake(self, seen: Held) -> Held | None:

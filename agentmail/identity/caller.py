@@ -26,6 +26,8 @@ class Caller(NamedTuple):
     """Whether its pane is another agent's, so that no wake for this name may go there."""
     token: str = ""
     """The owner id of the session that it speaks for."""
+    cli: str = ""
+    """The agent CLI whose model reads its output."""
 
     @property
     def key(self) -> str:
@@ -34,7 +36,8 @@ class Caller(NamedTuple):
 
 def of_session(store: Store, entry: Entry) -> Caller:
     session = sessions.of(store, entry)
-    return Caller(entry.name, recorded(store, entry), "session", token=session.token if session else "")
+    caller = Caller(entry.name, recorded(store, entry), "session")
+    return caller._replace(token=session.token, cli=session.cli) if session else caller
 
 
 def pane_has_closed(address: Address) -> NoName:
@@ -51,6 +54,11 @@ def identify(store: Store, panes: Panes, conversation: str | None = None) -> Cal
     known, evidence = _gather(store, panes, conversation)
     if caller := _of_own_session(store, known, evidence):
         return caller
+    caller = _without_a_session(store, known, evidence, panes)
+    return caller._replace(cli=resolve.shown_by(evidence))
+
+
+def _without_a_session(store: Store, known: Entries, evidence: Evidence, panes: Panes) -> Caller:
     above = evidence.backup.session if evidence.backup else None
     if evidence.backup and above and resolve.speaks_for(evidence, above):
         return _as_guest(known, evidence.backup.entry.name, evidence.claimed_address, panes)

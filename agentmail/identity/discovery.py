@@ -11,7 +11,6 @@ from agentmail.store.store import Store
 from agentmail.system import processes
 from agentmail.wake import record
 
-_TYPED_WITHIN = 12  # a terminal's time of last input moves in steps of 8 s
 
 
 def name_silent_clients(store: Store) -> None:
@@ -23,20 +22,6 @@ def name_silent_clients(store: Store) -> None:
                 session = sessions.new(store, adapter.name, "", origin.folder)
                 session = session._replace(variable=origin.name, pane=origin.address.id if origin.address else "")
                 registry.acquire(store, origin, session, panes)
-
-
-def note_new_conversation(store: Store, adapter: Adapter) -> None:
-    """Record that one of this CLI's terminals has opened a conversation, and that no hook has said which.
-
-    A wake without keys could reach the conversation that it has left, so each that it may be is typed to instead.
-    """
-    now = store.clock.time()
-    with entries.editing(store) as known:
-        for entry, session in sessions.among(store, known):
-            if session.cli == adapter.name and session.keyless and session.is_placed:
-                last_key = processes.last_input(session.holders[0][0])
-                if last_key and now - last_key < _TYPED_WITHIN and entry.status != "work":
-                    record.need_keys(entry, "it may have opened a new conversation")
 
 
 def _uses(store: Store, client: Client) -> bool:

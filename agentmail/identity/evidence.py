@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from agentmail import clis, terminals, text
-from agentmail.clis.base import Client, Daemon, Event
+from agentmail.clis.base import Adapter, Client, Daemon, Event
 from agentmail.identity import backups
 from agentmail.identity.backups import Backup
 from agentmail.identity.panes import Panes
@@ -106,6 +106,12 @@ def backup_above(conversation: str | None = None) -> Backup | None:
     return next((each.load() for each in found if each), None)
 
 
+def parent_cli() -> str:
+    """Return the CLI that started this process, as it does an MCP server, past a shell and a launcher."""
+    cli = _nearest_cli()
+    return cli.cli if cli and cli.process in _ancestry(os.getpid())[0][:3] else ""
+
+
 def hook_runner() -> Program | None:
     """Return what ran this hook, past the shell and the launchers between."""
     for program in map(_describe, processes.ancestors()):
@@ -113,6 +119,18 @@ def hook_runner() -> Program | None:
         if programs.name(program.arguments) not in programs.SHELLS and not carries_us:
             return program
     return None
+
+
+def is_run_by(adapter: Adapter, runner: Program | None) -> bool:
+    """Tell whether this CLI ran the hook. Other products load a CLI's settings, and drop what its hooks answer."""
+    if runner is None or not runner.arguments:
+        return adapter.hook_variable in os.environ
+    if runner.cli:
+        return runner.cli == adapter.name
+    if adapter.name in programs.plain(programs.carried(runner.arguments)[0]):  # as a packager may have renamed it
+        return True
+    variable = adapter.hook_variable
+    return variable in os.environ and variable not in processes.variables(runner.process.pid)
 
 
 def _has_mark(environment: Mapping[str, str]) -> bool:
@@ -176,6 +194,15 @@ class Evidence:
         return bool(self._conversation) or _has_mark(os.environ)
 
     @cached_property
+    def marked_by(self) -> list[Adapter]:
+        return [each for each in clis.every() if each.mark in os.environ]
+
+    @cached_property
+    def cli_name(self) -> str:
+        """The AGENTMAIL_NAME that our CLI itself has."""
+        return named_in(processes.variables(self.cli.process.pid)) if self.cli else self.name
+
+    @cached_property
     def address(self) -> Address | None:
         """The pane that we really run in. A CLI may give its commands a terminal of their own, so its own counts."""
         if not self.is_an_agents:
@@ -219,7 +246,7 @@ class Evidence:
     @cached_property
     def unseen_daemon(self) -> Daemon | None:
         """A daemon that may be above us, where a sandbox hides our ancestors."""
-        marked = [each.daemon for each in clis.every() if each.mark in os.environ]
+        marked = [each.daemon for each in self.marked_by]
         return next((daemon for daemon in marked if daemon and daemon.may_run()), None)
 
 

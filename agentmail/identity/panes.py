@@ -14,6 +14,7 @@ from agentmail.terminals import programs
 from agentmail.terminals.base import Address, Gone, Pane, Server, Unreachable
 
 BINDINGS = "bindings.json"
+OUTSIDE = f"it runs outside {terminals.USUAL}, so nothing can be typed to it; its next turn hands the mail over"
 
 
 class NoPane(AgentmailError):
@@ -36,6 +37,14 @@ def recorded(store: Store, entry: Entry | None) -> Address | None:
 def is_named_by_pane(entry: Entry) -> bool:
     """Tell whether the name came from the pane or its window, and so ends when they are called something else."""
     return bool(entry["pane"].get("named_by") != "environment")
+
+
+def users_of(entry: Entry | None) -> list[tuple[int, int]]:
+    """Return the pid and start of each program that has run agentmail under this name, in its recorded pane."""
+    with suppress(TypeError, ValueError, LookupError, OverflowError):
+        if entry:
+            return [(int(pid), int(started)) for pid, started in entry["pane"]["used_by"]]
+    return []
 
 
 def with_sessions(store: Store, known: Entries) -> dict[Address, Entry]:
@@ -133,9 +142,7 @@ class Panes:
         if pane := self.of_entry(entry):
             return pane
         if liveness.is_live(store, entry):
-            raise NoPane(
-                f"it runs outside {terminals.USUAL}, so nothing can be typed to it; its next turn hands the mail over"
-            )
+            raise NoPane(OUTSIDE)
         named = [pane for pane in self.live_on(terminals.own_server()) if names.key(pane.name) == key]
         ours = [pane for pane in named if not other_store(store, pane)]
         if not ours and store.location.chosen and terminals.own_address():

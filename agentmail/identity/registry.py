@@ -3,19 +3,29 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from agentmail import terminals
 from agentmail.errors import AgentmailError
 from agentmail.identity import backups, liveness, renames, resolve, sessions
 from agentmail.identity.evidence import Origin
-from agentmail.identity.panes import BINDINGS, Panes, is_named_by_pane, other_store, recorded, spelled, with_sessions
+from agentmail.identity.panes import (
+    BINDINGS,
+    Panes,
+    is_named_by_pane,
+    other_store,
+    recorded,
+    spelled,
+    users_of,
+    with_sessions,
+)
 from agentmail.identity.sessions import Held, Session
 from agentmail.store import entries, ignore, location, names, records
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
-from agentmail.system import files
+from agentmail.system import files, processes
 from agentmail.system.clock import rfc3339
 from agentmail.terminals.base import Address, Pane, Unreachable
 from agentmail.wake import record
@@ -25,6 +35,7 @@ if TYPE_CHECKING:
     from agentmail.identity.caller import Caller
 
 _EARLIER_IDS_KEPT = 8
+_USERS_KEPT = 12
 
 
 @contextmanager
@@ -56,6 +67,14 @@ def restore(store: Store) -> None:
         store.make()
         with _editing(store):
             pass
+
+
+def note_move(store: Store) -> None:
+    """Tell the live sessions' backups where the store is now."""
+    with suppress(OSError):
+        for entry, session in sessions.among(store, entries.load(store)):
+            if session.space == processes.space() and liveness.is_live(store, entry):
+                backups.save(store, entry, session)
 
 
 # Sessions
@@ -115,6 +134,7 @@ def _carried_on(old: Session, new: Session) -> Session:
         named_at=old.named_at,
         briefed=old.briefed if old.id == new.id else "",
         briefed_at=old.briefed_at,
+        turn_ended_at=old.turn_ended_at,
         earlier_ids=" ".join(left[-_EARLIER_IDS_KEPT:]),
     )
 
@@ -217,7 +237,10 @@ def entry_for(store: Store, known: Entries, caller: "Caller") -> Entry:
     if caller.address and not caller.is_guest and caller.address not in with_sessions(store, known):
         if recorded(store, entry) not in (None, caller.address):
             record.apply(entry, Trigger.REARMS, now)  # the wake on record went to another pane
+        earlier = users_of(entry) if recorded(store, entry) == caller.address else []
         _record_pane(store, known, entry, caller.address, caller.named_by)
+        ours = [(each.pid, each.started) for each in islice(processes.ancestors(), _USERS_KEPT // 2)]
+        entry["pane"]["used_by"] = list(dict.fromkeys(ours + earlier))[:_USERS_KEPT]
     return entry
 
 

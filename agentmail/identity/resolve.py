@@ -20,7 +20,24 @@ def session_above(evidence: Evidence) -> Session | None:
         for session in open_ones:
             if session.is_held_by(process) and session.space == evidence.space:
                 return session
-    return next((each for wanted in evidence.conversations for each in open_ones if each.id == wanted), None)
+    by_id = [each for wanted in evidence.conversations for each in open_ones if each.id == wanted]
+    return next(iter(by_id or _left_behind_by(evidence, open_ones)), None)
+
+
+def _left_behind_by(evidence: Evidence, candidates: list[Session]) -> list[Session]:
+    """A background command loses its ancestors. If its CLI gives it no id, the name that it inherited has to tell."""
+    if evidence.cli or not evidence.name:
+        return []
+    without_ids = [each.name for each in evidence.marked_by if not each.conversation_variables]
+    found = [each for each in candidates if each.cli in without_ids and each.variable == evidence.name]
+    return found if len(found) == 1 else []
+
+
+def shown_by(evidence: Evidence) -> str:
+    """Return the CLI whose model reads this command's output, unless the command has a name of its own."""
+    if not evidence.marked_by or evidence.name not in ("", evidence.cli_name):
+        return ""
+    return evidence.cli.cli if evidence.cli else evidence.marked_by[0].name
 
 
 def inherits_pane(evidence: Evidence, session: Session) -> bool:

@@ -1,7 +1,7 @@
 """A session: the live process that holds a name, as it stands in that name's entry."""
 
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.store import Store
@@ -30,8 +30,16 @@ class Session(NamedTuple):
     """Whether it can be woken without keys."""
     fresh: bool = True
     """It has had no prompt."""
-    told: str = ""
-    """A message that it was told is too long for a hook."""
+    stops: int = 0
+    """How many stop hooks have run since its last prompt or tool call."""
+    turn_ended_at: float = 0
+    at_dialog: bool = False
+    failure: str = ""
+    """The error that its last turn ended in."""
+    misses: int = 0
+    """How often in a row mail that it was handed has not reached its model."""
+    retry_at: float = 0
+    """When it may be woken again after that."""
     transcript: str = ""
     passing: bool = False
     """Started by another agent, and forgotten when it ends."""
@@ -41,6 +49,7 @@ class Session(NamedTuple):
     briefed: str = ""
     """The cause of the start that it was just briefed for. Its next event empties this."""
     briefed_at: float = 0
+    lost_briefing: bool = False
     earlier_ids: str = ""
     """The conversations that it has left, with spaces between."""
 
@@ -51,6 +60,9 @@ class Session(NamedTuple):
 
     def is_held_by(self, process: Process) -> bool:
         return self.holders == [[process.pid, process.started]]
+
+
+_NUMBERS = {name: kind for name, kind in Session.__annotations__.items() if kind in (int, float)}
 
 
 class Held(NamedTuple):
@@ -71,12 +83,11 @@ def parse(fields: object) -> Session | None:
     try:
         session = Session(**{name: fields[name] for name in Session._fields if name in fields})
         holders = [[int(pid), int(started)] for pid, started in session.holders]
-        session = session._replace(
-            holders=holders, named_at=float(session.named_at), briefed_at=float(session.briefed_at)
-        )
+        numbers: dict[str, Any] = {name: kind(getattr(session, name)) for name, kind in _NUMBERS.items()}
+        session = session._replace(holders=holders, **numbers)
     except (TypeError, ValueError, OverflowError):
         return None
-    texts = (session.cli, session.id, session.token, session.earlier_ids)
+    texts = (session.cli, session.id, session.token, session.earlier_ids, session.transcript)
     return session if all(isinstance(each, str) for each in texts) and session.token.isalnum() else None
 
 

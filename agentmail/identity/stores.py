@@ -67,6 +67,6 @@ def _of_session(*, anywhere: bool) -> Location | None:
         return place
     with suppress(OSError):
         here = os.path.join(os.path.realpath(os.getcwd()), "")
-        if any(here.startswith(os.path.join(project, "")) for project in place.projects):
+        if any(here.startswith(os.path.join(project, "")) for project in (*place.projects, backup.session.folder)):
             return place
     return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from agentmail import terminals
 from agentmail.identity import backups, liveness, registry, sessions
 from agentmail.identity.panes import Panes
-from agentmail.mail import retries
+from agentmail.mail import portions, retries, unread
 from agentmail.store import archive, entries, intake, mailbox, names
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
@@ -39,8 +39,10 @@ def clean(store: Store, stale_after: float, read_after: float, *, dry_run: bool)
     if not dry_run:
         leaving = registry.evict(store, {key: known[key] for key in leaving})
         _sweep(store, now)
-        _settle_expired(store)
+        for key in mailbox.keys(store):
+            unread.settle_expired(Mailbox(store, key))
         retries.forget_old(store)
+        portions.forget_old(store)
         backups.sweep()
     mailboxes = 0
     for key in mailbox.keys(store):
@@ -66,14 +68,6 @@ def _has_pane(key: str, entry: Entry | None, panes: Panes) -> bool:
         return bool(panes.of_entry(entry)) or any(names.key(p.name) == key for p in neighbours)
     except Unreachable:
         return True
-
-
-def _settle_expired(store: Store) -> None:
-    for box in [Mailbox(store, key) for key in mailbox.keys(store)]:
-        for file in box.files():
-            if (found := box.look(file)) and found.state == "expired" and (claim := box.claim(file)):
-                with claim:
-                    claim.settle("expired")
 
 
 def _sweep(store: Store, now: float) -> None:

@@ -2,8 +2,9 @@
 
 from contextlib import suppress
 
+from agentmail.identity import liveness
 from agentmail.identity.caller import Caller
-from agentmail.identity.panes import NoPane, Panes, other_store, recorded
+from agentmail.identity.panes import OUTSIDE, NoPane, Panes, other_store, recorded
 from agentmail.mail import loop_limit, unread, wakes
 from agentmail.mail.roster import Roster
 from agentmail.store import archive, mailman_lock, names
@@ -56,6 +57,8 @@ def _pane_fault(store: Store, caller: Caller, panes: Panes, roster: Roster, name
     key = names.key(name)
     entry = roster.entries.get(key)
     address = recorded(store, entry)
+    if address is None and liveness.is_live(store, entry):
+        return OUTSIDE
     if caller.address is None or (address and address.server != caller.address.server):
         return ""
     if not (address or key in roster.windows):

@@ -4,6 +4,9 @@ import json
 
 from agentmail import text
 from agentmail.store.message import Envelope
+from agentmail.system.clock import parse_time, rfc3339
+
+_LONGEST_NAME = 80
 
 
 def body(envelope: Envelope) -> str:
@@ -16,11 +19,12 @@ def headers(fields: dict[str, object]) -> str:
     return "".join(f"{name}: {text.one_line(str(value))}\n" for name, value in fields.items() if value) + "\n"
 
 
-def _headers(envelope: Envelope) -> str:
+def _headers(envelope: Envelope, sent: str | None = None) -> str:
     return headers(
         {
             "From": envelope["from"] or "unknown",
             "ID": envelope["id"],
+            "Sent": sent,
             "In-Reply-To": envelope.get("reply_to"),
             "Replaces": envelope.get("replaces"),
             "Urgent": envelope.get("urgent") and "yes",
@@ -44,3 +48,29 @@ def quote(envelope: Envelope) -> str:
 def quoted(envelope: Envelope) -> str:
     """One of several."""
     return _headers(envelope) + quote(envelope)
+
+
+def name(written: str) -> str:
+    """Return a name as a model is shown it. One that could pass for words of ours is quoted, and cut short."""
+    if len(written) <= _LONGEST_NAME and all(each.isalnum() or each in "-_.@" for each in written):
+        return written
+    cut = written if len(written) <= _LONGEST_NAME else f"{written[:_LONGEST_NAME]}…"
+    return text.json_line(cut)
+
+
+def age(envelope: Envelope, now: float) -> str | None:
+    """Return how long ago a message was sent, if that is over an hour."""
+    sent = parse_time(envelope.get("timestamp"))
+    hours = int((now - sent) // 3600) if sent else 0
+    if sent is None or hours < 1:
+        return None
+    count, unit = (hours, "hour") if hours < 48 else (hours // 24, "day")
+    return f"{count} {unit}{'s' if count > 1 else ''} ago, at {rfc3339(sent)[:16].replace('T', ' ')} UTC"
+
+
+def for_model(envelope: Envelope, now: float) -> str:
+    references = {
+        field: str(envelope[field])[:_LONGEST_NAME] for field in ("reply_to", "replaces") if envelope.get(field)
+    }
+    safe = envelope | references | {"from": name(str(envelope["from"]))}
+    return _headers(safe, age(envelope, now)) + quote(envelope)

@@ -1,5 +1,6 @@
 """What an agent says of itself: its status, its name, and that it has looked for mail."""
 
+from agentmail.identity import resolve
 import os
 
 from agentmail.errors import AgentmailError, NoName
@@ -9,7 +10,8 @@ from agentmail.identity.caller import NEEDS_A_PANE, Caller
 from agentmail.identity.evidence import Evidence
 from agentmail.identity.panes import Panes
 from agentmail.identity.resolve import REMEDY
-from agentmail.store import entries, intake, names
+from agentmail.mail import handed
+from agentmail.store import entries, handovers, intake, names
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
@@ -63,6 +65,8 @@ def take_name(store: Store, written: str, panes: Panes) -> Caller:
     name = names.checked(written)
     if own := callers.own_session(store, panes):
         old = own.name
+        if handover := handovers.load(store, own.key):  # a model that runs a command has had its prompt
+            handed.confirm(Mailbox(store, own.key), handover)
         caller = callers.of_session(store, registry.rename(store, own.token, name, panes))
     else:
         old, caller = _bind(store, name, panes)
@@ -78,6 +82,9 @@ def _bind(store: Store, name: str, panes: Panes) -> tuple[str, Caller]:
     if fixed and names.key(fixed) != names.key(name):
         raise AgentmailError(f"AGENTMAIL_NAME is {fixed}, which would win over a bound name; unset it first")
     ours = Evidence(panes, [])
+    if ours.backup and resolve.speaks_for(ours, ours.backup.session):
+        home = ours.backup.location.root
+        raise AgentmailError(f"this agent has its name from the store {home}; rename it there, or {REMEDY}")
     if ours.claimed_address is None:
         raise NoName(f"{NEEDS_A_PANE} to bind a name to a pane; outside one, {REMEDY}")
     if ours.address is None:

@@ -7,11 +7,12 @@ from contextlib import suppress
 from itertools import islice
 from typing import Self
 
-from agentmail.errors import explain
-from agentmail.identity import liveness
+from agentmail import clis
+from agentmail.errors import AgentmailError, explain
+from agentmail.identity import liveness, sessions
 from agentmail.identity.caller import Caller
-from agentmail.mail import loop_limit, presence, unread
-from agentmail.store import intake, message
+from agentmail.mail import handed, loop_limit, presence, unread
+from agentmail.store import entries, intake, message
 from agentmail.store.mailbox import Claim, Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
@@ -48,6 +49,8 @@ class Reader:
     def __init__(self, store: Store, caller: Caller, *, counts_hops: bool = True) -> None:
         self.store, self.caller, self.counts_hops = store, caller, counts_hops
         self.mailbox = presence.join(store, caller)
+        self.began = store.clock.time()
+        """When the reader was started. Under a session, it reads only for the turn that was going on then."""
         self._noted = False
         self._name_lock: Lock | None = None
         self._backlog: tuple[float, deque[str]] = 0, deque()
@@ -64,6 +67,8 @@ class Reader:
         now, (good_until, files) = self.store.clock.monotonic(), self._backlog
         if wanted or len(files) < _LONG_BACKLOG or now > good_until:
             files = deque(self.mailbox.in_order())
+            if files:
+                handed.take_back_from_the_dead(self.mailbox)
             self._backlog = now + max(_BACKLOG_GOOD_FOR, len(files) * _PER_MESSAGE), deque() if wanted else files
         return Claims(self, files, wanted)
 
@@ -86,6 +91,22 @@ class Reader:
         """Take in other programs' mail, and make again what `cleanup` or `git clean` removed."""
         presence.join(self.store, self.caller)
         self.hold_name()
+
+    def check_turn(self) -> None:
+        """Raise if no model would see what this reader takes, because the turn that started it is over."""
+        if not self.caller.token:
+            return
+        held = sessions.with_token(self.store, entries.load(self.store), self.caller.token)
+        if held is None or not liveness.is_live(self.store, held.entry):
+            raise AgentmailError(f"the agent {self.caller.name} has ended, so its mail is left for the next one")
+        adapter = clis.named(held.session.cli) if held.session.cli in clis.MODULES else None
+        was_cut_short = (
+            adapter
+            and held.entry.status == "work"
+            and adapter.was_interrupted(held.session.transcript, self.store.clock.time(), has_pane=True)
+        )
+        if was_cut_short or held.session.turn_ended_at > self.began:
+            raise AgentmailError("the turn that started this wait has ended; mail will wake the agent instead")
 
     def hold_name(self) -> None:
         """Keep any CLI from being given this name, for as long as this reader exists. A session needs no such lock."""

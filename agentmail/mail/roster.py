@@ -5,7 +5,9 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from agentmail import terminals
 from agentmail.errors import AgentmailError, RecipientNotFound
+from agentmail.identity import liveness
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import Panes
 from agentmail.store import entries, ignore, mailbox, names
@@ -122,11 +124,24 @@ class Roster:
     def others(self) -> list[Recipient]:
         return [each for each in self.everyone() if each.key != self._own]
 
+    def agents(self) -> list[Recipient]:
+        """Return the others, less each window that has never used agentmail and shows a shell, an editor or a REPL."""
+        return [each for each in self.others() if each.entry or not self._is_a_persons(each.key)]
+
+    def _is_a_persons(self, key: str) -> bool:
+        from agentmail.wake import screen
+
+        pane = self.windows.get(key)
+        with suppress(Unreachable):
+            if pane and not liveness.has_reader(self._store, key):
+                return screen.read(terminals.connect(pane.address.server).look(pane.address)).is_a_persons
+        return False
+
     def resolve(self, wanted: list[Target], *, create: bool = False) -> list[Recipient]:
         """Each recipient once. If one is unknown, none is returned."""
         found: dict[tuple[str, str | None], Recipient] = {}
         for target in wanted:
-            for each in self.others() if target.everyone else [self.find(target.name, target.host, create=create)]:
+            for each in self.agents() if target.everyone else [self.find(target.name, target.host, create=create)]:
                 found.setdefault((each.key, each.host), each)
         if not found:
             raise RecipientNotFound("recipient not found: there is nobody else here; see `agentmail recipients`")
@@ -144,9 +159,20 @@ class Roster:
             raise RecipientNotFound(f"recipient not found: {name} is listed in .agentmailignore")
         if create or files.is_folder(self._store.path("mailboxes", key)) or key in self.entries or key in self.windows:
             return Recipient(name, key)
+        if self._was_lost(key):
+            return Recipient(name, key)
         if "@" in name and (listed := next((each for each in self.remote() if each.key == key), None)):
             return listed
         raise RecipientNotFound(f"recipient not found: {name}; {self._hint(name)}")
+
+    def _was_lost(self, key: str) -> bool:
+        """Tell whether a running agent has this name, though the store was deleted a moment ago."""
+        from agentmail.identity import registry
+
+        with suppress(OSError):
+            registry.restore(self._store)
+            return key in entries.load(self._store)
+        return False
 
     def _hint(self, name: str) -> str:
         from difflib import get_close_matches

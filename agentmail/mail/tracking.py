@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from agentmail.errors import AgentmailError
 from agentmail.identity.caller import Caller
+from agentmail.mail import handed
 from agentmail.remote import outbox
 from agentmail.store import archive, intake, mailbox, message, names
 from agentmail.store.destination import AlreadyRead, Destination, Tracked
@@ -59,6 +60,7 @@ def recall(store: Store, caller: Caller, written: str) -> Tracked:
     """Withdraw a message. Raises AlreadyRead if it is too late."""
     found = find_own(store, caller, written)
     if found.file:
+        handed.take_back_from_the_dead(Mailbox.of(store, str(found.envelope["to"])))
         found.destination.withdraw(found, found.file)
         found = find(store, written)
     if found.state == "read":

@@ -37,20 +37,31 @@ class Survey(NamedTuple):
     """Messages that the loop breaker holds."""
     unsettled: bool = False
     """Something may come to wake with no event to tell of it: a file not yet whole, or an awaited reply."""
+    expired: int = 0
 
 
 def survey(mailbox: Mailbox, files: Iterable[str] | None = None, max_hops: int | None = None) -> Survey:
-    store, looped, unsettled = mailbox.store, 0, False
+    store = mailbox.store
+    looped = expired = 0
+    unsettled = False
     for envelope in map(mailbox.load, mailbox.files() if files is None else files):
         if envelope is None or is_awaited(store, envelope):
             unsettled = True
         elif message.is_expired(envelope, store.clock.time()):
-            continue
+            expired += 1
         elif loop_limit.is_past_limit(store, envelope, max_hops):
             looped += 1
         elif not store.is_local() and location.is_committed(store.location):
             store.warn(f"nobody is woken while git tracks files in {store.root}, since they may be a stranger's")
             break
         else:
-            return Survey(wakes=True)
-    return Survey(False, looped, unsettled)
+            return Survey(wakes=True, expired=expired)
+    return Survey(False, looped, unsettled, expired)
+
+
+def settle_expired(mailbox: Mailbox) -> None:
+    for file in mailbox.files():
+        found = mailbox.look(file)
+        if found and found.state == "expired" and (claim := mailbox.claim(file)):
+            with claim:
+                claim.settle("expired")

@@ -73,8 +73,13 @@ def until(
     reader: Reader, done: Callable[[], object], timeout: float | None, bell: threading.Event | None = None
 ) -> None:
     """The same, for a reader's own mailbox."""
+
+    def is_done() -> object:
+        reader.check_turn()
+        return done()
+
     reader.hold_name()
-    watching(reader.mailbox, done, timeout, reader.refresh, bell)
+    watching(reader.mailbox, is_done, timeout, reader.refresh, bell)
 
 
 def follow(reader: Reader, show: Show, timeout: float | None) -> None:

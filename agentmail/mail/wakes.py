@@ -1,5 +1,8 @@
 """Gathering the facts that a wake is decided on."""
 
+import os
+from agentmail.system import processes
+from agentmail.wake.state import State
 from contextlib import suppress
 
 from agentmail.errors import AgentmailError
@@ -37,6 +40,10 @@ def facts(store: Store, entry: Entry | None, chosen: Settings, mail: Mail = Mail
     return found._replace(
         seconds_in_state=store.clock.time() - record.changed_at(entry),
         has_session=True,
+        has_lost_its_folder=found.state is State.WOKEN and session.space == processes.space() and not os.path.isdir(session.folder),
+        has_hooks=bool(session.id),
+        retry_in=session.retry_at - store.clock.time(),
+        failure=session.failure,
         needs_keys=needs_keys,
         has_waiter=not needs_keys and lock.is_held(sessions.waiter_lock(store, session.token).path),
         expects_waiter=session.keyless and not needs_keys,

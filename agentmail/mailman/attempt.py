@@ -4,15 +4,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from agentmail import terminals
-from agentmail.errors import explain
-from agentmail.identity.panes import NoPane, Panes
+from agentmail.errors import AgentmailError, explain
+from agentmail.identity.panes import NoPane, Panes, users_of
 from agentmail.mail import unread, wakes
 from agentmail.mailman import typist
 from agentmail.mailman.typist import Outcome, Result
-from agentmail.store import entries
+from agentmail.store import entries, user_config
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.settings import Settings
+from agentmail.store.store import Store
 from agentmail.terminals.base import Address
 from agentmail.wake import record, screen
 from agentmail.wake.state import Action, Trigger, decide
@@ -22,6 +23,15 @@ LOOP_NOTICE = "agentmail has paused a long exchange: `agentmail resume` goes on"
 
 def has_mail(mailbox: Mailbox, settings: Settings) -> bool:
     return unread.survey(mailbox, max_hops=settings.max_hops).wakes
+
+
+def known_agents(store: Store, entry: Entry | None) -> screen.KnownAgents:
+    try:
+        programs = user_config.agent_programs()
+    except (AgentmailError, OSError) as error:
+        store.warn(explain(error))
+        programs = []
+    return screen.KnownAgents(programs, users_of(entry))
 
 
 def disarm_if_empty(mailbox: Mailbox, settings: Settings) -> None:
@@ -43,7 +53,7 @@ def glance(mailbox: Mailbox, entry: Entry, panes: Panes) -> str | None:
     """What the agent's screen shows, if that is plainly idle."""
     with suppress(Exception):
         pane = panes.find(mailbox.key, entry).address
-        return screen.read(terminals.connect(pane.server).look(pane)).at_rest
+        return screen.read(terminals.connect(pane.server).look(pane), known_agents(mailbox.store, entry)).at_rest
     return None
 
 
@@ -63,6 +73,11 @@ class Attempt:
     """Wake only if the agent is somewhere else by now."""
     unechoed: Address | None
     to_successor: bool
+    is_urgent: bool
+    """Urgent mail has come since the last wake."""
+    may_notice: bool
+    has_had_a_notice: bool
+    takes_doubt_for_a_wake: bool
 
     pane: Address | None = None
     unrecorded: tuple[object, object] | None = None
@@ -71,24 +86,33 @@ class Attempt:
         outcome = self._wake()
         if outcome.result is Result.NO_PANE and self.to_successor:
             return Outcome(Result.NO_PANE, "its CLI has ended")
-        was_woken = outcome.result in (Result.TYPED, Result.NOTICED)
-        if was_woken and self.entry and (self.entry.status or self.to_successor):
+        if outcome.result is Result.DOUBTFUL and self.takes_doubt_for_a_wake:
+            outcome = Outcome(Result.TYPED)
+        if self.counts(outcome) and self.entry and (self.entry.status or self.to_successor):
             self._record(self.entry)
         return outcome
+
+    def counts(self, outcome: Outcome) -> bool:
+        """A notice spends no wake, unless notices are all that the settings allow."""
+        return outcome.result is Result.TYPED or (outcome.result is Result.NOTICED and self.settings.wake == "notice")
+
+    def _rules(self) -> typist.Rules:
+        notice_only = self.settings.wake == "notice"
+        return typist.Rules(
+            agents=known_agents(self.mailbox.store, self.entry),
+            notice_only=notice_only,
+            may_paste=self.pane != self.unechoed,
+            may_notice=self.may_notice or notice_only,
+            may_notice_a_person=self.entry is not None or not self.has_had_a_notice,
+            clis_only=self.to_successor,
+        )
 
     def _wake(self) -> Outcome:
         try:
             self.pane = self.panes.find(self.mailbox.key, self.entry).address
             if self.pane == self.unless_at:
                 return Outcome(Result.NEEDLESS)
-            return typist.wake(
-                terminals.connect(self.pane.server),
-                self.pane,
-                self._is_still_wanted,
-                notice_only=self.settings.wake == "notice",
-                may_paste=self.pane != self.unechoed,
-                agents_only=self.to_successor,
-            )
+            return typist.wake(terminals.connect(self.pane.server), self.pane, self._is_still_wanted, self._rules())
         except NoPane as error:
             return Outcome(Result.NO_PANE, str(error))
         except Exception as error:  # whatever it is, it must not end this agent's wakes
@@ -98,7 +122,8 @@ class Attempt:
         store = self.mailbox.store
         with suppress(OSError):
             self.entry = entries.load(store).get(self.mailbox.key)
-        action = decide(wakes.facts(store, self.entry, self.settings)).action
+        facts = wakes.facts(store, self.entry, self.settings)
+        action = decide(facts._replace(has_new_urgent_mail=self.is_urgent)).action
         wanted = Action.TYPE_TO_SUCCESSOR if self.to_successor else Action.TYPE
         return action is wanted and has_mail(self.mailbox, self.settings)
 

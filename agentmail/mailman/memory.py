@@ -6,6 +6,7 @@ from agentmail.store import message
 from agentmail.store.entries import Entry
 from agentmail.store.settings import Settings
 from agentmail.terminals.base import Address
+from agentmail.wake import record
 from agentmail.wake.state import Facts, State
 
 IDLE_AFTER = 60
@@ -26,6 +27,12 @@ class Memory:
     at_rest: tuple[object, str] | None = None
     """Of an agent at work: its arming and its screen, when that was last seen plainly idle."""
     at_rest_since: float = 0
+    woken_for: frozenset[str] | None = None
+    """The mail that was there at its last wake."""
+    noticed_at: float | None = None
+    notices: int = 0
+    doubts: int = 0
+    """Wakes whose line left the input in a way that a dialog could explain."""
     said: str = ""
     held: str = ""
     """Why its mail is waiting, for `top` and `doctor`."""
@@ -36,7 +43,7 @@ def remembered(memory: Memory | None, unread: frozenset[str]) -> Memory:
     if memory is None or memory.unread.isdisjoint(unread):
         return Memory(unread)
     if any(map(message.is_urgent, unread - memory.unread)):
-        memory.woken_at = None  # urgent mail does not wait for the next reminder
+        memory.woken_at = memory.noticed_at = None  # urgent mail does not wait for the next reminder
     memory.unread = unread
     return memory
 
@@ -53,6 +60,7 @@ def added_to(facts: Facts, memory: Memory, entry: Entry | None, now: float, sett
     """Return the facts with what only the mailman knows: its reminders, and a wake that it could not record."""
     if entry and facts.state is State.IDLE and memory.unrecorded == entry.arming:
         return facts._replace(state=State.WOKEN)
+    facts = facts._replace(wakes_typed=memory.wakes, has_new_urgent_mail=_has_new_urgent_mail(memory, entry))
     if memory.woken_at is None:
         return facts
     is_spent = settings.remind_limit is not None and memory.wakes > settings.remind_limit
@@ -60,3 +68,19 @@ def added_to(facts: Facts, memory: Memory, entry: Entry | None, now: float, sett
         reminder_in=memory.woken_at + settings.remind_interval - now,
         reminder_limit_reached=settings.remind_limit if is_spent else None,
     )
+
+
+def _has_new_urgent_mail(memory: Memory, entry: Entry | None) -> bool:
+    urgent = [file for file in memory.unread if message.is_urgent(file)]
+    if memory.woken_for is not None:
+        return not memory.woken_for.issuperset(urgent)
+    # The wake was another mailman's, or a waiter's.
+    return entry is not None and any((message.stamp(file) or 0) / 1000 > record.changed_at(entry) for file in urgent)
+
+
+def is_due_a_notice(memory: Memory, facts: Facts, now: float, settings: Settings) -> bool:
+    """An agent with no status is reminded. Any other gets one notice."""
+    if memory.noticed_at is None:
+        return True
+    is_spent = settings.remind_limit is not None and memory.notices > settings.remind_limit
+    return facts.state is State.UNKNOWN and not is_spent and now - memory.noticed_at >= settings.remind_interval

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Callable
 from enum import Enum, auto
+from functools import partial
 from typing import NamedTuple
 
 from agentmail.system import tty
 from agentmail.terminals.base import Address, Terminal
 from agentmail.wake import WAKE_LINE, screen
-from agentmail.wake.screen import Reading, Verdict
+from agentmail.wake.screen import KnownAgents, Reading, Verdict
 
 BEFORE_ENTER = 0.05  # an Enter on the heels of a paste is taken for part of it
 FOR_ECHO = 1.0
@@ -20,6 +21,10 @@ ENTERS = 3
 class Result(Enum):
     TYPED = auto()
     NOTICED = auto()
+    STILL_NO_AGENT = auto()
+    """It has had its notice, and still cannot be typed to."""
+    DOUBTFUL = auto()
+    """The line has left the screen, but so has the input: a dialog may have swallowed the Enter."""
     HELD = auto()
     UNECHOED = auto()
     FAILED = auto()
@@ -32,26 +37,36 @@ class Outcome(NamedTuple):
     reason: str = ""
 
 
-def wake(
-    terminal: Terminal,
-    pane: Address,
-    wanted: Callable[[], bool],
-    *,
-    notice_only: bool,
-    may_paste: bool,
-    agents_only: bool,
-) -> Outcome:
+class Rules(NamedTuple):
+    agents: KnownAgents
+    notice_only: bool
+    may_paste: bool
+    may_notice: bool
+    may_notice_a_person: bool
+    """Whether one may go to a program that is known to be a person's."""
+    clis_only: bool
+    """Whether only a CLI that has an adapter counts as there at all."""
+
+
+def wake(terminal: Terminal, pane: Address, wanted: Callable[[], bool], rules: Rules) -> Outcome:
     """`wanted` is asked at the last moment before anything reaches the pane."""
+
+    def look() -> Reading:
+        return screen.read(terminal.look(pane), rules.agents)
+
     seen = terminal.look(pane)
-    reading = screen.read(seen)
-    if agents_only and not reading.agent:
+    reading = screen.read(seen, rules.agents)
+    if rules.clis_only and not reading.agent:
         return Outcome(Result.NO_PANE)
-    if notice_only:
+    if rules.notice_only:
         reading = Reading(Verdict.NOTICE, "the setting wake is notice")
-    if reading.verdict is Verdict.TYPE and not may_paste:
+    if reading.verdict is Verdict.TYPE and not rules.may_paste:
         reading = Reading(Verdict.NOTICE, "the pane does not show what is typed")
     if reading.verdict is Verdict.HOLD:
         return Outcome(Result.HELD, reading.reason)
+    may_notice = rules.may_notice and (rules.may_notice_a_person or not reading.is_a_persons)
+    if reading.verdict is Verdict.NOTICE and not may_notice:
+        return Outcome(Result.STILL_NO_AGENT, reading.reason)
     if not wanted():
         return Outcome(Result.NEEDLESS)
     if reading.verdict is Verdict.NOTICE:
@@ -59,35 +74,35 @@ def wake(
         return Outcome(Result.NOTICED, reading.reason)
     if reading.verdict is Verdict.TYPE:
         terminal.paste(pane, WAKE_LINE)
-        reading = _watch(terminal, pane, lambda now: now.has_line, BEFORE_ENTER, FOR_ECHO)
+        reading = _watch(look, lambda now: now.has_line, BEFORE_ENTER, FOR_ECHO)
         if reading.verdict is Verdict.TYPE:
             return Outcome(Result.UNECHOED, "the pane did not show the line")
-    outcome = _submit(terminal, pane, reading)
-    if outcome.result is Result.TYPED and screen.falls_to_a_shell(seen):
+    outcome = _submit(partial(terminal.press_enter, pane), look, reading)
+    if outcome.result in (Result.TYPED, Result.DOUBTFUL) and screen.falls_to_a_shell(seen):
         time.sleep(FOR_READ)
         if tty.withdraw(seen.tty, len(WAKE_LINE) + 1):
             return Outcome(Result.UNECHOED, "its program did not read the line, so it was taken back")
     return outcome
 
 
-def _submit(terminal: Terminal, pane: Address, reading: Reading) -> Outcome:
+def _submit(press_enter: Callable[[], None], look: Callable[[], Reading], reading: Reading) -> Outcome:
     for _ in range(ENTERS):
         if reading.verdict is not Verdict.SUBMIT:
             return Outcome(Result.HELD, reading.reason)
-        terminal.press_enter(pane)
-        reading = _watch(terminal, pane, lambda now: not now.has_line, 0.02, FOR_SUBMIT)
-        if not reading.has_line:
+        press_enter()
+        reading = _watch(look, lambda now: now.has_taken_the_line, 0.02, FOR_SUBMIT)
+        if reading.has_taken_the_line:
             return Outcome(Result.TYPED)
+        if not reading.has_line:
+            return Outcome(Result.DOUBTFUL, reading.reason)
     return Outcome(Result.FAILED, f"the line is still in its input after {ENTERS} presses of Enter")
 
 
-def _watch(
-    terminal: Terminal, pane: Address, settled: Callable[[Reading], bool], pause: float, limit: float
-) -> Reading:
+def _watch(look: Callable[[], Reading], settled: Callable[[Reading], bool], pause: float, limit: float) -> Reading:
     deadline = time.monotonic() + limit
     while True:
         time.sleep(pause)
-        reading = screen.read(terminal.look(pane))
+        reading = look()
         if settled(reading) or time.monotonic() >= deadline:
             return reading
         pause = min(pause * 1.5, 0.2)

@@ -22,6 +22,7 @@ class Upkeep:
         self._looked_at = float("-inf")
         self._looked_at_panes = self._used_at = store.clock.monotonic()
         backups.sweep()
+        registry.note_move(store)  # this mailman may have followed its store here
 
     def run(self) -> None:
         now = self._store.clock.monotonic()

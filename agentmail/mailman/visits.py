@@ -23,11 +23,22 @@ from agentmail.wake.state import Action
 Post = Callable[[Callable[[], None]], None]
 """Has something run on the loop's thread."""
 
-RETRY_AFTER = {Result.HELD: 1.0, Result.UNECHOED: 1.0, Result.FAILED: 5.0, Result.NO_PANE: 5.0}
+RETRY_AFTER = {
+    Result.HELD: 1.0,
+    Result.DOUBTFUL: 1.0,
+    Result.UNECHOED: 1.0,
+    Result.NOTICED: 2.0,
+    Result.STILL_NO_AGENT: 2.0,
+    Result.FAILED: 5.0,
+    Result.NO_PANE: 5.0,
+}
+MOST_DOUBTS = 2
 UNSETTLED_AFTER = 1.0
 _WORDS = {
     Result.TYPED: "woke {name}",
     Result.NOTICED: "left {name} a notice: {reason}",
+    Result.STILL_NO_AGENT: "holding the wake of {name}: {reason}",
+    Result.DOUBTFUL: "the wake of {name} may not have arrived: {reason}",
     Result.HELD: "holding the wake of {name}: {reason}",
     Result.UNECHOED: "could not wake {name}: {reason}",
     Result.FAILED: "could not wake {name}: {reason}",
@@ -78,13 +89,17 @@ class Visits:
     def _visit_one(self, box: Mailbox, entry: Entry | None, panes: Panes, ignored: bool) -> None:
         now, files = self._store.clock.monotonic(), message.in_reading_order(box.files())
         name = entry.name if entry else names.from_key(box.key)
-        if not (found := unread.survey(box, files, self._settings.max_hops)).wakes:
+        found = unread.survey(box, files, self._settings.max_hops)
+        if found.expired:
+            unread.settle_expired(box)
+        if not found.wakes:
             self._visit_quiet(box, name, entry, panes, found)
             return
         self._looped.discard(box.key)
         memory = self.memories[box.key] = memories.remembered(self.memories.get(box.key), frozenset(files))
         facts = wakes.facts(self._store, entry, self._settings)._replace(ignored=ignored)
-        action, reason, again_in = state.decide(memories.added_to(facts, memory, entry, now, self._settings))
+        facts = memories.added_to(facts, memory, entry, now, self._settings)
+        action, reason, again_in = state.decide(facts)
         if action in (Action.HOLD, Action.GLANCE) or (action is Action.TYPE_IF_MOVED and again_in is None):
             self._say(memory, f"not waking {name}: {reason.about()}", reason.about())
         if again_in is not None:
@@ -92,9 +107,19 @@ class Visits:
         if entry and action is Action.GLANCE:
             self._in_thread(box.key, lambda: partial(self._glanced, box, entry, memory, glance(box, entry, panes)))
         elif action in (Action.TYPE, Action.TYPE_IF_MOVED, Action.TYPE_TO_SUCCESSOR):
-            unless_at = memory.pane if action is Action.TYPE_IF_MOVED else None
-            to_successor = action is Action.TYPE_TO_SUCCESSOR
-            attempt = Attempt(box, entry, self._settings, panes, unless_at, memory.unechoed, to_successor)
+            attempt = Attempt(
+                box,
+                entry,
+                self._settings,
+                panes,
+                unless_at=memory.pane if action is Action.TYPE_IF_MOVED else None,
+                unechoed=memory.unechoed,
+                to_successor=action is Action.TYPE_TO_SUCCESSOR,
+                is_urgent=facts.has_new_urgent_mail,
+                may_notice=memories.is_due_a_notice(memory, facts, now, self._settings),
+                has_had_a_notice=memory.notices > 0,
+                takes_doubt_for_a_wake=memory.doubts >= MOST_DOUBTS,
+            )
             self._in_thread(box.key, lambda: partial(self._learn, name, memory, attempt, attempt.run()))
 
     def _glanced(self, box: Mailbox, entry: Entry, memory: Memory, at_rest: str | None) -> None:
@@ -157,22 +182,41 @@ class Visits:
                 self._due.setdefault(key, now + RETRY_AFTER[Result.FAILED])
             return
         line = _WORDS[result].format(name=name, reason=outcome.reason)
-        if result in RETRY_AFTER:
-            self._say(memory, line, outcome.reason)
-            self._due[key] = now + RETRY_AFTER[result]
-            if result is Result.UNECHOED:
-                memory.unechoed = attempt.pane
-            elif result is Result.NO_PANE:
-                memory.woken_at, memory.wakes = None, 0
+        if attempt.counts(outcome):
+            self._log(line)
+            self._note_wake(memory, attempt, outcome)
             return
-        self._log(line)
+        self._due[key] = now + RETRY_AFTER[result]
+        if result is Result.NOTICED:
+            self._log(line)
+            memory.noticed_at, memory.held = now, f"left a notice: {outcome.reason}"
+            memory.notices += 1
+            memory.said = _WORDS[Result.STILL_NO_AGENT].format(name=name, reason=outcome.reason)
+            return
+        self._say(
+            memory, line, f"left a notice: {outcome.reason}" if result is Result.STILL_NO_AGENT else outcome.reason
+        )
+        if result is Result.DOUBTFUL:
+            memory.doubts += 1
+        elif result is Result.UNECHOED:
+            memory.unechoed = attempt.pane
+        elif result is Result.NO_PANE:
+            memory.woken_at = memory.noticed_at = None
+            memory.wakes = memory.notices = 0
+
+    def _note_wake(self, memory: Memory, attempt: Attempt, outcome: Outcome) -> None:
+        now = self._store.clock.monotonic()
         memory.wakes = memory.wakes + 1 if memory.pane == attempt.pane else 1
-        memory.woken_at, memory.pane, memory.unrecorded, memory.said = now, attempt.pane, attempt.unrecorded, ""
-        memory.held = state.WOKEN.text if result is Result.TYPED else f"left a notice: {outcome.reason}"
-        if result is Result.TYPED:
+        memory.woken_at, memory.woken_for = now, memory.unread
+        memory.pane, memory.unrecorded = attempt.pane, attempt.unrecorded
+        memory.said, memory.doubts = "", 0
+        memory.held = state.WOKEN.text if outcome.result is Result.TYPED else f"left a notice: {outcome.reason}"
+        if outcome.result is Result.TYPED:
             memory.unechoed = None
         if not (attempt.entry and attempt.entry.status):
-            self._due[key] = now + self._settings.remind_interval
+            self._due[attempt.mailbox.key] = now + self._settings.remind_interval
+        elif sessions.of(self._store, attempt.entry):  # a hook should follow
+            self._due.setdefault(attempt.mailbox.key, now + state.FOR_AN_ANSWER)
 
     def _say(self, memory: Memory, line: str, reason: str) -> None:
         """Log a reason once, not at every look."""

@@ -6,12 +6,13 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from agentmail import durations
+from agentmail import durations, text
 from agentmail.errors import AgentmailError, RecipientNotFound
 from agentmail.guard import reserving
+from agentmail.identity import evidence
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
-from agentmail.mail import asking, delays, display, presence, roster, tracking
+from agentmail.mail import asking, delays, display, portions, presence, roster, tracking
 from agentmail.mail.receiving import Reader
 from agentmail.mail.roster import Roster, Target
 from agentmail.mail.sending import Draft, Sender
@@ -38,7 +39,8 @@ class Call:
         self, store: Store, conversation: str | None, answer: Callable[[Fields], None], over: threading.Event
     ) -> None:
         self._store, self._panes, self._answer, self._over = store, Panes(store), answer, over
-        self._caller = identify(store, self._panes, conversation)
+        caller = identify(store, self._panes, conversation)
+        self._caller = caller._replace(cli=caller.cli or evidence.parent_cli())
 
     def _targets(self, recipient: str) -> list[Target]:
         if "," in recipient or "@" in recipient:
@@ -57,7 +59,18 @@ class Call:
 
     def _show(self, envelope: Envelope) -> None:
         extras = {key: envelope[key] for key in ("reply_to", "replaces", "urgent", "awaits_reply") if key in envelope}
-        self._answer({"from": envelope["from"], "id": envelope["id"], "message": display.body(envelope)} | extras)
+        result = {"from": envelope["from"], "id": envelope["id"], "message": display.body(envelope)} | extras
+        if age := display.age(envelope, self._store.clock.time()):
+            result["sent"] = age
+        self._answer(self._fitted(result, "message", envelope))
+
+    def _fitted(self, result: Fields, field: str, envelope: Envelope) -> Fields:
+        """Return the result, with only the start of a message that the client's model would not be shown whole."""
+        room = portions.room_of(self._caller)
+        # A CLI may show the result's JSON inside a JSON string of its own.
+        if room is None or portions.size(text.json_line(text.json_line(result))) <= room:
+            return result
+        return result | {field: portions.start_of(envelope), "note": portions.write_out(self._store, envelope)}
 
     def send(
         self,
@@ -95,7 +108,8 @@ class Call:
         self._answer({"state": tracking.recall(self._store, self._caller, id).state})
 
     def show(self, id: str) -> None:
-        self._answer(tracking.find(self._store, id).as_object())
+        found = tracking.find(self._store, id)
+        self._answer(self._fitted(found.as_object(), "payload", found.envelope))
 
     def status(self, status: str) -> None:
         if status not in STATUSES:

@@ -10,13 +10,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError
-from agentmail.store import toml_file
+from agentmail.store import user_config
 from agentmail.store.store import Store
 from agentmail.system import files, user_folders
 
 _FILES = ("relay_creds", "relay_ca", "relay_cert", "relay_key")
 _LOGIN = ("relay_token", *_FILES)
-_KEYS = ("relay", "team", "host", *_LOGIN, "relay_replicas")
+_KEYS = user_config.RELAY_KEYS
 VARIABLES = [f"AGENTMAIL_{key.upper()}" for key in _KEYS]
 _LABEL = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}(?<![.])")
 LABEL_RULE = "up to 63 ASCII letters, digits, `-`, `_` and `.`, with a letter or digit first and no `.` last"
@@ -56,20 +56,12 @@ def is_label(value: object) -> bool:
     return isinstance(value, str) and _LABEL.fullmatch(value) is not None
 
 
-def file() -> str:
-    base = os.environ.get("XDG_CONFIG_HOME", "")  # a relative one would lead into the repository
-    base = base if os.path.isabs(base) else os.path.join(os.path.expanduser("~"), ".config")
-    return os.path.join(base, "agentmail", "config.toml")
-
-
-def _in_file(path: str) -> _Found:
-    if not os.path.isabs(path):
-        return {}
-    table = toml_file.read(os.path.realpath(path), 'relay = "nats://example.org"')
+def _in_file() -> _Found:
+    path = user_config.file()
     found = {}
-    for written, value in table.items():
-        if (key := written.lower().replace("-", "_")) not in _KEYS:
-            raise AgentmailError(f"{path}: {written[:40]!r} is not a setting; they are {', '.join(_KEYS)}")
+    for key, (value, written) in user_config.load().items():
+        if key not in _KEYS:
+            continue
         if key == "relay" and isinstance(value, list):
             value = ",".join(map(str, value))
         if type(value) not in (str, int):
@@ -157,7 +149,7 @@ def load(store: Store) -> RelaySettings | None:
     given = _in_environment()
     if "relay" in given and given["relay"][0].lower() == "off":
         return None
-    kept = _in_file(file())
+    kept = _in_file()
     if "relay" in given and "relay" in kept and given["relay"][0] != kept["relay"][0]:
         kept = {key: value for key, value in kept.items() if key not in _LOGIN}  # it is another server's login
     relay, what = (found := kept | given).get("relay", ("off", ""))

@@ -6,7 +6,7 @@ import zlib
 from typing import Self
 
 from agentmail.errors import BadMessage
-from agentmail.store import archive, message, names
+from agentmail.store import archive, handovers, message, names
 from agentmail.store.destination import AlreadyRead, Destination, Tracked
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
@@ -42,13 +42,18 @@ class Mailbox(Destination):
                 with claim:
                     claim.settle(found.state_once_withdrawn)
                 self.sync()
-            elif time.monotonic() > deadline:
-                raise AlreadyRead(f"message #{found.envelope['id']} is being read by {found.envelope['to']}")
+            elif handovers.holds(self.store, self.key, file) or time.monotonic() > deadline:
+                raise AlreadyRead(
+                    f"message #{found.envelope['id']} is being read by {found.envelope['to']}, so it is too late"
+                )
             else:
                 time.sleep(0.01)
 
-    def claim(self, file: str) -> "Claim | None":
-        """Take a message for this reader alone. None if another has it, or it has gone, or is not whole."""
+    def claim(self, file: str, *, handed: bool = False) -> "Claim | None":
+        """Take a message for this reader alone. None if another has it, or it has gone, or is not whole.
+
+        A message that a hook has handed over can be claimed only with `handed`.
+        """
         if not self.store.has(self.path(file)):
             return None
         label = f"{zlib.crc32(self.key.encode()):08x}-{zlib.crc32(os.fsencode(file)):08x}-{message.stamp(file)}"
@@ -57,7 +62,8 @@ class Mailbox(Destination):
             return None
         envelope = None
         try:
-            envelope = self.load(file)
+            if handed or not handovers.holds(self.store, self.key, file):
+                envelope = self.load(file)
         finally:
             if envelope is None:
                 lock.release()

@@ -27,6 +27,8 @@ class Job(NamedTuple):
     echo: bool = False
     reading: bool = False
     """Something is known to be blocked reading. Only Linux tells."""
+    processes: tuple[tuple[int, int], ...] = ()
+    """The pid and start of each in the foreground."""
 
 
 Rows = dict[int, tuple[int, int, int]]
@@ -122,6 +124,7 @@ else:
             by_line,
             bool(modes & termios.ECHO),
             reading,
+            tuple((each.pid, each.started) for each in front),
         )
 
     def _by_age(each: processes.Process) -> tuple[int, int]:

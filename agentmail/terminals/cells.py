@@ -10,6 +10,8 @@ class Look(NamedTuple):
     dim: bool = False
     reverse: bool = False
     grey: bool = False
+    shaded: bool = False
+    """Whether it has a background colour of its own."""
 
 
 class Row(NamedTuple):
@@ -49,6 +51,8 @@ def _after(look: Look, parameters: str) -> Look:
             look = look._replace(dim=code == 2)
         elif code in (7, 27):
             look = look._replace(reverse=code == 7)
+        elif 40 <= code <= 49 or 100 <= code <= 107:
+            look = look._replace(shaded=code != 49)
         elif 30 <= code <= 39 or 90 <= code <= 97:
             look = look._replace(grey=code == 90 or (code == 38 and _is_grey(colour)))
     return look

@@ -1,6 +1,7 @@
 """Telling from its arguments what a program is."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 _SHELLS = "sh bash zsh fish dash ash ksh mksh csh tcsh nu xonsh elvish pwsh powershell cmd"
 SHELLS = frozenset(_SHELLS.split())
@@ -8,6 +9,13 @@ _EDITORS_AND_PAGERS = "vi vim nvim view nano pico emacs hx kak micro ed edit les
 _GATEWAYS = "ssh mosh-client telnet sudo su doas runas gsudo passwd tmux screen"
 FOR_PEOPLE = frozenset(f"{_EDITORS_AND_PAGERS} {_GATEWAYS}".split())
 CONTAINERS = frozenset({"docker", "podman", "kubectl", "nerdctl", "lxc", "wsl"})
+_TOOLS = (
+    "sqlite3 psql pgcli mysql mariadb mycli litecli duckdb mongo mongosh redis-cli valkey-cli sqlcmd sqlplus "
+    "ipython bpython ptpython irb pry ghci iex erl utop ocaml jshell r julia octave gnuplot bc dc sbcl clj guile tclsh "
+    "gdb lldb pdb dlv fzf sk peco cat tee dd tail watch sleep read top htop btop git tig lazygit "
+    "ftp sftp lftp nc socat gpg openssl fdisk parted debugfs mail clickhouse"
+)
+_REPLS_WITH_NO_SCRIPT = ("python", "pypy", "node", "deno", "bun", "lua", "php", "perl", "ruby")
 _RUNTIMES = ("node", "bun", "deno", "python")
 _TAKE_A_VALUE = frozenset({"-o", "-O", "+o", "+O", "--rcfile", "--init-file", "-C", "--init-command"})
 
@@ -57,3 +65,14 @@ def may_become_a_shell(arguments: Sequence[str]) -> bool:
         return True
     words = " ".join(arguments[2:]).replace(";", " ").replace('"', " ").split() if "-c" in arguments else []
     return name(arguments) in SHELLS and any(plain(word) in SHELLS or "SHELL" in word for word in words[1:])
+
+
+def is_a_tool(arguments: Sequence[str]) -> bool:
+    """Tell whether it is a known REPL, database shell or filter, which acts on whatever line it gets."""
+    own = name(arguments)
+    if own in _TOOLS.split() or (arguments and plain(carried(arguments)[0]) in _TOOLS.split()):
+        return True
+    if own.rstrip("0123456789.") not in _REPLS_WITH_NO_SCRIPT:
+        return False
+    options = list(takewhile(lambda word: word.startswith("-"), arguments[1:]))
+    return len(options) == len(arguments) - 1 or "-i" in options or arguments[1] == "repl"

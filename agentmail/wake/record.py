@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from agentmail.store.entries import Entry
-from agentmail.system.clock import rfc3339
+from agentmail.system.clock import parse_time, rfc3339
 from agentmail.wake.state import State, Trigger, after
 
 OF_STATUS = {"ready": Trigger.RESTS, "work": Trigger.WORKS, "offline": Trigger.LEAVES}
@@ -45,7 +45,9 @@ def state_of(entry: Entry | None, *, has_ended: bool = False) -> State:
 
 
 def changed_at(entry: Entry) -> float:
-    """Return when a session's state last changed, or 0 for an agent with no session."""
+    """Return when its state last changed, or 0 if that is not kept."""
+    if state_of(entry) is State.WOKEN:
+        return parse_time(entry.get("notified_at")) or 0
     return _time(entry, _SENT_AT) or _time(entry, "idle_at")
 
 
@@ -60,7 +62,7 @@ def apply(entry: Entry, trigger: Trigger, now: float, *, has_ended: bool = False
         entry.pop("status", None)
     if state not in _NOTIFIED:
         entry.pop("notified_at", None)
-    elif state is not before:
+    elif state is not before or trigger is Trigger.TYPED:
         entry["notified_at"] = rfc3339(now)
     if state is not before or state is not State.WAKE_SENT:
         session[_SENT_AT] = now if state is State.WAKE_SENT else 0

@@ -1,6 +1,7 @@
 """What a pane's screen allows: a function from a screen to a verdict with its reason."""
 
 import re
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -16,6 +17,9 @@ _QUESTION = re.compile(r"\?\s*$|[\[(]y(es)?/no?[\])/]|\b(enter|esc) to (confirm|
 _BUSY = re.compile(r"\besc to (interrupt|cancel)\b", re.IGNORECASE)
 _COPY_MODE = "the pane is in copy mode"
 _DRAFT = "its input is not empty"
+_NO_PROMPT = "it shows no prompt"
+_NOT_READING = "its program is not reading, and a shell would get the line"
+_AT_WORK = (profile.BUSY, _NO_PROMPT, _NOT_READING)
 SETTLED_AFTER = 3.0  # an agent CLI paints its prompt before its hooks and its first dialogs are ready
 
 
@@ -36,13 +40,29 @@ class Reading(NamedTuple):
     """The CLI whose profile decided."""
     at_rest: str | None = None
     """If it plainly waits at an empty prompt, what stands above that prompt."""
+    is_a_persons: bool = False
+    """Whether it shows a known shell, editor or REPL."""
+
+    @property
+    def has_taken_the_line(self) -> bool:
+        """After an Enter, whether the line has left an input that is still there, or a program that now works."""
+        return not self.has_line and (self.verdict is Verdict.TYPE or self.reason in _AT_WORK)
+
+
+class KnownAgents(NamedTuple):
+    """The evidence that a program with no adapter is an agent."""
+
+    programs: Sequence[str] = ()
+    """The names that the user's config lists."""
+    processes: Sequence[tuple[int, int]] = ()
+    """The pid and start of each that has itself run agentmail."""
 
 
 def _squash(text: str) -> str:
     return "".join(text.split())
 
 
-def read(screen: Screen) -> Reading:
+def read(screen: Screen, known: KnownAgents = KnownAgents()) -> Reading:  # noqa: B008
     job = screen.job
     names = (
         [clis.name_of(each) or programs.name(each) for each in job.programs]
@@ -51,7 +71,7 @@ def read(screen: Screen) -> Reading:
     )
     agent = next((name for name in names if name in clis.MODULES), "")
     if theirs := _for_people(screen, names[: names.index(agent)] if agent else names):
-        return Reading(Verdict.NOTICE, theirs)
+        return Reading(Verdict.NOTICE, theirs, is_a_persons=True)
     rows = cells.parse(screen.rows, screen.cursor_y + 1)
     # What an agent left on the screen stays after it has gone, but then the kernel is gathering lines again.
     for name in [] if job and job.by_line else [agent] if agent else clis.MODULES:
@@ -65,7 +85,32 @@ def read(screen: Screen) -> Reading:
         return Reading(Verdict.NOTICE, f"{names[0]} is running a shell")
     if job and job.by_line and not job.echo:
         return Reading(Verdict.NOTICE, "it is asking for a password")
-    return _of_other(rows, screen)
+    return _of_unknown(rows, screen, known)
+
+
+def _of_unknown(rows: list[Row], screen: Screen, known: KnownAgents) -> Reading:
+    """Keys go only to a program that is known to be an agent, or that its window was opened to run."""
+    job = screen.job
+    running = job.programs if job else ((screen.command,),)
+    called = {programs.plain(each[0]) for program in running for each in (program, programs.carried(program))}
+    listed = {*clis.WITHOUT_ADAPTERS, *map(programs.plain, known.programs)}
+    if called & listed:
+        return _of_other(rows, screen)
+    # What an agent runs for a moment is not what the pane holds.
+    main = next((each for each in running if programs.name(each) not in programs.SHELLS), running[0])
+    what = programs.plain(programs.carried(main)[0])[:40]
+    if programs.is_a_tool(main):
+        return Reading(Verdict.NOTICE, f"{what} is running", is_a_persons=True)
+    if job and set(job.processes) & set(known.processes):
+        return _of_other(rows, screen)
+    advice = f"{what} is not known to be an agent; have it run `agentmail name`, or list it in agent_programs"
+    if job is None or any(map(programs.is_interactive_shell, job.above)):
+        return Reading(Verdict.NOTICE, advice)
+    reading = _of_other(rows, screen)
+    is_at_a_blank_row = reading.verdict is Verdict.TYPE and not rows[screen.cursor_y].text
+    if is_at_a_blank_row and any(row.text not in ("", WAKE_LINE) for row in rows):
+        return Reading(Verdict.NOTICE, advice)
+    return reading
 
 
 def _for_people(screen: Screen, names: list[str]) -> str | None:
@@ -129,17 +174,21 @@ def _of_other(parsed: list[Row], screen: Screen) -> Reading:
     if screen.in_mode:
         reason = _COPY_MODE
     elif any(_BUSY.search(each) for each in [above, *rows[screen.cursor_y :]]):
-        reason = "it is busy, or a dialog is open"
+        reason = (
+            profile.BUSY
+            if any("esc to interrupt" in each.lower() for each in rows)
+            else "it is busy, or a dialog is open"
+        )
     elif _QUESTION.search(above) or (not ours and _QUESTION.search(row)):
         reason = "it is asking a question"
     elif screen.job and not (screen.job.reading or prompted) and falls_to_a_shell(screen):
-        reason = "its program is not reading, and a shell would get the line"
+        reason = _NOT_READING
     elif ours and _is_prompt(ours[1]) and not ours[2]:
         return Reading(Verdict.SUBMIT, has_line=True)
     elif ours or not _is_prompt(row) or screen.cursor_x < len(row):
         reason = _DRAFT
     elif not row and (screen.cursor_x or not screen.cursor_visible):
-        reason = "it shows no prompt"
+        reason = _NO_PROMPT
     else:
         return Reading(Verdict.TYPE, at_rest=_text(parsed[:top]) if row else None)
     return Reading(Verdict.HOLD, reason, bool(ours))

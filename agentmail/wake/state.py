@@ -92,12 +92,21 @@ class Facts(NamedTuple):
     ignored: bool = False
     has_mailman: bool = True
     has_session: bool = False
+    has_hooks: bool = False
+    """Whether a hook will show that it has had a wake."""
+    has_lost_its_folder: bool = False
     has_waiter: bool = False
     expects_waiter: bool = False
     needs_keys: str = ""
     """Why its wake without keys does not work just now."""
     interrupted: bool = False
     """Its turn was cut short, and no hook said so."""
+    retry_in: float = 0
+    """Seconds until it may be woken again, after mail that it was handed did not reach its model."""
+    failure: str = ""
+    has_new_urgent_mail: bool = False
+    """Some has come since it was woken."""
+    wakes_typed: int = 0
     reminder_in: float = 0
     """Seconds until an agent with no status is due another wake."""
     reminder_limit_reached: int | None = None
@@ -154,6 +163,7 @@ OFFLINE = Reason("{it} is offline", _READ_IT, lasts=True)
 ENDED = Reason(
     "{it} is offline: its CLI has ended, and the next agent of that name gets the mail", _READ_IT, lasts=True
 )
+FOLDER_GONE = Reason("{it} was woken, but its folder has moved or gone, so its CLI can run no hook", "restart it", lasts=True)
 AT_WORK = Reason("its status is work")
 WOKEN = Reason("woken, not read yet", "tell it: agentmail receive --all")
 WITHOUT_KEYS = Reason("{it} is being woken without keys", level="ok")
@@ -168,6 +178,12 @@ def looped(max_hops: int) -> Reason:
     return Reason(text, "agentmail resume", "fault", lasts=True)
 
 
+def _backing_off(failure: str) -> Reason:
+    why = f" ({failure})" if failure else ""
+    text = f"{{it}} was handed mail that did not reach its model{why}, and is woken again at growing intervals"
+    return Reason(text, "look at its screen, and give it any prompt", lasts=True)
+
+
 def decide(facts: Facts) -> Decision:
     """Say what to do about an agent's unread mail, and why."""
     if facts.mail is Mail.QUIET:
@@ -179,6 +195,8 @@ def decide(facts: Facts) -> Decision:
     if facts.setting == "off":
         return Decision(Action.HOLD, TURNED_OFF)
     decision = _BY_STATE[facts.state](facts)
+    if facts.retry_in > 0 and decision.action in (Action.SEND, Action.TYPE):
+        return Decision(Action.HOLD, _backing_off(facts.failure), min(facts.retry_in, GLANCE_EVERY))
     return decision._replace(reason=_in_the_way(facts, decision) or decision.reason)
 
 
@@ -187,6 +205,8 @@ def _in_the_way(facts: Facts, decision: Decision) -> Reason | None:
     if decision.reason in (OFFLINE, ENDED):
         return None
     typing = decision.action in (Action.TYPE, Action.TYPE_IF_MOVED)
+    if facts.has_lost_its_folder and facts.state is State.WOKEN:
+        return FOLDER_GONE
     if typing and facts.no_pane:
         why = f" ({facts.needs_keys})" if facts.needs_keys else ""
         remedy = "give it any prompt" if facts.has_session else _READ_IT
@@ -217,6 +237,16 @@ def _wake_sent(facts: Facts) -> Decision:
     return Decision(Action.TYPE, ABOUT_TO_TYPE)
 
 
+def _woken(facts: Facts) -> Decision:
+    if facts.has_new_urgent_mail:
+        return Decision(Action.TYPE, ABOUT_TO_TYPE)
+    if not facts.has_hooks or facts.setting == "notice":
+        return Decision(Action.WAIT, WOKEN)
+    # No hook has followed the wake, so something swallowed it.
+    left = FOR_AN_ANSWER * 3 ** min(max(facts.wakes_typed - 1, 0), 4) - facts.seconds_in_state
+    return Decision(Action.WAIT, WOKEN, left) if left > 0 else Decision(Action.TYPE, ABOUT_TO_TYPE)
+
+
 def _busy(facts: Facts) -> Decision:
     if facts.interrupted and facts.has_waiter and facts.setting == "auto":
         return Decision(Action.SEND, WITHOUT_KEYS, WATCH_WAITER_EVERY)
@@ -227,7 +257,7 @@ _BY_STATE: dict[State, Callable[[Facts], Decision]] = {
     State.UNKNOWN: _unknown,
     State.IDLE: _idle,
     State.WAKE_SENT: _wake_sent,
-    State.WOKEN: lambda _: Decision(Action.WAIT, WOKEN),
+    State.WOKEN: _woken,
     State.BUSY: _busy,
     State.OFFLINE: lambda _: Decision(Action.HOLD, OFFLINE),
     State.ENDED: lambda _: Decision(Action.TYPE_TO_SUCCESSOR, ENDED),

@@ -13,6 +13,10 @@ from steps import binary
 PINS = ROOT / "build" / "agent-clis.txt"
 FOLDER = WORK / "agent-clis"
 OLDEST_NODE = 20
+PEOPLES_PROGRAMS = {
+    **{name: name for name in ("sqlite3", "gdb", "fzf", "bc", "ed", "vim", "less", "perl")},
+    **{"psql": "postgresql-client", "top": "procps", "ssh-keygen": "openssh-client"},
+}
 
 
 def _install() -> Path:
@@ -39,6 +43,7 @@ def run(arguments: list[str]) -> None:
     if WINDOWS:
         sys.exit("error: this task needs tmux; run it on Linux or macOS")
     need(tmux="tmux", git="git", node="nodejs", npm="npm")
+    need(**PEOPLES_PROGRAMS)
     version = subprocess.run(["node", "--version"], capture_output=True, text=True, check=True).stdout.strip()
     if int(version.lstrip("v").split(".")[0]) < OLDEST_NODE:
         sys.exit(f"error: the agent CLIs need Node {OLDEST_NODE} or later, and this is {version}")

@@ -84,7 +84,7 @@ def test_hostile_names_and_bodies_stay_text_through_a_pipe(team, view):
     team.ok(HOSTILE_NAME, "status", "ready")
     sent = team.send(HOSTILE_NAME, "bob", HOSTILE_BODY)
     shown = team.ok("bob", *view, *([sent] if view == ["show"] else [])).out
-    assert "[red]eve[/]\\x1b[2J\\x0ax" in shown
+    assert ('"[red]eve[/]\\u001b[2J\\nx"' if view == ["onboard"] else "[red]eve[/]\\x1b[2J\\x0ax") in shown
     assert "\x1b" not in shown
     assert "\nFrom: boss" not in shown
 

@@ -1,6 +1,7 @@
 """What an agent's CLI runs: the hooks, and the MCP server."""
 
 import json
+import os
 import subprocess
 
 import pytest
@@ -13,15 +14,16 @@ pytestmark = pytest.mark.usefixtures("program")
 
 
 def test_hooks_name_an_agent_start_a_mailman_that_wakes_it_and_hand_over_its_mail(team, store):
+    del os.environ["GEMINI_SESSION_ID"]  # the stand-in sets it for its hooks, as the real one does
     pane_agent = PaneAgent(team, "agent")
 
     def hook(event, **fields):
         event = {"session_id": "one", "cwd": str(team.repo), "hook_event_name": event, **fields}
         ran = pane_agent.run(
-            "hook", "gemini", stdin=json.dumps(event)
+            "hook", "gemini", stdin=json.dumps(event), env={"GEMINI_SESSION_ID": "one"}
         )  # it returns, so the mailman holds none of its pipes
         assert (ran.code, ran.err) == (0, "")
-        return ran.objects[0]["hookSpecificOutput"]["additionalContext"]
+        return ran.objects[0]["hookSpecificOutput"]["additionalContext"] if ran.out else ""
 
     briefing, name = hook("SessionStart"), pane_agent.run("name").out.strip()
     assert f"**{name}**" in briefing
@@ -29,6 +31,7 @@ def test_hooks_name_an_agent_start_a_mailman_that_wakes_it_and_hand_over_its_mai
     team.send("alice", name, "héllo 日本")
     assert eventually(lambda: pane_agent.lines, seconds=60) == [WAKE_LINE]
     assert "héllo 日本" in hook("BeforeAgent", prompt=WAKE_LINE)
+    hook("AfterAgent")
     assert not team.unread(name)
 
 

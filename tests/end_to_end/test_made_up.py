@@ -30,7 +30,9 @@ def pane(team, monkeypatch):
 def test_mail_wakes_a_made_up_cli_in_a_made_up_terminal(team, pane, mailman):
     def hook(what, **fields):
         event = json.dumps({"perch": "one", "what": what} | fields).encode()
-        return json.loads(team.ok(None, "hook", "parrot", stdin=event, env={"SLATE": str(pane)}).out or "{}")
+        return json.loads(
+            team.ok(None, "hook", "parrot", stdin=event, env={"SLATE": str(pane), "PARROT_PERCH": "one"}).out or "{}"
+        )
 
     team.ok(None, "setup", "parrot")
     assert " hook parrot" in (team.home / ".parrot" / "hooks.json").read_text()

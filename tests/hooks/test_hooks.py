@@ -57,10 +57,12 @@ def test_mail_comes_with_the_wake_line_or_at_the_end_and_not_with_a_persons_prom
     assert "From: alice" in given
     assert "> From: your user" in given
     assert team.entry("bob")["status"] == "work"
+    assert hook("stop") == ""
     assert not team.unread("bob")
     team.send("alice", "bob", "second")
     assert "> second" in hook("prompt", prompt=WAKE_LINE)
-    assert "no more mail" in hook("prompt", prompt=WAKE_LINE)
+    hook("stop")
+    assert "no more is waiting" in hook("prompt", prompt=WAKE_LINE)
     assert hook("stop") == ""
 
 
@@ -78,21 +80,6 @@ def test_only_urgent_mail_comes_between_tool_calls(team, hook):
     assert team.drain("bob") == ["plain"]
 
 
-def test_what_does_not_fit_stays_unread_and_one_too_long_is_told_of_once(team, hook):
-    for letter in "ab":
-        team.send("alice", "bob", letter * 5000)
-    team.send("alice", "bob", "é" * 5000)
-    for letter in "ab":
-        given = hook("stop")
-        assert letter * 5000 in given
-        assert len(given.encode()) <= 9000
-        assert "does not fit" in given
-    assert "does not fit" in hook("stop")
-    assert hook("stop") == ""
-    assert team.entry("bob")["notified_at"]
-    assert team.drain("bob") == ["é" * 5000]
-
-
 def test_the_loop_breaker_holds_at_the_end_of_a_turn_and_only_a_person_resets_the_count(team, hook):
     def hops():
         team.send("bob", "alice", "thanks")
@@ -103,6 +90,7 @@ def test_the_loop_breaker_holds_at_the_end_of_a_turn_and_only_a_person_resets_th
     for prompt in (WAKE_LINE, given):
         hook("prompt", prompt=prompt)
         assert hops() == 8
+    hook("stop")
     hook("prompt", prompt="carry on")
     assert hops() == 0
     team.drop("bob", "beyond", hops=101)

@@ -12,7 +12,7 @@ from agentmail.store import entries
 from agentmail.store.settings import Settings
 from agentmail.wake import WAKE_LINE
 from tests.support.clis import Cli
-from tests.support.team import eventually, unix_only
+from tests.support.team import eventually, linux_only, unix_only
 
 pytestmark = unix_only
 
@@ -27,6 +27,9 @@ def idle(team, mailman, name):
     team.agent("bob")
     mailman.open()
     cli = Cli(team, name, "bob")
+    if name == "codex":
+        cli.begin(["true"])()
+        cli = Cli(team, name, "bob", "app-server", "--listen", "unix://")
     cli.hook("start")
     return cli
 
@@ -53,7 +56,7 @@ def test_claudes_waiter_wakes_it_and_the_mailman_types_only_if_no_prompt_follows
     catch_up(mailman)
     mailman.pass_time(10)
     assert team.wakes("bob") == 0
-    mailman.pass_time(30)
+    mailman.pass_time(15)
     assert team.wakes("bob") == 1
 
 
@@ -104,6 +107,7 @@ def test_an_esc_shows_in_claudes_transcript_or_with_no_pane_as_silence(tmp_path,
     assert next(iter(seen), None) == after
 
 
+@linux_only
 def test_codex_is_woken_through_its_queue_and_typed_to_after_an_esc(team, mailman, store):
     cli = idle(team, mailman, "codex")
     cli.hook("stop")
@@ -118,6 +122,7 @@ def test_codex_is_woken_through_its_queue_and_typed_to_after_an_esc(team, mailma
     assert team.wakes("bob") == len(queued(team)) == 1
 
 
+@linux_only
 def test_if_the_queue_fails_the_log_says_so_and_the_mailman_types(team, mailman, store):
     (team.home / "queue-fails").touch()
     idle(team, mailman, "codex").hook("stop")
@@ -164,3 +169,42 @@ def test_a_blank_row_is_not_plainly_idle(team, mailman):
     mailman.pass_time(90)
     assert WAKE_LINE not in team.screen("bob")
     assert mailman.said("its status is work") == 1
+
+
+def test_a_typed_wake_that_no_hook_follows_goes_again_at_growing_intervals(team, mailman):
+    idle(team, mailman, "gemini")
+    team.send("alice", "bob", "hi")
+    catch_up(mailman)
+    counts = []
+    for seconds in (15, 10, 50, 10):
+        mailman.pass_time(seconds)
+        counts.append(team.wakes("bob"))
+    assert counts == [1, 2, 2, 3]
+
+
+def test_codex_with_no_daemon_is_typed_to_at_once(team, mailman):
+    team.agent("bob")
+    mailman.open()
+    Cli(team, "codex", "bob", "--no-daemon").hook("stop")
+    team.send("alice", "bob", "hi")
+    mailman.pass_time(1)
+    assert team.wakes("bob") == 1
+
+
+def test_claude_at_a_dialog_outside_tmux_does_not_count_as_interrupted(tmp_path):
+    turn = {"type": "assistant", "message": {"content": [{"type": "tool_use"}]}}
+    (path := tmp_path / "transcript").write_text(json.dumps(turn, separators=(",", ":")))
+    assert not claude.ADAPTER.was_interrupted(str(path), time.time() + 9999, has_pane=False)
+
+
+def test_expired_mail_is_settled_for_an_agent_that_never_reads(team, mailman):
+    idle(team, mailman, "claude")
+    for number in range(20):
+        team.drop("bob", "stale", 1_700_000_000_000 + number, expires_at="2020-01-01T00:00:00Z")
+    mailman.pass_time(2)
+    assert team.unread("bob") == []
+
+
+def test_a_sender_is_told_of_an_agent_that_cannot_be_woken_outside_tmux(team, no_mailman_starts):
+    Cli(team, "gemini", "bob").hook("start")
+    assert "bob cannot be woken: it runs outside tmux" in team.ok("alice", "send", "bob", "hi").err

@@ -229,3 +229,30 @@ def test_a_start_time_stays_put_when_the_clock_is_corrected(monkeypatch):
     booted = psutil.boot_time()
     monkeypatch.setattr(psutil._psplatform, "boot_time", lambda: booted + 30)
     assert processes.describe(os.getpid()) == before
+
+
+def test_a_send_just_after_the_store_is_deleted_finds_a_running_agent(team):
+    agent = started(team, "bob")
+    shutil.rmtree(team.store)
+    team.ok("alice", "send", "bob", "hi")
+    assert "> hi" in agent.context("stop")
+
+
+def test_an_agent_cannot_take_another_name_in_another_repository(team):
+    team.windows("bob")
+    team.git("init", "-q", other := team.root / "other")
+    in_folder(started(team, "bob"), other, "name", "bar").refused("rename it there")
+
+
+@linux_only
+def test_an_agent_in_a_linked_worktree_keeps_its_store_when_the_repository_is_renamed(team):
+    team.git("init", "-q")
+    team.git("commit", "-q", "--allow-empty", "-m", "Begin")
+    team.git("worktree", "add", "-q", tree := team.root / "feature")
+    agent = started(team, "bob", cwd=tree)
+    agent.run("name")
+    team.repo = team.repo.rename(team.root / "renamed")
+    team.send("alice", "bob", "moved")
+    eventually(lambda: "renamed" in "".join(each.read_text() for each in team.home.glob(".local/state/*/sessions/*")))
+    assert "moved" in agent.run("receive").out
+    assert not (tree / ".agentmail").exists()

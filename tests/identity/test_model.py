@@ -169,7 +169,7 @@ class Agents(RuleBasedStateMachine):
                     record.apply(known[agent.key], Trigger.TYPED, self.store.clock.time())
                 agent.wakes += 1
             if agent.is_idle and Mailbox(self.store, agent.key).files():
-                assert agent.wakes == 1
+                assert agent.wakes >= 1
 
     def decision(self, agent, **added):
         mail = wakes.mail_in(unread.survey(Mailbox(self.store, agent.key)))

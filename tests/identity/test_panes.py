@@ -121,7 +121,8 @@ def test_ignored_windows_are_not_agents(team, encoding):
 
 
 def test_onboard_says_who_is_here(team):
-    team.windows("alice", "bob")
+    team.windows("alice", "bob", "notes")
+    team.join("bob")
     briefing = team.ok("alice", "onboard").out
     assert "You are **alice**. Other agents: bob." in briefing
     assert "agentmail receive --all" in briefing

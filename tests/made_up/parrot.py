@@ -13,6 +13,7 @@ class Parrot(Adapter):
     name = "parrot"
     title = "Parrot"
     mark = "PARROT"
+    hook_variable = "PARROT_PERCH"
     events = {  # noqa: RUF012
         "hatch": Moment.START,
         "hear": Moment.PROMPT,

@@ -1,10 +1,12 @@
 """What reaches a real pane."""
 
+import shlex
 import sys
 
 import pytest
 
 from agentmail.system import processes
+from agentmail.terminals.tmux import Tmux
 from agentmail.wake import WAKE_LINE
 from tests.support.team import SHELL, eventually, linux_only, require
 
@@ -13,6 +15,11 @@ PASTE = f"\x1b[200~{WAKE_LINE}\x1b[201~"
 
 def keys(team, label="bob"):
     return "".join(team.journal(label, "keys"))
+
+
+def call_agents(team, *programs):
+    (config := team.home / ".config" / "agentmail").mkdir(parents=True)
+    (config / "config.toml").write_text(f"agent_programs = {list(programs)}")
 
 
 def mail_bob(team, mailman, **settings):
@@ -47,7 +54,7 @@ def test_only_the_agents_own_pane_gets_it_even_when_panes_are_synchronized(team,
 
 
 def test_a_script_that_reads_lines_is_typed_to(team, mailman):
-    team.window("bob", [sys.executable, "-c", "print('ready'); print('got', repr(input())); input()"])
+    team.window("bob", [sys.executable, "-c", "print('got', repr(input('ready> '))); input()"])
     eventually(lambda: "ready" in team.screen("bob"))
     mail_bob(team, mailman)
     eventually(lambda: f"got {WAKE_LINE!r}" in team.screen("bob"))
@@ -109,14 +116,16 @@ def test_a_pane_that_never_echoed_gets_no_enter_no_second_paste_and_a_notice(tea
     eventually(lambda: WAKE_LINE in team.screen("bob"))
 
 
-def test_a_shell_gets_a_notice_which_counts_as_a_wake_and_runs_nothing(team, mailman):
+def test_a_shell_gets_a_notice_which_spends_no_wake_and_runs_nothing(team, mailman):
     team.window("bob", SHELL)
     eventually(lambda: "$" in team.screen("bob"))
     team.ok("bob", "status", "ready")
     team.on_pane("bob", "send-keys", "touch half")
     mail_bob(team, mailman)
     eventually(lambda: WAKE_LINE in team.screen("bob"))
-    assert team.entry("bob")["notified_at"]
+    mailman.pass_time(70)
+    assert mailman.said("left bob a notice") == 1
+    assert "notified_at" not in team.entry("bob")
     assert "secret" not in team.screen("bob")
     team.on_pane("bob", "send-keys", "way", "Enter")
     eventually((team.repo / "halfway").exists)
@@ -141,8 +150,10 @@ def from_a_shell(team, command, shown):
 
 
 @linux_only
-def test_a_shell_script_that_reads_lines_is_typed_to(team, mailman):
-    (team.repo / "worker.sh").write_text('echo ready; while read -r line; do echo "got $line"; done')
+def test_a_shell_script_that_has_run_agentmail_and_reads_lines_is_typed_to(team, mailman):
+    (team.repo / "worker.sh").write_text(
+        f'{shlex.join(team.command)} name; echo ready; while read -r line; do echo "got $line"; done'
+    )
     from_a_shell(team, "bash worker.sh", "ready")
     mail_bob(team, mailman)
     mailman.pass_time(2)
@@ -153,6 +164,7 @@ def test_a_shell_script_that_reads_lines_is_typed_to(team, mailman):
 def test_a_job_that_does_not_read_is_held_so_that_its_shell_never_gets_the_line(team, mailman, monkeypatch, with_proc):
     require("ps")
     monkeypatch.setattr(processes, "HAS_PROC", processes.HAS_PROC and with_proc)
+    call_agents(team, "sleep")
     from_a_shell(team, "sh -c 'echo building; exec sleep 600'", "building")
     mail_bob(team, mailman)
     assert mailman.said("a shell would get the line")
@@ -164,6 +176,7 @@ def test_a_job_that_does_not_read_is_held_so_that_its_shell_never_gets_the_line(
 
 
 def test_a_line_that_a_prompt_did_not_read_is_taken_back_from_its_shell(team, mailman):
+    call_agents(team, "sh")
     from_a_shell(team, "sh -c 'printf \"sleepy> \"; until [ -e go ]; do sleep 0.05; done'; echo over", "sleepy>")
     mail_bob(team, mailman)
     assert mailman.said("taken back")
@@ -180,3 +193,50 @@ def test_a_password_prompt_gets_a_notice_and_no_key(team, mailman):
     assert mailman.said("left bob a notice: it is asking for a password")
     team.on_pane("bob", "send-keys", "sesame", "Enter")
     eventually(lambda: "got 'sesame'" in team.screen("bob"))
+
+
+@pytest.mark.parametrize(("line", "notices"), [("cat", 1), ("sh -c 'read line'", 3)])
+def test_a_persons_program_gets_one_notice_and_an_unknown_one_reminders(team, mailman, line, notices):
+    from_a_shell(team, f"echo ready; {line}", "ready")
+    mail_bob(team, mailman)
+    mailman.pass_time(125)
+    assert mailman.said("left bob a notice") == notices
+    assert bool(mailman.said("agent_programs")) == (notices > 1)
+
+
+def test_a_wake_that_a_dialog_swallowed_goes_again(team, mailman, monkeypatch):
+    team.agent("bob", "swallow=1")
+    team.ok("bob", "status", "ready")
+    press_enter = Tmux.press_enter
+    with monkeypatch.context() as patch:
+        patch.setattr(Tmux, "press_enter", lambda *given: (press_enter(*given), swallow_into_a_dialog(team)))
+        mail_bob(team, mailman)
+    assert "notified_at" not in team.entry("bob")
+    team.toggle_dialog("bob")
+    mailman.pass_time(2)
+    assert team.wakes("bob") == 1
+
+
+def swallow_into_a_dialog(team):
+    eventually(lambda: "\r" in keys(team))
+    team.toggle_dialog("bob")
+
+
+def test_only_urgent_mail_wakes_a_ready_agent_again(team, mailman):
+    team.agent("bob")
+    team.ok("bob", "status", "ready")
+    mail_bob(team, mailman)
+    team.send("alice", "bob", "more")
+    mailman.pass_time(5)
+    assert team.wakes("bob") == 1
+    team.send("alice", "bob", "now", "--urgent")
+    mailman.pass_time(70)
+    assert team.wakes("bob") == 2
+
+
+def test_a_broadcast_leaves_out_a_persons_window_that_has_never_used_agentmail(team):
+    team.agents("alice", "bob")
+    for name in ("notes", "joined"):
+        team.window(name, SHELL)
+    team.join("joined")
+    assert [each["to"] for each in team.ok("alice", "send", "@all", "hi", "--json").objects] == ["bob", "joined"]

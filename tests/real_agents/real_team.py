@@ -115,6 +115,14 @@ class RealTeam(Team):
         self.on_pane(label, "paste-buffer", "-p")
         self.sees(label, words)
 
+    def command_line(self, label, words):
+        """Submit a line that no model need hear. A menu of commands takes a moment to catch up with it."""
+        self.tmux("set-buffer", words)
+        self.on_pane(label, "paste-buffer", "-p")
+        time.sleep(1)
+        self.on_pane(label, "send-keys", "Enter")
+        time.sleep(1)
+
     def say(self, label, words):
         """Give the agent a prompt, as its person."""
         eventually(lambda: self.is_idle(label), f"{label} is idle", PATIENCE)

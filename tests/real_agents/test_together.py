@@ -114,12 +114,14 @@ def test_a_codex_that_has_quit_is_not_woken_in_its_daemon_and_its_successor_gets
 def test_after_a_new_conversation_in_codexs_daemon_the_visible_one_gets_the_mail(real_team, command):
     real_team.set_up()
     real_team.agent("codex", "bob")
+    real_team.say("bob", "once more")
+    real_team.rests("bob")
     real_team.type("bob", command)
     real_team.on_pane("bob", "send-keys", "Enter")
     if command == "/new":
         real_team.sees("bob", "Use current Git worktree")
         real_team.on_pane("bob", "send-keys", "Enter")
-    eventually(lambda: real_team.entry("bob")["session"].get("paused"), "the change is noticed", PATIENCE)
+    eventually(lambda: "hello bob" not in real_team.screen("bob") and real_team.is_idle("bob"), seconds=PATIENCE)
     real_team.model.on("plum-1", "I have the plum.")
     real_team.send("boss", "bob", "plum-1")
     assert "hello bob" not in real_team.hears("plum-1").whole

@@ -5,7 +5,7 @@ import pytest
 from agentmail.system.tty import Job
 from agentmail.terminals import cells
 from agentmail.terminals.base import Screen
-from agentmail.wake.screen import WAKE_LINE, Verdict, read
+from agentmail.wake.screen import WAKE_LINE, KnownAgents, Verdict, read
 from tests.support.team import FIXTURES
 
 CAPTURES = sorted(f"{path.parent.name}/{path.stem}" for path in (FIXTURES / "screens").glob("*/*.json"))
@@ -29,7 +29,7 @@ def screen(picture, **fields):
     """`|` marks the cursor."""
     rows = picture.split("\n")
     y = next(number for number, row in enumerate(rows) if "|" in row)
-    plain = Screen([row.replace("|", "") for row in rows], rows[y].index("|"), y, True, 100, False, False, "python", "")
+    plain = Screen([row.replace("|", "") for row in rows], rows[y].index("|"), y, True, 100, False, False, "aider", "")
     return plain._replace(**fields)
 
 
@@ -65,7 +65,8 @@ def test_programs_for_people_get_a_notice(command):
 @pytest.mark.parametrize("name", CAPTURES)
 def test_every_captured_screen_is_read_rightly(name):
     seen, verdict = captured(name)
-    reading = read(seen)
+    running = STARTED_AS[name.partition("/")[0]] if seen.command == "node" else (seen.command,)
+    reading = read(seen._replace(job=Job((running,))))
     assert reading.verdict is verdict
     assert bool(reading.reason) == (verdict in (Verdict.HOLD, Verdict.NOTICE))
 
@@ -124,3 +125,27 @@ def test_a_dim_suggestion_is_empty_and_a_colour_is_not_dim(style, verdict):
 )
 def test_a_prompt_is_judged_by_what_runs_behind_it(job, verdict):
     assert read(screen("❯ |", job=job)).verdict is verdict
+
+
+FROM_A_SHELL = {"above": (("-bash",),), "processes": ((7, 70),)}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "picture", "job", "known", "verdict"),
+    [
+        ("python3 bot.py", "> |", FROM_A_SHELL, KnownAgents(), Verdict.NOTICE),
+        ("python3 bot.py", "> |", FROM_A_SHELL, KnownAgents(processes=[(7, 70)]), Verdict.TYPE),
+        ("python3 bot.py", "> |", FROM_A_SHELL, KnownAgents(processes=[(7, 71)]), Verdict.NOTICE),
+        ("python3 bot.py", "> |", FROM_A_SHELL, KnownAgents(programs=["Bot.py"]), Verdict.TYPE),
+        ("python3 /bin/aider", "> |", FROM_A_SHELL, KnownAgents(), Verdict.TYPE),
+        ("python3 bot.py", "> |", {}, KnownAgents(), Verdict.TYPE),
+        ("python3 bot.py", "|", {}, KnownAgents(), Verdict.TYPE),
+        ("python3 bot.py", "Press Enter to deploy.\n|", {}, KnownAgents(), Verdict.NOTICE),
+        ("python3.12 -q", ">>> |", {}, KnownAgents(), Verdict.NOTICE),
+        ("node", "> |", FROM_A_SHELL, KnownAgents(processes=[(7, 70)]), Verdict.NOTICE),
+        ("psql app", "app=> |", {}, KnownAgents(), Verdict.NOTICE),
+        ("cat", "|", {}, KnownAgents(), Verdict.NOTICE),
+    ],
+)
+def test_keys_need_evidence_that_the_program_is_an_agent(arguments, picture, job, known, verdict):
+    assert read(screen(picture, job=Job((tuple(arguments.split()),), **job)), known).verdict is verdict

@@ -2,12 +2,11 @@
 
 from agentmail import durations
 from agentmail.cli import content, notes, output
-from agentmail.cli.commands import send
+from agentmail.cli.commands import receive, send
 from agentmail.cli.printer import Printer
 from agentmail.errors import AgentmailError
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
-from agentmail.mail.receiving import Reader
 from agentmail.mail.sending import Draft, Sender
 
 
@@ -41,7 +40,8 @@ def run(
     panes = Panes(store)
     sender, to = Sender(store, identify(store, panes)), send.recipients(words, recipient)
     draft = Draft(to, content.payload(words, message, file, data), create, urgent, lifetime)
-    reader, printer = Reader(store, sender.caller), Printer(several=False, as_json=as_json)
+    reader = receive.reader_for(store, sender.caller)
+    printer = Printer(store, sender.caller, as_json=as_json)
     asking.ask(
         sender, reader, draft, printer, seconds, lambda question: notes.tell_of_delays(sender, panes, [question])
     )

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import zlib
 from contextlib import suppress
 
 from agentmail import clis, text
@@ -70,7 +71,8 @@ def _parse(adapter: Adapter, data: bytes) -> Event | None:
     fields = json.loads(text.decode(data, "replace"))
     if not isinstance(fields, dict):
         raise ValueError("the event is not an object")
-    return adapter.parse(fields)
+    event = adapter.parse(fields)
+    return event and event._replace(digest=str(zlib.crc32(data)))
 
 
 def _handle(adapter: Adapter) -> int:

@@ -16,8 +16,8 @@ def run(as_json: bool = False) -> None:
       agentmail onboard >> AGENTS.md
     """
     try:
-        caller, everyone = recipients.team(output.store())
-        own, others = caller.name, [each.name for each in everyone if each.key != caller.key]
+        caller, roster = recipients.team(output.store())
+        own, others = caller.name, [each.name for each in roster.agents()]
     except NoName:
         own, others = None, []
     briefing = onboarding.briefing(own, others)

@@ -1,18 +1,30 @@
 """`agentmail receive`."""
 
+import os
+from contextlib import suppress
 from functools import partial
 
 from agentmail import durations
 from agentmail.cli import output
-from agentmail.cli.printer import Printer
+from agentmail.cli.printer import Full, Printer
 from agentmail.errors import AgentmailError, NoName
-from agentmail.identity.caller import identify
+from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
 from agentmail.mail import receiving, unread
 from agentmail.store import location
 from agentmail.store.store import Store
+from agentmail.system import processes
 
 HOOK_DELIVERED = 2
+_START_IS_KNOWN_WITHIN = 0.01
+
+
+def reader_for(store: Store, caller: Caller, *, counts_hops: bool = True) -> receiving.Reader:
+    """Return a reader that will block. It dates from this process's start, which a turn's end may have followed."""
+    reader = receiving.Reader(store, caller, counts_hops=counts_hops)
+    if caller.token and (own := processes.describe(os.getpid())):
+        reader.began = processes.born(own) + _START_IS_KNOWN_WITHIN
+    return reader
 
 
 def _is_for_hooks(store: Store) -> bool:
@@ -53,28 +65,30 @@ def run(
         if hook:
             return 0
         raise
-    show, limit = Printer(several=everything or follow, as_json=as_json or ack, hook=hook), None if everything else 1
+    show = Printer(store, caller, as_json=as_json or ack, several=everything or follow, hook=hook, endless=follow)
+    limit = None if everything else 1
     # A hook's mail starts another turn, so the loop breaker applies to it.
     wanted = partial(unread.may_wake, store) if hook else None
     if ack:
         from agentmail.cli import acknowledged
 
-        acknowledged.follow(receiving.Reader(store, caller, counts_hops=False), show, seconds)
+        acknowledged.follow(reader_for(store, caller, counts_hops=False), show, seconds)
         return 0
-    if wait or follow:
-        from agentmail.mail import waiting
+    with suppress(Full):
+        if wait or follow:
+            from agentmail.mail import waiting
 
-        reader = receiving.Reader(store, caller)
-        if follow:
-            waiting.follow(reader, show, seconds)
+            reader = reader_for(store, caller)
+            if follow:
+                waiting.follow(reader, show, seconds)
+            elif peek:
+                waiting.until(reader, lambda: receiving.peek(store, caller, show, limit), seconds)
+            else:
+                waiting.until(reader, lambda: reader.take(show, limit, wanted), seconds)
         elif peek:
-            waiting.until(reader, lambda: receiving.peek(store, caller, show, limit), seconds)
+            receiving.peek(store, caller, show, limit)
         else:
-            waiting.until(reader, lambda: reader.take(show, limit, wanted), seconds)
-    elif peek:
-        receiving.peek(store, caller, show, limit)
-    else:
-        receiving.Reader(store, caller).take(show, limit, wanted)
+            receiving.Reader(store, caller).take(show, limit, wanted)
     if not (show.count or hook or as_json):
         output.say("No unread messages")
     return HOOK_DELIVERED if hook and show.count else 0

@@ -6,13 +6,13 @@ from agentmail.errors import NoName
 from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
 from agentmail.identity.resolve import REMEDY
-from agentmail.mail.roster import Recipient, Roster
+from agentmail.mail.roster import Roster
 from agentmail.store import intake
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 
 
-def team(store: Store) -> tuple[Caller, list[Recipient]]:
+def team(store: Store) -> tuple[Caller, Roster]:
     panes = Panes(store)
     caller = identify(store, panes)
     if store.exists():
@@ -20,7 +20,7 @@ def team(store: Store) -> tuple[Caller, list[Recipient]]:
             intake.prepare(store)
         except OSError as error:
             store.warn(f"the store cannot be written: {error.strerror}")
-    return caller, Roster(store, caller, panes).everyone()
+    return caller, Roster(store, caller, panes)
 
 
 def run(as_json: bool = False) -> None:
@@ -35,12 +35,12 @@ def run(as_json: bool = False) -> None:
     """
     store = output.store()
     try:
-        caller, everyone = team(store)
+        caller, roster = team(store)
     except NoName:
         if terminals.own_address():
             raise
         raise NoName(f"not running inside a {terminals.USUAL} session; outside one, {REMEDY}") from None
-    for each in everyone:
+    for each in roster.everyone():
         you, status = each.key == caller.key, each.entry.status if each.entry else None
         if as_json:
             known = (

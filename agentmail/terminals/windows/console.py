@@ -143,7 +143,11 @@ class Console(Terminal):
 
         screen = Screen(*self._ask("look")["screen"])
         job = Job(*screen.job or ())
-        return screen._replace(job=job._replace(programs=tuple(map(tuple, job.programs)), above=(), below=()))
+        # JSON has made lists of the tuples.
+        tuples: dict[str, Any] = {
+            name: tuple(map(tuple, getattr(job, name))) for name in ("programs", "above", "below", "processes")
+        }
+        return screen._replace(job=job._replace(**tuples))
 
     def paste(self, pane: Address, line: str) -> None:
         self._ask("paste", line)

@@ -36,6 +36,11 @@ def _look() -> Screen:
         raise Unreachable("no program reads its console")
     command, by_line = front[-1].program, windows_console.reads_lines()
     job = Job(tuple(map(_arguments, front)), age=front[0].age(), by_line=by_line, echo=windows_console.echoes())
+    shells = [reader for reader in readers[: readers.index(front[0])] if reader.program in SHELLS]
+    described = filter(None, (processes.describe(each.pid) for each in front))
+    job = job._replace(
+        above=tuple(map(_arguments, shells)), processes=tuple((each.pid, each.started) for each in described)
+    )
     return Screen(
         rows=[console_screen.row(cells) for cells in view.cells],
         cursor_x=view.cursor_x,

@@ -1,0 +1,47 @@
+"""The user's own config file. Unlike a store's, it cannot come with a repository, so it may name programs."""
+
+import os
+
+from agentmail.errors import AgentmailError
+from agentmail.store import toml_file
+
+RELAY_KEYS = (
+    "relay",
+    "team",
+    "host",
+    "relay_token",
+    "relay_creds",
+    "relay_ca",
+    "relay_cert",
+    "relay_key",
+    "relay_replicas",
+)
+KEYS = (*RELAY_KEYS, "agent_programs")
+
+
+def file() -> str:
+    base = os.environ.get("XDG_CONFIG_HOME", "")  # a relative one would lead into the repository
+    base = base if os.path.isabs(base) else os.path.join(os.path.expanduser("~"), ".config")
+    return os.path.join(base, "agentmail", "config.toml")
+
+
+def load() -> dict[str, tuple[object, str]]:
+    """Return each value, with its key as it was written."""
+    path = file()
+    table = toml_file.read(os.path.realpath(path), 'relay = "nats://example.org"') if os.path.isabs(path) else {}
+    found = {}
+    for written, value in table.items():
+        key = written.lower().replace("-", "_")
+        if key not in KEYS:
+            raise AgentmailError(f"{path}: {written[:40]!r} is not a setting; they are {', '.join(KEYS)}")
+        found[key] = value, written
+    return found
+
+
+def agent_programs() -> list[str]:
+    """Return the further programs that the user counts as agents."""
+    value, written = load().get("agent_programs", ([], ""))
+    listed = value.split(",") if isinstance(value, str) else value
+    if not isinstance(listed, list) or not all(isinstance(each, str) for each in listed):
+        raise AgentmailError(f'{file()}: {written} must list programs, on a line like: agent_programs = ["my-agent"]')
+    return [each.strip() for each in listed if each.strip()]

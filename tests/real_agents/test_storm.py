@@ -1,0 +1,171 @@
+"""A seeded storm for each real CLI. At its end, each message has been shown to the agent's own model or is unread.
+
+PYTEST_STORM sets the number of messages.
+"""
+
+import json
+import os
+import random
+import re
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.real_agents.model import Refusal, Shell, Tool
+from tests.real_agents.real_team import COMMANDS, PATIENCE
+from tests.support.team import eventually
+
+MESSAGES = int(os.environ.get("PYTEST_STORM", "45"))
+ROUNDS = max(9, MESSAGES // 18)
+SIZES = [20] * 12 + [900] * 4 + [5000, 12_000, 60_000]
+SUBAGENT = "You are the subagent."
+SUBAGENTS = {
+    "claude": Tool("Agent", {"description": "help", "prompt": SUBAGENT, "subagent_type": "general-purpose"}),
+    "gemini": Tool("invoke_agent", {"agent_name": "generalist", "prompt": SUBAGENT}),
+}
+FAILING = {
+    "claude": Tool("Read", {"file_path": "/nothing"}),
+    "codex": Tool("view_image", {"path": "nothing.png"}),
+    "gemini": Tool("read_file", {"file_path": "nothing"}),
+}
+HOOKS = {
+    "claude": (".claude/settings.json", "UserPromptSubmit"),
+    "codex": (".codex/hooks.json", "UserPromptSubmit"),
+    "gemini": (".gemini/settings.json", "BeforeAgent"),
+}
+TOOL = Shell("agentmail recipients")
+
+
+class Storm:
+    """Stands in for the model's `answer`. A request counts as shown only if the model answered it."""
+
+    def __init__(self, team, cli):
+        self.team, self.cli, self.random = team, cli, random.Random(11)
+        self.bodies, self.shown, self.steps = {}, set(), []
+        self.rejecting = team.root / "reject"
+        team.model.answer = self.answer
+        self._add_a_hook_that_rejects_prompts()
+
+    def _add_a_hook_that_rejects_prompts(self):
+        file, event = HOOKS[self.cli]
+        path = self.team.home / file
+        path.parent.mkdir(exist_ok=True)
+        command = f"cat >/dev/null; if rm {self.rejecting} 2>/dev/null; then echo rejected >&2; exit 2; fi"
+        hooks = {event: [{"hooks": [{"type": "command", "command": command}]}]}
+        path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | {"hooks": hooks}))
+
+    def answer(self, call):
+        self.team.model.calls.append(call)
+        if "hello bob" not in call.whole and "AgentMail" not in call.whole and SUBAGENT in call.whole:
+            return self._as_subagent(call)
+        step = self.steps.pop(0) if self.steps else "Done."
+        if callable(step):
+            step = step()
+        if not isinstance(step, Refusal):
+            self.shown.update(number for number, body in self.bodies.items() if self._holds(call.whole, body))
+        return step
+
+    def _as_subagent(self, call):
+        if "boss" not in call.whole:
+            self.send(2, "--urgent")
+            return TOOL
+        return Tool("complete_task", {"result": {"response": "ok"}}) if self.cli == "gemini" else "Done."
+
+    @staticmethod
+    def _holds(request, body):
+        """The request has the body whole, or its start and the path of a file that has all of it."""
+        if body in request:
+            return True
+        start = request.find(body[:200])
+        path = start >= 0 and re.search(r"are in the file ([^\s\"]+\.txt)", request[start:])
+        return bool(path) and Path(path[1]).read_text() == body
+
+    def send(self, count, *flags):
+        lines = []
+        for _ in range(count):
+            number = len(self.bodies)
+            self.bodies[number] = f"plum-{number}-" + "x" * self.random.choice(SIZES) + f"-{number}-end"
+            lines.append(json.dumps({"to": "bob", "payload": self.bodies[number]}))
+        assert self.team.call("boss", "send", "--batch", *flags, stdin="\n".join(lines).encode()).code == 0
+
+    def then_urgent(self, step):
+        return lambda: (self.send(1, "--urgent"), step)[1]
+
+    def api_error(self):
+        self.steps = [Refusal(400), Refusal(400)]
+
+    def error_after_a_tool(self):
+        self.steps = [self.then_urgent(TOOL), Refusal(400), Refusal(400)]
+
+    def failed_tool(self):
+        self.steps = [self.then_urgent(FAILING[self.cli]), Shell("agentmail receive --all")]
+
+    def subagent(self):
+        self.steps = [SUBAGENTS.get(self.cli, TOOL)]
+
+    def rejected_prompt(self):
+        self.rejecting.touch()
+
+    def escape(self):
+        def press():
+            self.team.on_pane("bob", "send-keys", "Escape")
+            time.sleep(1.5)
+            return Refusal(400)
+
+        self.steps = [press]
+
+    def kill(self):
+        def end():
+            os.kill(self.team.entry("bob")["session"]["holders"][0][0], signal.SIGKILL)
+            time.sleep(1)
+            return Refusal(400)
+
+        self.steps = [end]
+
+    def compact(self):
+        self.team.command_line("bob", "/compress" if self.cli == "gemini" else "/compact")
+
+    def clear(self):
+        self.team.command_line("bob", "/clear")
+
+    def calm_down(self):
+        """Do as a person would after a while: restart a dead CLI, and prompt one that sits idle with mail."""
+        deadline, idle_since = time.monotonic() + 2 * PATIENCE, time.monotonic()
+        while self.team.unread("bob") or self.team.entry("bob")["status"] != "ready":
+            assert time.monotonic() < deadline, "the agent has gone deaf"
+            time.sleep(0.3)
+            if self.team.entry("bob")["status"] == "offline":
+                self._restart()
+            elif not self.team.is_idle("bob"):
+                if self.team.reading("bob").reason == "its input is not empty" and time.monotonic() > idle_since + 4:
+                    self.team.on_pane("bob", "send-keys", "C-u")  # a prompt that was taken back
+                elif self.team.reading("bob").reason != "its input is not empty":
+                    idle_since = time.monotonic()
+            elif time.monotonic() > idle_since + 4:
+                self.team.command_line("bob", f"go on {len(self.team.model.calls)}")
+                idle_since = time.monotonic()
+
+    def _restart(self):
+        self.team.on_pane("bob", "respawn-pane", "-k", COMMANDS[self.cli])
+        eventually(lambda: self.team.entry("bob")["status"] != "offline", "it starts again", PATIENCE)
+
+
+@pytest.mark.timeout(120 * ROUNDS)
+@pytest.mark.parametrize("cli", COMMANDS)
+def test_no_message_is_read_that_the_model_was_not_shown(real_team, cli):
+    storm = Storm(real_team, cli)
+    real_team.set_up()
+    real_team.agent(cli, "bob")
+    troubles = [storm.api_error, storm.error_after_a_tool, storm.failed_tool, storm.subagent, storm.rejected_prompt]
+    troubles += [storm.escape, storm.kill, storm.compact, storm.clear]
+    storm.random.shuffle(troubles)
+    for number in range(ROUNDS):
+        troubles[number % len(troubles)]()
+        storm.send(-(-MESSAGES // ROUNDS))
+        storm.calm_down()
+        assert set(storm.bodies) - storm.shown == set(), f"lost under {troubles[number % len(troubles)].__name__}"
+    assert len(storm.bodies) >= MESSAGES
+    assert "did not get its mail" in real_team.log()
+    print(f"{cli}: {len(storm.shown)} of {len(storm.bodies)} shown")
