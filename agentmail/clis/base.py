@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from agentmail.clis import tools
-from agentmail.clis import transcripts
+from agentmail.clis import tools, transcripts
 from agentmail.system.processes import Process
 
 if TYPE_CHECKING:
@@ -270,7 +269,8 @@ class Adapter(ABC):
     def handlers(self, handler: Fields) -> dict[str, list[Fields]]:
         """Return this handler for each event. Before a tool, it runs only for edits and the shell."""
         guarded = {"matcher": f"^({'|'.join([*self.edit_tools, self.shell_tool])})$"}
-        return {name: [handler | guarded if at is Moment.BEFORE_TOOL else handler] for name, at in self.events.items()}
+        matchers = {Moment.BEFORE_TOOL: guarded, Moment.COMPACT: {"matcher": "manual"}}
+        return {name: [handler | matchers.get(moment, {})] for name, moment in self.events.items()}
 
     def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
         """Return why the hooks that are in this file will not run, and the remedy."""

@@ -1,6 +1,5 @@
 """Codex, and the daemon that its terminals share."""
 
-from agentmail.system import files
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -8,12 +7,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from agentmail import terminals
-from agentmail.clis import tools
+from agentmail.clis import tools, transcripts
 from agentmail.clis.base import Adapter, Client, Daemon, Event, Fields, Lookup, Moment, text_field
-from agentmail.clis import transcripts
-from agentmail.clis.base import Adapter, Client, Daemon, Event, Lookup, Moment
 from agentmail.errors import AgentmailError
-from agentmail.system import process, processes
+from agentmail.system import files, process, processes
 from agentmail.terminals import programs
 from agentmail.terminals.base import Unreachable
 
@@ -130,14 +127,20 @@ class AppServer(Daemon):
         return found
 
     def may_have_left(self, conversation: str, client: int) -> bool:
-        """No hook tells of `/new`, `/clear` or `/resume`. The daemon keeps a lock file for each thread that it loads."""
+        """No hook tells of `/new`, `/clear` or `/resume`. But each thread that is loaded gets a lock file."""
         folder = os.path.join(_home(), "thread-writer-locks")
-        loaded = {name.removesuffix(".lock"): _written_at(os.path.join(folder, name)) for name in files.names_in(folder)}
+        loaded = {
+            name.removesuffix(".lock"): _written_at(os.path.join(folder, name)) for name in files.names_in(folder)
+        }
         last_key = processes.last_input(client) or 0
         for thread, loaded_at in loaded.items():
             is_later = thread[0] != "." and loaded_at > loaded.get(conversation, 0)
             if is_later and last_key > loaded_at - _KEYS_KNOWN_WITHIN and not _has_run(thread, since=loaded_at):
-                is_a_new_terminals = any(0 <= loaded_at - processes.born(each.process) < _THREAD_WITHIN for each in self.clients() if each.process.pid != client)
+                is_a_new_terminals = any(
+                    0 <= loaded_at - processes.born(each.process) < _THREAD_WITHIN
+                    for each in self.clients()
+                    if each.process.pid != client
+                )
                 if not is_a_new_terminals:
                     return True
         return False

@@ -6,10 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from agentmail.clis import tools
+from agentmail.clis import tools, transcripts
 from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field
-from agentmail.clis import transcripts
-from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment
 from agentmail.system.clock import rfc3339
 
 if TYPE_CHECKING:

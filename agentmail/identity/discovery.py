@@ -3,14 +3,12 @@
 import os
 
 from agentmail import clis
-from agentmail.clis.base import Adapter, Client
+from agentmail.clis.base import Client
 from agentmail.identity import evidence, registry, sessions
 from agentmail.identity.panes import Panes
 from agentmail.store import entries, location
 from agentmail.store.store import Store
 from agentmail.system import processes
-from agentmail.wake import record
-
 
 
 def name_silent_clients(store: Store) -> None:

@@ -1,11 +1,10 @@
 """What an agent says of itself: its status, its name, and that it has looked for mail."""
 
-from agentmail.identity import resolve
 import os
 
 from agentmail.errors import AgentmailError, NoName
 from agentmail.identity import caller as callers
-from agentmail.identity import evidence, registry
+from agentmail.identity import evidence, registry, resolve
 from agentmail.identity.caller import NEEDS_A_PANE, Caller
 from agentmail.identity.evidence import Evidence
 from agentmail.identity.panes import Panes

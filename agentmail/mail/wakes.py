@@ -1,8 +1,6 @@
 """Gathering the facts that a wake is decided on."""
 
 import os
-from agentmail.system import processes
-from agentmail.wake.state import State
 from contextlib import suppress
 
 from agentmail.errors import AgentmailError
@@ -12,9 +10,9 @@ from agentmail.store import settings
 from agentmail.store.entries import Entry
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store
-from agentmail.system import lock
+from agentmail.system import lock, processes
 from agentmail.wake import record
-from agentmail.wake.state import Facts, Mail
+from agentmail.wake.state import Facts, Mail, State
 
 
 def settings_or_defaults(store: Store) -> Settings:
@@ -40,7 +38,9 @@ def facts(store: Store, entry: Entry | None, chosen: Settings, mail: Mail = Mail
     return found._replace(
         seconds_in_state=store.clock.time() - record.changed_at(entry),
         has_session=True,
-        has_lost_its_folder=found.state is State.WOKEN and session.space == processes.space() and not os.path.isdir(session.folder),
+        has_lost_its_folder=found.state is State.WOKEN
+        and session.space == processes.space()
+        and not os.path.isdir(session.folder),
         has_hooks=bool(session.id),
         retry_in=session.retry_at - store.clock.time(),
         failure=session.failure,

@@ -46,7 +46,7 @@ class Reading(NamedTuple):
     @property
     def has_taken_the_line(self) -> bool:
         """After an Enter, whether the line has left an input that is still there, or a program that now works."""
-        return not self.has_line and (self.verdict is Verdict.TYPE or self.reason in _AT_WORK)
+        return not self.has_line and (self.verdict is not Verdict.HOLD or self.reason in _AT_WORK)
 
 
 class KnownAgents(NamedTuple):

@@ -163,7 +163,9 @@ OFFLINE = Reason("{it} is offline", _READ_IT, lasts=True)
 ENDED = Reason(
     "{it} is offline: its CLI has ended, and the next agent of that name gets the mail", _READ_IT, lasts=True
 )
-FOLDER_GONE = Reason("{it} was woken, but its folder has moved or gone, so its CLI can run no hook", "restart it", lasts=True)
+FOLDER_GONE = Reason(
+    "{it} was woken, but its folder has moved or gone, so its CLI can run no hook", "restart it", lasts=True
+)
 AT_WORK = Reason("its status is work")
 WOKEN = Reason("woken, not read yet", "tell it: agentmail receive --all")
 WITHOUT_KEYS = Reason("{it} is being woken without keys", level="ok")

@@ -15,7 +15,9 @@ FOLDER = WORK / "agent-clis"
 OLDEST_NODE = 20
 PEOPLES_PROGRAMS = {
     **{name: name for name in ("sqlite3", "gdb", "fzf", "bc", "ed", "vim", "less", "perl")},
-    **{"psql": "postgresql-client", "top": "procps", "ssh-keygen": "openssh-client"},
+    "psql": "postgresql-client",
+    "top": "procps",
+    "ssh-keygen": "openssh-client",
 }
 
 

@@ -1,14 +1,14 @@
-"""A person sits at each of many real programs, started from a shell. Mail comes for every window, and none gets a key."""
+"""A person sits at each of many real programs, started from a shell. Mail comes for each, and none gets a key."""
 
 import shlex
 import sys
 import time
 
 from agentmail.terminals.tmux import Tmux
-from tests.support.team import SHELL, eventually, require
+from tests.support.team import SHELL, require
 
 PYTHON = shlex.quote(sys.executable)
-MENU = "import sys, tty; print('[d]eploy or [q]uit'); tty.setraw(0); sys.stdout.write('> '); sys.stdout.flush(); sys.stdin.read(1)"
+MENU = "import sys, tty; tty.setraw(0); print('[d]eploy > ', end='', flush=True); sys.stdin.read(1)"
 PROGRAMS = [
     *(PYTHON, f"{PYTHON} -c 'input()'", f"{PYTHON} -c 'input(\"name> \")'", f"{PYTHON} -m pdb script.py"),
     *(f"{PYTHON} -c 'import getpass; getpass.getpass()'", f"{PYTHON} -c {shlex.quote(MENU)}"),

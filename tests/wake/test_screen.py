@@ -66,7 +66,7 @@ def test_programs_for_people_get_a_notice(command):
 def test_every_captured_screen_is_read_rightly(name):
     seen, verdict = captured(name)
     running = STARTED_AS[name.partition("/")[0]] if seen.command == "node" else (seen.command,)
-    reading = read(seen._replace(job=Job((running,))))
+    reading = read(seen._replace(job=Job((running,), age=10)))
     assert reading.verdict is verdict
     assert bool(reading.reason) == (verdict in (Verdict.HOLD, Verdict.NOTICE))
 
@@ -92,7 +92,14 @@ def test_a_prompt_that_an_agent_left_behind_does_not_hide_a_shell(cli):
 @pytest.mark.parametrize("name", [name for name in CAPTURES if "draft" in name])
 def test_a_draft_is_held_on_a_screen_without_colours_too(name):
     seen, _ = captured(name)
-    assert read(seen._replace(rows=[row.text for row in cells.parse(seen.rows, 0)])).verdict is Verdict.HOLD
+    assert (
+        read(
+            seen._replace(
+                job=Job((STARTED_AS[name.partition("/")[0]],)), rows=[row.text for row in cells.parse(seen.rows, 0)]
+            )
+        ).verdict
+        is Verdict.HOLD
+    )
 
 
 def test_words_in_the_conversation_do_not_make_an_agent_busy():
