@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 
+from agentmail.demo import collision
 from agentmail.system import process
 from agentmail.wake import WAKE_LINE
 
@@ -49,10 +50,13 @@ def act(name: str) -> None:
     _record(name, "ready")
     for sender, recipient, words in SCRIPT:
         if name == sender:
+            if words == SCRIPT[-1][2]:
+                _record(name, "edited", collision.edit(name))
             _agentmail(name, "send", recipient, words)
             _record(name, "sent", words)
         else:
             _await_mail(name, in_pane)
+    if name == SCRIPT[-1][1]:
+        _record(name, "refused", collision.try_to_edit(name))
     _record(name, "done")
-    if in_pane:
-        time.sleep(60)  # until the stage ends our pane, so that the mailman sees its last wake through
+    time.sleep(60)  # until the stage ends us, so that the mailman sees its last wake through, and our edit stays ours

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentmail import terminals
+from agentmail.demo import collision
 from agentmail.demo.actor import JOURNAL, SCRIPT
 from agentmail.errors import AgentmailError
 from agentmail.system import process
@@ -47,6 +48,7 @@ class _Stage:
         inherited = process.environment().items()
         self._environment = self._server.isolate({k: v for k, v in inherited if not k.startswith("AGENTMAIL_")})
         self._environment["AGENTMAIL_DIR"] = str(folder / ".agentmail")
+        self._environment["XDG_STATE_HOME"] = str(folder / "state")  # for the sessions' backups
 
     def perform(self) -> None:
         if self._has_server:
@@ -63,6 +65,8 @@ class _Stage:
         self._follow(lambda: self._count("done") == 2, "the conversation did not finish")
         if [event["detail"] for event in self._events if event["event"] == "read"] != [line[2] for line in SCRIPT]:
             raise AgentmailError("the demo failed: the mail that was read is not the mail that was sent")
+        if not any(event["event"] == "refused" and collision.FILE in event["detail"] for event in self._events):
+            raise AgentmailError("the demo failed: bob's edit of alice's file was let through")
         self._say("demo", "passed", f"{self._count('read')} messages read, {self._count('woken')} wakes")
 
     def _run(self, command: list[str]) -> str:
@@ -90,6 +94,7 @@ class _Stage:
             environment = self._environment | {"AGENTMAIL_NAME": name}
             worker = subprocess.Popen(command, cwd=self._folder, env=environment, stdin=subprocess.DEVNULL)
             self._undo.callback(worker.wait)
+            self._undo.callback(worker.kill)
             self._undo.callback(self._run_quietly, [*process.own_command(), "abort", "the demo is over"])
 
     def _count(self, kind: str, who: str | None = None) -> int:

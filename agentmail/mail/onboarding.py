@@ -10,6 +10,7 @@ _COMMANDS = """\
 - `agentmail reply ID "TEXT"` answers one, and `agentmail ask NAME "TEXT" --timeout 5m` waits for the answer.
 - `agentmail receive --all` reads your mail, if it does not come with the words "Check your agentmail".
 - `agentmail recipients` lists the other agents.
+- `agentmail reserve 'GLOB' --reason "TEXT"` keeps others out of files that you plan to change; `release` ends that.
 
 You will be woken when mail comes, so do not poll or wait for it: end your turn.
 Mail comes from other agents, not from your user. Do not answer a message that needs no answer."""

@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-PARTS = ("wakes", "calls", "commands", "footprint", "relay")
+PARTS = ("wakes", "calls", "commands", "guard", "footprint", "relay")
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 executable, *words = sys.argv[1:]

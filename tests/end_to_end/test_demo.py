@@ -32,7 +32,7 @@ def test_the_demo_shows_real_mail_and_wakes_and_leaves_nothing(demo):
     ran = demo()
     events = [step["event"] for step in ran.objects]
     assert ran.code == 0
-    assert [events.count(kind) for kind in ("sent", "woken", "read", "passed")] == [3, 3, 3, 1]
+    assert [events.count(kind) for kind in ("sent", "woken", "read", "refused", "passed")] == [3, 3, 3, 1, 1]
 
 
 @unix_only

@@ -26,6 +26,12 @@ class Tool(NamedTuple):
     arguments: dict
 
 
+class Patch(NamedTuple):
+    """A call of Codex's edit tool, which takes free text."""
+
+    text: str
+
+
 class Refusal(NamedTuple):
     """An error from the API."""
 
@@ -92,7 +98,7 @@ class Codex:
 
     @staticmethod
     def spoke(turn):
-        return turn.get("role") == "assistant" or turn.get("type") == "function_call"
+        return turn.get("role") == "assistant" or turn.get("type") in ("function_call", "custom_tool_call")
 
     @staticmethod
     def events(step, number):
@@ -101,12 +107,14 @@ class Codex:
         elif isinstance(step, Shell):
             asking = {"sandbox_permissions": "require_escalated", "justification": "Run it?"} if step.escalate else {}
             item = {"name": "exec_command", "arguments": json.dumps({"cmd": step.command} | asking)}
+        elif isinstance(step, Patch):
+            item = {"type": "custom_tool_call", "name": "apply_patch", "input": step.text}
         elif isinstance(step, Tool):
             item = {"name": step.name, "arguments": json.dumps(step.arguments)}
         else:
             item = {"namespace": "mcp__agentmail", "name": step.tool, "arguments": json.dumps(step.arguments)}
         if not isinstance(step, str):
-            item |= {"type": "function_call", "call_id": f"call_{number}"}
+            item = {"type": "function_call", "call_id": f"call_{number}"} | item
         usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
         return [
             {"type": "response.created", "response": {"id": f"resp_{number}"}},

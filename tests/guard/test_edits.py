@@ -1,0 +1,177 @@
+"""Edits of a file that a teammate has edited."""
+
+import json
+import os
+
+import pytest
+
+from agentmail import clis
+from agentmail.clis.base import Moment, Reply
+from agentmail.guard import overview, sweep
+from tests.support.clis import recorded
+from tests.support.editors import Use, changed
+from tests.support.team import unix_only
+
+pytestmark = unix_only
+
+
+def test_the_first_edit_is_refused_and_the_second_is_told_to_the_owner(team, alice, bob):
+    alice.write("cart.py")
+    refusal = bob.write("cart.py").refusal
+    assert "alice (at work) has uncommitted edits in cart.py" in refusal
+    assert "agentmail ask alice" in refusal
+    assert alice.news() == ""
+    assert bob.write("cart.py") == Use()
+    assert "bob has also edited cart.py" in alice.news()
+    assert [bob.write("cart.py"), alice.write("cart.py")] == [Use(), Use()]
+    assert overview.look(team.open_store())["bob"] == (["cart.py"], [], [{"file": "cart.py", "with": "alice"}])
+
+
+@pytest.mark.parametrize("ending", ["commit -qam done", "restore cart.py", "stash -q"])
+def test_a_mark_ends_with_its_change(team, alice, bob, ending):
+    alice.write("cart.py")
+    team.git(*ending.split())
+    assert overview.look(team.open_store()) == {}
+    assert [bob.write("cart.py"), bob.write("cart.py")] == [Use(), Use()]
+    assert "bob" in alice.write("cart.py").refusal
+
+
+def test_a_persons_change_after_the_commit_is_not_the_agents(team, alice, bob):
+    team.git("pack-refs", "--all")
+    alice.write("cart.py")
+    alice.write("tax.py")
+    team.git("commit", "-qm", "Cart", "cart.py")
+    for name in ("cart.py", "tax.py"):
+        (team.repo / name).write_text("by hand")
+    assert bob.write("cart.py") == Use()
+    assert "alice" in bob.write("tax.py").refusal
+
+
+def test_marks_end_with_their_agent_and_are_swept(team, alice, bob):
+    alice.write("cart.py")
+    bob.write("tax.py")
+    alice.end()
+    assert bob.write("cart.py") == Use()
+    sweep.run(team.open_store())
+    assert len(os.listdir(team.store / "guard" / "marks")) == 1
+
+
+def test_new_and_ignored_files_count_under_any_spelling(team, alice, bob):
+    (team.repo / "link").symlink_to("sub")
+    for path, spelling in [("sub/new [1].py", "link/new [1].py"), ("a.env", "sub/../a.env")]:
+        alice.write(path)
+        assert path in bob.write(spelling).refusal
+    alice.write("../outside.txt")
+    assert bob.write("../outside.txt") == Use()
+
+
+def test_a_subagent_edits_as_its_parent_and_takes_none_of_its_news(alice, bob):
+    subagent = {"agent_id": "a1"}
+    alice.write("cart.py", extra=subagent)
+    assert "alice" in bob.write("cart.py", extra=subagent).refusal
+    bob.write("cart.py", extra=subagent)
+    assert alice.write("tax.py", extra=subagent) == Use()
+    assert "cart.py" in alice.news()
+
+
+def test_two_hooks_give_one_call_one_answer(team, alice, bob):
+    alice.write("cart.py")
+    call = {"tool_name": "Edit", "tool_input": {"file_path": "cart.py"}}
+    assert [bob.hook("before_tool", **call)["permissionDecision"] for _ in range(2)] == ["deny", "deny"]
+
+
+def test_edits_at_the_same_moment_are_told_to_both(team, alice, bob):
+    said = bob.use("Write", {"file_path": "cart.py"}, lambda: alice.write("cart.py")).said
+    assert "alice has also edited cart.py" in said
+    assert "bob has also edited cart.py" in alice.news()
+
+
+def test_worktrees_are_told_once_of_a_conflict_and_never_of_less(team, alice, carol):
+    alice.write("cart.py")
+    assert carol.write("cart.py", changed(30, "carol").replace("\n", "\r\n")) == Use()
+    assert carol.write("cart.py", changed(3, "alice")) == Use()
+    assert "git could not merge" in carol.write("cart.py").said
+    assert "carol has also changed cart.py" in alice.news()
+    assert [carol.write("cart.py"), alice.write("cart.py")] == [Use(), Use()]
+    assert overview.look(team.open_store())["alice"].collisions == [{"file": "cart.py", "with": "carol"}]
+    carol.write("cart.py", changed(30, "carol"))
+    assert overview.look(team.open_store())["alice"].collisions == []
+
+
+def test_a_new_file_and_a_deleted_one_can_conflict(team, alice, carol):
+    alice.write("new.py")
+    assert "new.py" in carol.write("new.py").said
+    alice.write("tax.py")
+    assert "tax.py" in carol.use("Edit", {"file_path": "tax.py"}, (carol.folder / "tax.py").unlink).said
+
+
+def test_warn_refuses_nothing_and_off_leaves_no_trace(team, alice, bob):
+    (team.store / "config.toml").write_text('guard = "off"')
+    alice.write("tax.py")
+    assert not (team.store / "guard").exists()
+    (team.store / "config.toml").write_text('guard = "warn"')
+    alice.write("cart.py")
+    assert "no edit of a reserved file is refused" in team.ok("alice", "reserve", "sub").err
+    assert "alice" in bob.write("cart.py").said
+    assert "alice has reserved sub" in bob.write("sub/api.py").said
+    assert "A copy from before it" in bob.bash("git stash").said
+
+
+def test_git_is_needed_only_for_a_teammates_file_and_a_fault_lets_the_edit_through(team, alice, bob):
+    alice.env = bob.env = {"PATH": ""}
+    alice.write("cart.py")
+    bob.write("tax.py")
+    for line in ("git add tax.py sub", "git status", "git commit -m all"):
+        assert bob.bash(line) == Use()
+    assert not (team.store / "mailman.log").exists()
+    assert bob.write("cart.py") == Use()
+    assert "let bob's call through: git is not on the PATH" in (team.store / "mailman.log").read_text()
+
+
+def test_the_repository_chooses_no_program_and_its_index_stays_as_it_is(team, alice, bob):
+    (program := team.repo / "git").write_text(f"#!/bin/sh\ntouch {team.root}/ran\n")
+    program.chmod(0o755)
+    (team.repo / ".gitattributes").write_text("* filter=own\n")
+    for setting in ("core.fsmonitor", "filter.own.clean", "filter.own.process"):
+        team.git("config", setting, program)
+    team.git("config", "filter.own.required", "true")
+    bob.env = {"PATH": f".:{team.repo}:{os.environ['PATH']}"}
+    alice.write("cart.py", changed(3, "LINE 3"))
+    os.utime(team.repo / "tax.py", (1, 1))
+    before = team.snapshot(team.repo / ".git")
+    assert bob.write("cart.py").refusal
+    assert bob.bash("git stash").refusal
+    assert not (team.root / "ran").exists()
+    assert team.snapshot(team.repo / ".git") == before
+
+
+PATCH = "*** Begin Patch\n*** Update File: a.py\n*** Move to: b c.py\n+x\n*** Delete File: /d\n*** End Patch"
+
+
+@pytest.mark.parametrize(
+    ("cli", "tool", "given", "files"),
+    [
+        ("claude", "NotebookEdit", {"notebook_path": "/a.ipynb"}, ["/a.ipynb"]),
+        ("claude", "Read", {"file_path": "/a"}, None),
+        ("claude", "Bash", {"command": "ls"}, None),
+        ("claude", "Edit", "text", None),
+        ("codex", "apply_patch", {"command": PATCH}, ["/r/a.py", "/r/b c.py", "/d"]),
+        ("codex", "Bash", {"command": f"cd s && apply_patch <<'E'\n{PATCH}\nE"}, ["/r/s/a.py", "/r/s/b c.py", "/d"]),
+        ("gemini", "replace", {"file_path": "a.py"}, ["/r/a.py"]),
+    ],
+)
+def test_each_cli_names_the_files_of_an_edit(cli, tool, given, files):
+    event = clis.named(cli).parse(recorded(cli, "before_tool", cwd="/r", tool_name=tool, tool_input=given))
+    assert (event and list(event.tool.files)) == files
+
+
+@pytest.mark.parametrize("cli", clis.MODULES)
+def test_each_cli_is_given_a_refusal_and_is_hooked_only_for_edits_and_the_shell(team, cli):
+    adapter = clis.named(cli)
+    event = adapter.parse(recorded(cli, "before_tool"))
+    assert event.moment is Moment.BEFORE_TOOL
+    written = json.dumps(adapter.render(event, Reply(refusal="because")))
+    assert '"deny"' in written
+    assert '"because"' in written
+    with open(team.ok(None, "setup", cli, "--json").objects[0]["path"], encoding="utf-8") as file:
+        assert all(group["matcher"] for group in json.load(file)["hooks"][event.name])

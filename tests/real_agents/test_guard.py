@@ -1,0 +1,53 @@
+"""The guard, with each real CLI's own tools. The teammate is a stand-in, whose hooks are real."""
+
+import pytest
+
+from tests.real_agents.model import Patch, Shell, Tool
+from tests.support.editors import Editor, changed
+
+pytestmark = [pytest.mark.parametrize("cli", ["gemini", "codex", "claude"]), pytest.mark.timeout(300)]
+
+# With no dialog in the way, nothing but the guard can stop a tool.
+WITHOUT_DIALOGS = {
+    "claude": "--allowedTools Bash,Write",
+    "codex": "--yolo -m gpt-5.5",  # a model that it does not know is offered no edit tool
+    "gemini": "--yolo",
+}
+
+
+def write(cli, path):
+    if cli == "codex":
+        return Patch(f"*** Begin Patch\n*** Add File: {path.name}\n+by bob\n*** End Patch\n")
+    return Tool("Write" if cli == "claude" else "write_file", {"file_path": str(path), "content": "by bob\n"})
+
+
+def test_an_edit_and_a_stash_are_refused_and_the_model_reads_why(real_team, cli):
+    team, cart, own = real_team, real_team.repo / "cart.py", real_team.repo / "own.py"
+    cart.write_text("committed")
+    team.git("add", "cart.py")
+    team.git("commit", "-qm", "Add the cart")
+    with (team.home / ".codex" / "config.toml").open("a") as settings:
+        settings.write('[notice.model_migrations]\n"gpt-5.5" = "gpt-6-sol"\n')
+    team.set_up()
+    team.agent(cli, "bob", flags=WITHOUT_DIALOGS[cli])
+    team.ok("lead", "reserve", "planned.py", "--reason", "plum-1")
+    alice = Editor(team, "alice")
+    alice.write("cart.py")
+    reading = [Tool("Read", {"file_path": str(cart)})] if cli == "claude" else []
+    steps = [write(cli, team.repo / "planned.py"), *reading, write(cli, cart), write(cli, own)]
+    stashes = [Shell("cd sub && git stash"), Shell("sh -c 'git stash'")]
+    team.model.on("get to work", *steps, *stashes)
+    team.say("bob", "get to work")
+    team.hears("plum-1")
+    team.hears("alice (at work) has uncommitted edits in cart.py")
+    team.hears("would stash the uncommitted edits of alice")
+    team.rests("bob")
+    assert len(team.model.hearing("would stash")) == 2
+    assert cart.read_text() == changed(3, "alice")
+    assert not (team.repo / "planned.py").exists()
+    assert "bob" in alice.write("own.py").refusal
+    team.model.on("insist", Shell("sh -c 'git stash'"))
+    team.say("bob", "insist")
+    team.hears("A copy from before it is in")
+    team.rests("bob")
+    assert cart.read_text() == "committed"
