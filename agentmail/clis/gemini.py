@@ -78,10 +78,6 @@ class Gemini(Adapter):
             content += f"\n\n{_ESCAPED}"
         return super().to_model(event, content)
 
-    def tool_call(self, fields: Fields) -> tools.ToolCall | None:
-        result = fields.get("tool_response")
-        return None if isinstance(result, dict) and result.get("error") else super().tool_call(fields)
-
     def shell_call(self, call_id: str, folder: str, given: Fields) -> tools.ToolCall | None:
         return super().shell_call(call_id, os.path.join(folder, text_field(given, "dir_path")), given)
 

@@ -11,6 +11,7 @@ from agentmail import text
 from agentmail.guard import notices
 from agentmail.guard.losses import Loss
 from agentmail.guard.teammates import Teammates, how_to_ask, listed
+from agentmail.guard.threats import Changes
 from agentmail.guard.tries import Try
 from agentmail.guard.verdict import Actor, Verdict
 from agentmail.store import location
@@ -35,7 +36,10 @@ def judge(store: Store, actor: Actor, team: Teammates, line: str, losses: list[L
     for token, paths in _by_owner(losses).items():
         news = f"{actor.name} ran `{command}`, which may have taken your uncommitted edits in {listed(paths)}."
         notices.leave(store, token, f"{news} A copy from before it is in {folder}")
-    return Verdict(f"This command was let through, though it may {harm}. A copy from before it is in {folder}")
+    said = f"This command was let through, though it may {harm}."
+    if any(Changes.IGNORED in loss.threat.changes for loss in losses):  # our notices may go with the store
+        said += " Tell their owners."
+    return Verdict(f"{said} A copy from before it is in {folder}")
 
 
 def _by_owner(losses: list[Loss]) -> dict[str, list[str]]:

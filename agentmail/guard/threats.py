@@ -134,7 +134,7 @@ def _clean(given: _Arguments) -> Threat | None:
 def _add(given: _Arguments) -> Threat | None:
     if given.has("-n --dry-run -N --intent-to-add") or not (given.pathspecs or given.has("-A --all -u --update")):
         return None
-    changes = Changes.UNSTAGED if given.has("-u --update") else Changes.UNSTAGED | Changes.UNTRACKED
+    changes = Changes.TRACKED if given.has("-u --update") else Changes.TRACKED | Changes.UNTRACKED
     if given.has("-f --force"):
         changes |= Changes.IGNORED
     return Threat("stage", "git add --", changes, given.pathspecs)

@@ -42,10 +42,15 @@ def _judge(store: Store, held: Held, call: ToolCall, moment: Moment) -> Verdict:
     return edit.before() if moment is Moment.BEFORE_TOOL else edit.after()
 
 
-def answer(store: Store, adapter: Adapter, event: Event) -> Reply:
-    """Answer an event that is the guard's alone: one before a tool call, or one from a subagent."""
+@contextmanager
+def handle(store: Store, adapter: Adapter, event: Event) -> Iterator[Reply]:
+    """Yield the reply to an event that is the guard's alone: one before a tool call, or one from a subagent."""
+    yield _answer(store, adapter, event)
+
+
+def _answer(store: Store, adapter: Adapter, event: Event) -> Reply:
     held = enrolment.known_session(store, adapter, event)
-    if held is None or event.tool is None:
+    if held is None or event.tool is None or event.failed:
         return Reply()
     with _logging_faults(store, held):
         verdict = _judge(store, held, event.tool, event.moment)
@@ -62,7 +67,7 @@ def news(store: Store, event: Event, held: Held) -> list[str]:
     """Mark the files that a tool has edited, and return all that the guard has to tell this agent."""
     lines = []
     with _logging_faults(store, held):
-        if event.tool:
+        if event.tool and not event.failed:
             lines.append(_judge(store, held, event.tool, event.moment).text)
     with _logging_faults(store, held):
         lines += notices.take(store, held.session.token)

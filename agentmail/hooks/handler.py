@@ -25,9 +25,6 @@ _FIRST_RETRY, _LATEST_RETRY = 5, 900
 @contextmanager
 def handle(store: Store, adapter: Adapter, event: Event) -> Iterator[Reply]:
     """Yield the reply, for the block to write. Its mail counts as handed over only if the block ends well."""
-    if event.moment is Moment.BEFORE_TOOL or event.by_subagent:
-        yield guarding.answer(store, adapter, event)
-        return
     found = enrolment.find(store, adapter, event)
     with ExitStack() as claims:
         yield _Hook(store, adapter, event, found, claims).run() if found else Reply()

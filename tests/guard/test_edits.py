@@ -74,6 +74,12 @@ def test_a_subagent_edits_as_its_parent_and_takes_none_of_its_news(alice, bob):
     assert "cart.py" in alice.news()
 
 
+def test_an_edit_that_fails_marks_nothing(team, alice, bob):
+    (team.repo / "cart.py").write_text("by hand")
+    alice.hook("failed_tool", tool_name="Edit", tool_input={"file_path": "cart.py"})
+    assert bob.write("cart.py") == Use()
+
+
 def test_two_hooks_give_one_call_one_answer(team, alice, bob):
     alice.write("cart.py")
     call = {"tool_name": "Edit", "tool_input": {"file_path": "cart.py"}}

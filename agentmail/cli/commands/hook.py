@@ -90,7 +90,10 @@ def _handle(adapter: Adapter) -> int:
     store = _store(adapter, None if event.moment is Moment.START else event.conversation)
     if store is None:
         return 0
-    from agentmail.hooks.handler import handle
+    if event.moment is Moment.BEFORE_TOOL or event.by_subagent:  # these need none of the code for mail
+        from agentmail.hooks.guarding import handle
+    else:
+        from agentmail.hooks.handler import handle
 
     try:
         with handle(store, adapter, event) as reply:
