@@ -184,18 +184,24 @@ class Agent:
 
     def receive(self, timeout: float | None = 0) -> Message | None:
         """The next message, marked read, or None after `timeout`. None waits for ever. A wait raises Aborted."""
-        with self.claim(timeout) as message:
-            return message
+        with _our_errors(), ExitStack() as stack:
+            held = self._claim(stack, timeout)
+            if held:
+                held[0].mark_read(held[1])
+        return _message(held[1].envelope) if held else None
 
     @contextmanager
     def claim(self, timeout: float | None = 0) -> Iterator[Message | None]:
         """Like `receive`, but the message is marked read only when the block ends well.
 
-        If the block raises or the process dies, the message goes to the next reader.
+        If the block raises or the process dies, the message goes to the next reader. After three such attempts it
+        goes behind the other mail, with `attempts` in its `raw`.
         """
         with ExitStack() as stack:
             with _our_errors():
                 held = self._claim(stack, timeout)
+                if held:
+                    held[1].count_attempt()
             yield _message(held[1].envelope) if held else None
             if held:
                 with _our_errors():

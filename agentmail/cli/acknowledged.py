@@ -5,11 +5,13 @@ import threading
 from contextlib import suppress
 
 from agentmail.cli import lines, output
-from agentmail.errors import BadMessage
+from agentmail.errors import AgentmailError, BadMessage
 from agentmail.mail import waiting
 from agentmail.mail.receiving import Claims, Reader, Show
 from agentmail.store import message
 from agentmail.store.mailbox import Claim
+
+_MOST_LINES = 100  # waiting to be taken, so that endless input cannot fill the memory
 
 
 def _acknowledged_id(line: str) -> object:
@@ -26,7 +28,7 @@ class _Worker:
 
     def __init__(self, reader: Reader, show: Show) -> None:
         self._reader, self._show = reader, show
-        self._input: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+        self._input: queue.Queue[str | None] = queue.Queue(_MOST_LINES)
         self._claims: Claims | None = None
         self._claim: Claim | None = None
         self.bell = threading.Event()
@@ -36,7 +38,7 @@ class _Worker:
             for arrived in lines.arriving(message.LARGEST_FILE):
                 for line in filter(None, arrived):
                     self._input.put(line)
-                self.bell.set()
+                    self.bell.set()
         finally:
             self._input.put(None)
             self.bell.set()
@@ -60,10 +62,17 @@ class _Worker:
             self._claims = self._reader.claims()
             self._claim = next(self._claims, None)
             if self._claim:
+                self._claim.count_attempt()
                 self._show(self._claim.envelope)
             else:
                 self.put_back()
         return False
+
+    def excuse(self) -> None:
+        """Take back the attempt at the message in hand, because we are ending and the worker did not fail."""
+        self.take_input()
+        if self._claim:
+            self._claim.count_attempt(-1)
 
     def put_back(self) -> None:
         if self._claims:
@@ -77,6 +86,9 @@ def follow(reader: Reader, show: Show, timeout: float | None) -> None:
     threading.Thread(target=worker.listen, daemon=True).start()
     try:
         waiting.until(reader, worker.step, timeout, worker.bell)
+    except (AgentmailError, KeyboardInterrupt):
+        worker.excuse()
+        raise
     finally:
         worker.take_input()  # work that was done just before an abort is not done again
         worker.put_back()

@@ -13,7 +13,7 @@ _MOST_BYTES = 4 * message.LARGEST_PAYLOAD + 16  # UTF-32, with its mark and a li
 
 
 def payload(words: list[str], given: str | None, file: str | None, data: str | None) -> Any:
-    """Stdin is read only when nothing else gives the message, so an idle one blocks nobody."""
+    """Stdin is read only for `-` or when nothing else gives the message, so an idle one blocks nobody."""
     sources = {"TEXT": " ".join(words) if words else None, "--message": given, "--file": file, "--data": data}
     if len(used := [name for name, value in sources.items() if value is not None]) > 1:
         raise AgentmailError(f"{used[0]} and {used[1]} both give the message; use one, and quote text that holds flags")
@@ -22,6 +22,8 @@ def payload(words: list[str], given: str | None, file: str | None, data: str | N
             return message.parse_json(_stdin() if data == "-" else data)
         except BadMessage as error:
             raise BadMessage(f"--data: {error}") from None
+    if words == ["-"] and streams.is_piped(sys.stdin):
+        return _stdin()
     if file is not None and file != "-":
         with open(file, "rb", buffering=0) as source:
             return _read(lambda: source.read(65536))

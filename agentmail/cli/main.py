@@ -29,6 +29,9 @@ def run(argv: list[str]) -> int:
     except OSError as error:
         output.tell(f"error: {explain(error)}")
         return 1
+    except MemoryError:
+        output.tell("error: out of memory; give it less input, or raise the limit with `ulimit -v`")
+        return 1
     except Exception as error:
         if os.environ.get("AGENTMAIL_DEBUG"):
             raise

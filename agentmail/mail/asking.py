@@ -1,13 +1,15 @@
 """Sending a question and blocking for the reply to it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from agentmail.errors import AgentmailError, TimedOut
 from agentmail.identity.panes import Panes
-from agentmail.mail import unread, waiting
+from agentmail.mail import tracking, unread, waiting
 from agentmail.mail.receiving import Reader, Show
 from agentmail.mail.sending import Draft, Sender
-from agentmail.store import entries, message, names
+from agentmail.store import archive, entries, message, names
+from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 
@@ -30,10 +32,12 @@ def ask(
         (question,) = sender.send(draft._replace(question_id=question_id))
         on_sent(question)
         later = f"a reply to #{question_id} will come as ordinary mail"
+        answer = _Answer(reader, question, show, later)
         try:
-            waiting.until(reader, _Answer(reader, question, show, later).arrived, timeout)
+            waiting.until(reader, answer.arrived, timeout)
         except TimedOut:
-            raise TimedOut(f"timed out after {timeout:g} s with no reply from {question['to']}; {later}") from None
+            no_reply = f"timed out after {timeout:g} s with no reply from {question['to']}"
+            raise TimedOut(f"{no_reply}{answer.other_mail()}; {later}") from None
 
 
 class _Answer:
@@ -49,15 +53,26 @@ class _Answer:
 
     def arrived(self) -> bool:
         # The peer first: one that replies and then leaves has still answered.
-        gone = None
+        gone = unread_end = None
         if (now := self._reader.store.clock.monotonic()) >= self._look_at_peer:
             self._look_at_peer = now + LOOK_AT_PEER_EVERY
             gone = self._has_left()
+            unread_end = _ended_unread(self._reader.store, self._question)
         if self._take():
             return True
         if gone and not self._is_there():
-            raise AgentmailError(f"no reply: {self._question['to']} {gone}; {self._later}")
+            raise AgentmailError(f"no reply: {self._question['to']} {gone}{self.other_mail()}; {self._later}")
+        if unread_end and not self._is_there():
+            raise AgentmailError(f"no reply: the question {unread_end} before {self._question['to']} read it")
         return False
+
+    def other_mail(self) -> str:
+        """Return a clause on the peer's mail that is no reply, since it may have answered with `send`."""
+        store, peer = self._reader.store, names.key(self._question["to"])
+        others = filter(None, map(self._reader.mailbox.load, self._other_mail))
+        count = sum(names.key(str(each["from"])) == peer and unread.is_due(store, each) for each in others)
+        waits = f", but other mail from {self._question['to']} waits ({count} unread; run `agentmail receive`)"
+        return waits if count else ""
 
     def _replies(self) -> list[str]:
         mailbox, replies = self._reader.mailbox, []
@@ -81,6 +96,24 @@ class _Answer:
                     claims.mark_read(claim)
                     return True
         return False
+
+
+def _ended_unread(store: Store, question: Envelope) -> str | None:
+    """Say what became of a question that can no longer be read."""
+    if receipt := archive.receipt(store, question["id"]):
+        return {"expired": "expired", "recalled": "was recalled", "refused": "was refused"}.get(receipt.state)
+    if not message.is_expired(question, store.clock.time()):
+        return None
+    with suppress(AgentmailError):  # it was read, and `cleanup` has taken it
+        found = tracking.find(store, question["id"])
+        if found.file and isinstance(found.destination, Mailbox):
+            claim = found.destination.claim(found.file)
+            if claim is None:  # a reader took it in time, and is at work on it
+                return None
+            with claim:
+                claim.settle("expired")
+        return "expired" if found.state == "expired" else None
+    return None
 
 
 def _peer_has_left(store: Store, key: str) -> str | None:

@@ -1,6 +1,7 @@
 """Removing what is no longer needed. Unread mail is never touched."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from agentmail import terminals
 from agentmail.identity import backups, liveness, registry, sessions
 from agentmail.identity.panes import Panes
 from agentmail.mail import portions, retries, unread
-from agentmail.store import archive, entries, intake, mailbox, names
+from agentmail.store import archive, entries, intake, mailbox, marks, names
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
@@ -56,7 +57,10 @@ def clean(store: Store, stale_after: float, read_after: float, *, dry_run: bool)
         with suppress(FileNotFoundError):
             if not os.listdir(box.folder) and (gone or os.stat(box.folder).st_mtime <= now - stale_after):
                 mailboxes += dry_run or files.remove_if_empty(box.folder)
-    messages = archive.remove_before(store, now - read_after, dry_run=dry_run)
+    if not dry_run:
+        _forget_senders(store, leaving, now, stale_after)
+        marks.sweep(store, _labels(store))
+    messages = archive.remove_before(store, now - read_after, dry_run=dry_run, but=retries.unfinished(store))
     return Removed(len(offline & leaving), len(stale & leaving), messages, mailboxes)
 
 
@@ -68,6 +72,23 @@ def _has_pane(key: str, entry: Entry | None, panes: Panes) -> bool:
         return bool(panes.of_entry(entry)) or any(names.key(p.name) == key for p in neighbours)
     except Unreachable:
         return True
+
+
+def _forget_senders(store: Store, leaving: set[str], now: float, stale_after: float) -> None:
+    """Remove the order marks and loop counts of agents that have no entry and no mailbox, and have not sent lately."""
+    present = {*entries.load(store), *(key for key in mailbox.keys(store) if key not in leaving)}
+    for folder in ("senders", "hops"):
+        for key in set(files.names_in(store.path(folder))) - present:
+            cutoff = now if key in leaving else now - stale_after
+            with suppress(FileNotFoundError):
+                if os.lstat(store.path(folder, key)).st_mtime <= cutoff:
+                    files.remove(store.path(folder, key))
+
+
+def _labels(store: Store) -> Iterator[str]:
+    for key in mailbox.keys(store):
+        box = Mailbox(store, key)
+        yield from map(box.label_of, box.files())
 
 
 def _sweep(store: Store, now: float) -> None:

@@ -7,18 +7,21 @@ carries that count. So the count grows around a cycle of any length, and fresh w
 import errno
 import json
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError, explain
-from agentmail.store import entries, settings
+from agentmail.store import entries, names, settings
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.system import files
 from agentmail.system.clock import parse_time, rfc3339
 
 IDLE = 600
+_ONE_LOOP = 86400  # seconds after which an agent's part in a loop is forgotten, however slow its turns
 RESUMED = "resumed"
+_RELEASED = "released"
 
 
 class _Chain(NamedTuple):
@@ -33,14 +36,30 @@ def _resumed_at(store: Store) -> str:
     return ""
 
 
-def _load(store: Store, key: str) -> _Chain:
+def _was_released(store: Store, envelope: Envelope) -> bool:
+    """Tell whether it was sent before the last `resume`. Its sender's clock may be ahead, so its id counts too."""
+    if not (resumed_at := _resumed_at(store)):
+        return False
+    if str(envelope["timestamp"]) <= resumed_at:
+        return True
+    with suppress(OSError):
+        return str(envelope["id"]).encode() in files.read(store.path(_RELEASED), 2**24).split()
+    return False
+
+
+def _last_chain(store: Store, key: str) -> _Chain:
     try:
         hops, at, sent = json.loads(files.read(store.path("hops", key), 100))
         chain = _Chain(int(hops), float(at), bool(sent))
         began = rfc3339(chain.at)
     except (OSError, ValueError, TypeError, OverflowError):
         return _Chain()
-    return _Chain() if began <= _resumed_at(store) or _has_sat_idle(store, key, chain.at) else chain
+    return _Chain() if began <= _resumed_at(store) else chain
+
+
+def _load(store: Store, key: str) -> _Chain:
+    chain = _last_chain(store, key)
+    return _Chain() if chain.hops and _has_sat_idle(store, key, chain.at) else chain
 
 
 def _has_sat_idle(store: Store, key: str, since: float) -> bool:
@@ -63,7 +82,7 @@ def _save(store: Store, key: str, hops: int, *, sent: bool) -> None:
 def hops_of(store: Store, envelope: Envelope) -> int:
     """A message from before the last `resume` counts as a first one."""
     hops = envelope.get("hops")
-    return hops if isinstance(hops, int) and hops > 0 and str(envelope["timestamp"]) > _resumed_at(store) else 0
+    return hops if isinstance(hops, int) and hops > 0 and not _was_released(store, envelope) else 0
 
 
 def note_read(store: Store, key: str, hops: int) -> None:
@@ -91,11 +110,26 @@ def limit(store: Store) -> int:
         return settings.Settings().max_hops
 
 
+def _is_for_the_loop(store: Store, envelope: Envelope, max_hops: int) -> bool:
+    """Tell whether its recipient had lately sent mail with a count over half the limit.
+
+    An agent that is woken past the limit and answers has joined the loop, so urgent mail cannot keep one going.
+    """
+    chain = _last_chain(store, names.key(str(envelope["to"])))
+    sent_at = parse_time(envelope["timestamp"]) or 0
+    return chain.sent and 2 * chain.hops > max_hops and sent_at - chain.at < _ONE_LOOP
+
+
 def is_past_limit(store: Store, envelope: Envelope, max_hops: int | None = None) -> bool:
-    hops = hops_of(store, envelope)
-    return hops > 0 and 0 < (limit(store) if max_hops is None else max_hops) < hops
+    """Tell whether the message is held. Urgent mail for an agent outside the loop is not."""
+    if not (hops := hops_of(store, envelope)):
+        return False
+    most = limit(store) if max_hops is None else max_hops
+    return 0 < most < hops and (not envelope.get("urgent") or _is_for_the_loop(store, envelope, most))
 
 
-def resume(store: Store) -> None:
+def resume(store: Store, waiting: Iterable[Envelope]) -> None:
     """Let all the mail that has been sent wake its reader, and start every count again."""
+    ids = [envelope["id"] for envelope in waiting if envelope.get("hops")]
+    store.replace(store.path(_RELEASED), "\n".join(ids).encode())
     store.replace(store.path(RESUMED), rfc3339(store.clock.time()).encode())

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
 from typing import Any, Self
@@ -40,11 +41,15 @@ class Retry:
     def __exit__(self, *_: object) -> None:
         self._lock.release()
 
-    def finish_earlier(self) -> list[Envelope] | None:
-        """The envelopes of an earlier try, less their payloads, once all of them are delivered. None if it is new."""
+    def finish_earlier(self, compose: Callable[[], list[Copy]]) -> list[Envelope] | None:
+        """Return the envelopes of an earlier try, less their payloads, once all are delivered. None if it is new.
+
+        `compose` addresses this try, and is called only if that differs from the earlier one.
+        """
         if (record := self._load()) is None:
             return None
         if record["digest"] != self._digest:
+            self._check_recipients([envelope for _, envelope in record["copies"]], compose())
             self._store.warn(f"the key {self._key} was used for a different message; nothing new is sent")
         if "payload" in record:
             copies = [
@@ -53,6 +58,11 @@ class Retry:
             ]
             self._complete(record, copies, [copy for copy in copies if not _has_arrived(copy)])
         return [envelope for _, envelope in record["copies"]]
+
+    def _check_recipients(self, earlier: list[Envelope], copies: list[Copy]) -> None:
+        if {names.key(each["to"]) for each in earlier} != {names.key(copy.envelope["to"]) for copy in copies}:
+            listed = ", ".join(each["to"] for each in earlier[:5]) + (" and others" if earlier[5:] else "")
+            raise AgentmailError(f"the key {self._key} was used for mail to {listed}; nothing is sent; use a new key")
 
     def send(self, copies: list[Copy]) -> None:
         """The record is durable before any copy is, and holds the payload until all are."""
@@ -103,6 +113,17 @@ def _has_arrived(copy: Copy) -> bool:
     message_id = copy.envelope["id"]
     destination = copy.destination
     return destination.holds(message_id) or archive.receipt(destination.store, message_id) is not None
+
+
+def unfinished(store: Store) -> set[str]:
+    """Return the ids of sends that were cut short. Their receipts tell a retry which copies have arrived."""
+    ids: set[str] = set()
+    for name in files.names_in(store.path("keys")):
+        with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+            record = json.loads(files.read(store.path("keys", name), 2 * message.LARGEST_FILE))
+            if "payload" in record:
+                ids.update(envelope["id"] for _, envelope in record["copies"])
+    return ids
 
 
 def forget_old(store: Store) -> None:

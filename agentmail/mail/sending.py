@@ -67,7 +67,8 @@ class Sender:
         message.check_payload(draft.payload)
         self._open(make=True)
         with Retry(self.store, self.caller.key, key, [draft.to, draft.reply_to, draft.payload]) as retry:
-            if (earlier := retry.finish_earlier()) is not None:
+            earlier = retry.finish_earlier(lambda: self.compose(draft, panes))
+            if earlier is not None:
                 return self._sent(earlier)
             retry.send(copies := self.compose(draft, panes))
         return self._sent([copy.envelope for copy in copies])

@@ -19,6 +19,7 @@ from mcp.server.stdio import stdio_server
 from agentmail import clis, text
 from agentmail.errors import AgentmailError, explain
 from agentmail.identity import stores
+from agentmail.mcp.incoming import Incoming
 from agentmail.mcp.tools import TOOLS, Abandoned, Call, Fields
 from agentmail.store import location
 from agentmail.store.store import Store
@@ -69,6 +70,7 @@ class _Exchange:
 class _Mailroom:
     def __init__(self, store: Store, pool: ThreadPoolExecutor) -> None:
         self._store, self._pool = store, pool
+        self.incoming = Incoming()
         self.open: dict[object, _Exchange] = {}
 
     def _present_store(self) -> Store:
@@ -101,6 +103,7 @@ class _Mailroom:
     async def write(self, line: str) -> None:
         """The SDK's stdout."""
         sent = json.loads(line)
+        self.incoming.answered.set()
         if "method" in sent or (exchange := self.open.pop(sent.get("id"), None)) is None:
             return streams.write(sys.stdout, line.encode())
         with exchange.wire:
@@ -118,8 +121,10 @@ class _Mailroom:
 async def _serve(room: _Mailroom, version: str) -> None:
     server = Server("agentmail", version=version, on_list_tools=room.list_tools, on_call_tool=room.call_tool)
     try:
-        async with stdio_server(stdout=cast(Any, room)) as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+        while not room.incoming.has_ended:
+            lines = room.incoming.connection()
+            async with stdio_server(cast(Any, lines), cast(Any, room)) as (incoming, outgoing):
+                await server.run(incoming, outgoing, server.create_initialization_options())
     finally:
         for exchange in room.open.values():
             exchange.over.set()
@@ -128,7 +133,10 @@ async def _serve(room: _Mailroom, version: str) -> None:
 def serve(store: Store, version: str) -> None:
     """Until the client closes stdin."""
     with ThreadPoolExecutor(_AT_ONCE) as pool:
+        room = _Mailroom(store, pool)
         try:
-            asyncio.run(_serve(_Mailroom(store, pool), version))
+            asyncio.run(_serve(room, version))
         except* OSError:
             raise AgentmailError("the MCP client has gone; what it was not sent stays unread") from None
+    if room.incoming.refusal:
+        raise AgentmailError(f"{room.incoming.refusal}; `agentmail mcp` takes an MCP client's requests, one a line")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from agentmail import text
-from agentmail.errors import BadMessage, explain
+from agentmail.errors import AgentmailError, BadMessage, explain
 from agentmail.store import message, names
 from agentmail.store.store import Store
 from agentmail.system import files
@@ -15,7 +15,10 @@ from agentmail.system.clock import parse_time
 
 FILE = "recipients.jsonl"
 STATUSES = ("ready", "work", "offline")
-_LARGEST = 4 * 2**20
+_FULL = 4 * 2**20
+"""Past this size the file takes no new agent."""
+_LARGEST = 4 * _FULL
+"""What is read. The room above `_FULL` lets the agents that are there go on, and `cleanup` run."""
 
 
 class Entry(dict[str, Any]):
@@ -95,8 +98,11 @@ def editing(store: Store) -> Iterator[Entries]:
     with store.lock("recipients"):
         before = _read(store)
         entries, damaged = parse(before)
+        count = len(entries)
         yield entries
         after = text.encode("".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in entries.values()))
+        if len(after) > (_FULL if len(entries) > count else _LARGEST):
+            raise AgentmailError(f"{store.path(FILE)} is full, with {count} agents; run `agentmail cleanup`")
         if damaged:
             kept = os.path.join(store.folder("quarantine"), FILE)
             files.write(kept, text.encode("\n".join(damaged) + "\n"), how=os.O_APPEND)

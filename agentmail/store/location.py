@@ -1,7 +1,6 @@
 """Finding the store from a folder, by reading git's and jj's files."""
 
 import os
-import re
 import sys
 from contextlib import suppress
 from typing import NamedTuple
@@ -169,8 +168,9 @@ def moved(location: Location) -> Location | None:
 
 def is_committed(location: Location) -> bool:
     """Whether git tracks anything in the store, as it does when that came with a clone or a checkout."""
-    found = files.read_if_there(os.path.realpath(location.git_index), 2**31) if location.git_index else None
-    index = (found or b"").lower()
-    # A path starts within three bytes of its entry's flags, whose first byte is no letter. A submodule has no slash.
-    starts = (match.start() for match in re.finditer(rb"\.agentmail/", index))
-    return b"\0\x0a.agentmail\0" in index or any(min(index[at - 3 : at]) < 0x20 for at in starts if at >= 3)
+    if location.git_index is None:
+        return False
+    from agentmail.store import git_index
+
+    sha256 = git_setting(os.path.dirname(location.git_index), "objectformat") == "sha256"
+    return git_index.lists(location.git_index, FOLDER, sha256=sha256)

@@ -6,7 +6,7 @@ import zlib
 from typing import Self
 
 from agentmail.errors import BadMessage
-from agentmail.store import archive, handovers, message, names
+from agentmail.store import archive, handovers, marks, message, names
 from agentmail.store.destination import AlreadyRead, Destination, Tracked
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
@@ -15,6 +15,8 @@ from agentmail.system.lock import Lock
 
 FOR_A_READER = 2.0
 """How long a recall waits for a reader that has claimed the message."""
+MOST_ATTEMPTS = 3
+"""After this many workers have failed at a message, it goes behind the other mail."""
 
 
 class Mailbox(Destination):
@@ -24,6 +26,30 @@ class Mailbox(Destination):
     @classmethod
     def of(cls, store: Store, name: str) -> Self:
         return cls(store, names.key(name))
+
+    def label_of(self, file: str) -> str:
+        """Return a short name for a message, for its claim and its marks."""
+        return f"{zlib.crc32(self.key.encode()):08x}-{zlib.crc32(os.fsencode(file)):08x}-{message.stamp(file)}"
+
+    def read(self, file: str) -> Envelope:
+        envelope = super().read(file)
+        attempts = marks.count(self.store, self.label_of(file), marks.ATTEMPTS)
+        return envelope | {"attempts": attempts} if attempts >= MOST_ATTEMPTS else envelope
+
+    def in_order(self) -> list[str]:
+        """Put the messages that workers keep failing at last, with the least tried of them first."""
+        ordered = super().in_order()
+        counts = marks.counts(self.store, marks.ATTEMPTS) if ordered else {}
+        failing = {label: count for label, count in counts.items() if count >= MOST_ATTEMPTS}
+        if not failing:
+            return ordered
+        attempts = {file: failing.get(self.label_of(file), 0) for file in ordered}
+        for file in filter(attempts.get, ordered):
+            self.store.warn(
+                f"message #{message.id_in_name(file) or file} is not done after {attempts[file]} attempts by workers, "
+                "so it goes behind the other mail; a plain `agentmail receive` takes it"
+            )
+        return sorted(ordered, key=attempts.__getitem__)
 
     def look(self, file: str) -> Tracked | None:
         try:
@@ -56,18 +82,38 @@ class Mailbox(Destination):
         """
         if not self.store.has(self.path(file)):
             return None
-        label = f"{zlib.crc32(self.key.encode()):08x}-{zlib.crc32(os.fsencode(file)):08x}-{message.stamp(file)}"
-        lock = self.store.lock(f"claim-{label}", transient=True)
+        lock = self.store.lock(f"claim-{self.label_of(file)}", transient=True)
         if not lock.acquire():
             return None
         envelope = None
         try:
-            if handed or not handovers.holds(self.store, self.key, file):
+            if handed:
                 envelope = self.load(file)
+            elif not handovers.holds(self.store, self.key, file):
+                envelope = self._load_unless_replaced(file, lock)
         finally:
             if envelope is None:
                 lock.release()
         return None if envelope is None else Claim(self, file, envelope, lock)
+
+    def _load_unless_replaced(self, file: str, lock: Lock) -> Envelope | None:
+        """Keep a message from being read after its replacement, which can overtake its sender's recall."""
+        envelope = self.load(file)
+        if envelope is None:
+            return None
+        if marks.count(self.store, self.label_of(file), marks.REPLACED):
+            Claim(self, file, envelope, lock).settle("recalled")
+            return None
+        if "replaces" in envelope:
+            self._mark_replaced(envelope)
+        return envelope
+
+    def _mark_replaced(self, replacement: Envelope) -> None:
+        ids = set(str(replacement["replaces"]).split(",")) - {replacement["id"]}
+        for file in self.files():
+            earlier = self.look(file) if message.id_in_name(file) in ids else None
+            if earlier and names.key(str(earlier.envelope["from"])) == names.key(str(replacement["from"])):
+                marks.put(self.store, self.label_of(file), marks.REPLACED)
 
 
 class Claim:
@@ -81,6 +127,12 @@ class Claim:
         store, source = self.mailbox.store, self.mailbox.path(self.file)
         archive.keep(store, source, self.mailbox.key, self.file, self.envelope["id"], state, store.clock.time())
         files.remove(source)
+        marks.remove(store, self.mailbox.label_of(self.file))
+
+    def count_attempt(self, change: int = 1) -> None:
+        """Count a worker before it has the message, since one that is killed can say nothing. -1 takes that back."""
+        store, label = self.mailbox.store, self.mailbox.label_of(self.file)
+        marks.put(store, label, marks.ATTEMPTS, marks.count(store, label, marks.ATTEMPTS) + change)
 
     def release(self) -> None:
         self._lock.release()

@@ -3,6 +3,7 @@
 import errno
 import os
 import select
+import stat
 import sys
 from io import TextIOWrapper
 from typing import TextIO
@@ -43,6 +44,11 @@ def read_some(stream: TextIO) -> bytes:
 
 def is_terminal(stream: TextIO | None) -> bool:
     return stream is not None and stream.isatty()
+
+
+def is_piped(stream: TextIO | None) -> bool:
+    """Tell whether it is a pipe, a socket or a file, and not a terminal or the null device."""
+    return stream is not None and not stat.S_ISCHR(os.fstat(stream.fileno()).st_mode)
 
 
 def let_go() -> None:

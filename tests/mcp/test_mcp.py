@@ -146,3 +146,27 @@ def test_mail_that_the_client_was_not_sent_stays_unread(team):
     bob.server.wait()
     assert team.drain("bob") == ["hello"]
     assert b"Traceback" not in bob.server.stderr.read()
+
+
+def test_a_client_that_gives_up_on_discovery_and_initializes_is_served(team):
+    server = team.start("bob", "mcp", stdin=subprocess.PIPE)
+    newest = {"protocolVersion": KNOWN_PROTOCOL_VERSIONS[-1], "clientCapabilities": {}}
+    meta = {f"io.modelcontextprotocol/{name}": value for name, value in newest.items()}
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    requests = [
+        {"id": 1, "method": "server/discover", "params": {"_meta": meta}},
+        {"id": 2, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 3, "method": "tools/call", "params": {"name": "receive", "arguments": {}}},
+    ]
+    server.stdin.write("".join(json.dumps({"jsonrpc": "2.0"} | each) + "\n" for each in requests).encode())
+    server.stdin.flush()
+    answers = [json.loads(server.stdout.readline()) for _ in range(3)]
+    assert [(each["id"], each.get("error")) for each in answers] == [(1, None), (2, None), (3, None)]
+    assert team.finish(server) == (0, "", "")
+
+
+def test_input_that_is_never_a_request_is_refused(team):
+    ran = team.call("bob", "mcp", stdin=b"y\n" * 1000)
+    assert ran.code == 1
+    assert "error: 100 lines in a row are not JSON-RPC" in ran.err

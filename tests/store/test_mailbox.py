@@ -103,7 +103,7 @@ def test_a_disk_without_hard_links_still_carries_mail(team, monkeypatch):
 
 
 def test_a_listing_that_missed_an_earlier_file_does_not_reorder_mail(store, monkeypatch):
-    listings = iter(["2", "124", "1234"])
+    listings = iter(["2", "124", "1234", ""])  # the last is of the marks
     monkeypatch.setattr(files, "names_in", lambda _: [f"{number}.json" for number in next(listings)])
     assert Mailbox(store, "bob").in_order() == ["1.json", "2.json"]
 

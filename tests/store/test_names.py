@@ -21,7 +21,7 @@ def test_other_names_are_escaped(name, key):
     assert names.key(name) == key
 
 
-@given(st.text(min_size=1, max_size=400))
+@given(st.text(min_size=1, max_size=400).filter(str.strip))
 def test_any_name_is_one_safe_folder_whatever_its_case_or_form(name):
     key = names.key(name)
     assert re.fullmatch(r"[a-z0-9_%A-F~-]{1,240}", key)

@@ -17,6 +17,7 @@ from agentmail.system import streams
 from agentmail.wake import WAKE_LINE
 
 REWAKE = 2
+_LARGEST_EVENT = 64 * 2**20
 
 
 def run(words: list[str] | None = None) -> int:
@@ -43,7 +44,12 @@ def _stdin() -> bytes:
     """Read to its end even if it is of no use, or the CLI's write fails."""
     if sys.stdin is None or streams.is_terminal(sys.stdin):
         return b""
-    return b"".join(iter(lambda: streams.read_some(sys.stdin), b""))
+    data = bytearray()
+    while chunk := streams.read_some(sys.stdin):
+        data += chunk
+        if len(data) > _LARGEST_EVENT:
+            raise AgentmailError("the input is over 64 MiB; a hook takes one event from its CLI, as JSON on stdin")
+    return bytes(data)
 
 
 def _store(adapter: Adapter, conversation: str | None) -> Store | None:

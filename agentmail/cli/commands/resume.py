@@ -20,5 +20,5 @@ def run(as_json: bool = False) -> None:
     held = sum(unread.survey(box, [file]).looped for box in boxes for file in box.files())
     if boxes:
         store.make()
-        loop_limit.resume(store)
+        loop_limit.resume(store, (each for box in boxes for each in map(box.load, box.files()) if each))
     output.report(as_json, {"released": held}, f"Resumed: {held} held message(s) released")
