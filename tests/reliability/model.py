@@ -97,8 +97,14 @@ class Machine(RuleBasedStateMachine):
             with pytest.raises(Aborted):
                 Sender(self.store, Caller(sender)).send(draft)
             return
+        earlier = self.keys.get(sender)
+        is_retry = key and earlier and self.now() - earlier[0] <= WEEK
+        if is_retry and len(earlier[1]) != len(to):
+            with pytest.raises(AgentmailError, match="was used for mail to"):
+                Sender(self.store, Caller(sender)).send(draft)
+            return
         ids = [envelope["id"] for envelope in Sender(self.store, Caller(sender)).send(draft)]
-        if key and (earlier := self.keys.get(sender)) and self.now() - earlier[0] <= WEEK:
+        if is_retry:
             assert ids == earlier[1]
             return
         if key:
