@@ -29,6 +29,7 @@ from agentmail.wake import state
 
 OK, NOTE, FAULT = "ok", "note", "fault"
 START_MAILMAN = "agentmail mailman --daemon"
+_ROOM_FOR_A_MESSAGE = 65536
 _SOURCES = {
     "environment": "AGENTMAIL_NAME",
     "session": "its CLI's session",
@@ -84,7 +85,7 @@ class Doctor:
         ):
             yield FAULT, f"{store.root} was not made here, or is not whole", "agentmail setup"
         else:
-            with store.staged(b"", durable=False):
+            with store.staged(bytes(_ROOM_FOR_A_MESSAGE)):  # an empty file fits on a full disk
                 self._usable = True
             yield OK, store.root
             if reason := abort.reason(store):

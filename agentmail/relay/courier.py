@@ -1,6 +1,7 @@
 """The mailman's relay thread: it joins the server, joins again after any fault, and writes down how that stands."""
 
 import asyncio
+import errno
 import os
 import random
 import threading
@@ -10,7 +11,7 @@ from contextlib import suppress
 import nats.errors
 
 from agentmail.errors import explain
-from agentmail.relay import connection
+from agentmail.relay import connection, faults
 from agentmail.relay.agenda import HEARTBEAT, OUTBOX, OWED_RECEIPTS, Agenda
 from agentmail.relay.exchange import Exchange
 from agentmail.relay.faults import Fault
@@ -89,12 +90,17 @@ class Courier:
             except Fault as fault:
                 self._report(fault, connected=False)
             except Exception as error:
-                self._report(Fault(f"the relay failed: {explain(error)}", RESTART), connected=False)
+                self._report(self._fault_of(error), connected=False)
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._agenda.stopping.wait(), self._pause * random.uniform(0.7, 1))
             self._pause = min(2 * self._pause, PAUSE[1])
             if last or (self._agenda.stopping.is_set() and not outbox.unsent(self._store, self._settings.team)):
                 return None
+
+    def _fault_of(self, error: Exception) -> Fault:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return faults.disk_full(self._store.root)
+        return Fault(f"the relay failed: {explain(error)}", RESTART)
 
     async def _stay(self) -> None:
         patience = self._patience

@@ -8,8 +8,10 @@ from typing import NamedTuple
 from agentmail.relay import wire
 from agentmail.relay.wire import HostReceipt
 from agentmail.remote import outbox
-from agentmail.remote.outbox import DELIVERED, LEAVING, ON_SERVER, Outbox
-from agentmail.store import message
+from agentmail.remote.outbox import DELIVERED, LEAVING, ON_SERVER, WAITING, Outbox
+from agentmail.store import delivery, message
+from agentmail.store.delivery import Copy
+from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 from agentmail.system import files
 from agentmail.system.clock import parse_time
@@ -17,6 +19,7 @@ from agentmail.system.clock import parse_time
 GIVE_UP_AFTER = 30 * 86400
 """On a receipt for mail that a host has stored. The host may have vanished with it."""
 _PARCELS_A_TURN = 4
+_NOTICES_FROM = "agentmail"
 
 
 class Consignment(NamedTuple):
@@ -24,22 +27,44 @@ class Consignment(NamedTuple):
     files: list[str]
     data: bytes
 
-    def accepted(self) -> None:
-        self.box.move(self.files, ON_SERVER)
-
 
 class Departures:
     def __init__(self, store: Store, team: str) -> None:
         self._store, self._team = store, team
+        self._never_stored: set[str] = set()
+        """The files in LEAVING that the server certainly does not have. Any doubt ends this object's connection."""
 
-    def due(self, room: int) -> Iterator[Consignment]:
-        """A few parcels for each host, in order. Each must be accepted before the next is sent."""
-        for host in dict.fromkeys(box.host for box in outbox.boxes(self._store, outbox.UNSENT, self._team)):
-            waiting = Outbox(self._store, self._team, host)
-            if ready := waiting.in_order():
-                with outbox.lock(self._store):
-                    waiting.move(ready, LEAVING)
-            yield from islice(self._packed(waiting.at(LEAVING), room), _PARCELS_A_TURN)
+    def hosts(self) -> list[str]:
+        """Return those for which mail is unsent."""
+        return list(dict.fromkeys(box.host for box in outbox.boxes(self._store, outbox.UNSENT, self._team)))
+
+    def due(self, host: str, room: int) -> Iterator[Consignment]:
+        """A few parcels, in order. Each must be accepted before the next is sent."""
+        waiting = Outbox(self._store, self._team, host)
+        if ready := waiting.in_order():
+            with outbox.lock(self._store):
+                waiting.move(ready, LEAVING)
+            self._never_stored.update(ready)
+        return islice(self._packed(waiting.at(LEAVING), room), _PARCELS_A_TURN)
+
+    def accepted(self, consignment: Consignment) -> None:
+        self._never_stored.difference_update(consignment.files)
+        consignment.box.move(consignment.files, ON_SERVER)
+
+    def postpone(self, consignment: Consignment) -> None:
+        """Put mail that the server has no room for back where its sender can recall it."""
+        consignment.box.move(self._never_stored.intersection(consignment.files), WAITING)
+
+    def give_back(self, consignment: Consignment, why: str) -> None:
+        """Settle a message that can never be sent as refused, and tell its sender by mail."""
+        box, (file,) = consignment.box, consignment.files
+        envelope, now = box.read(file), self._store.clock.time()
+        said = f"message #{envelope['id']} to {envelope['to']} was refused: {why}"
+        notice = message.compose(_NOTICES_FROM, envelope["from"], f"Your {said}. Send less at once.", now)
+        delivery.deliver(self._store, [Copy(Mailbox.of(self._store, envelope["from"]), notice)])
+        self._store.warn(said)
+        box.settle(file, wire.REFUSED, now)
+        self._never_stored.discard(file)
 
     def _packed(self, box: Outbox, room: int) -> Iterator[Consignment]:
         loaded: list[str] = []

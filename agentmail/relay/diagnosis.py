@@ -12,6 +12,8 @@ from agentmail.store import mailman_lock, message
 from agentmail.store.store import Store
 
 STUCK_AFTER = 10
+UNCOLLECTED_AFTER = 60
+"""How long a host that is present may leave its mail on the server."""
 
 
 class RelayCheck(NamedTuple):
@@ -26,7 +28,7 @@ def findings(store: Store) -> list[RelayCheck]:
         link = hosts.link(store) if hosts.is_relaying(store) else None
         settings = relay_settings.load(store)
         found = _of_mailman(store, link, settings) if link else _without_mailman(store, settings) if settings else []
-        return found + _of_outbox(store, link, found)
+        return found + _of_outbox(store, link, found) + _of_uncollected(store, link)
     except (AgentmailError, OSError) as error:
         return [RelayCheck(False, explain(error), f"correct that, then {RESTART}")]
 
@@ -87,3 +89,33 @@ def _of_outbox(store: Store, link: Link | None, so_far: list[RelayCheck]) -> lis
                 otherwise = RESTART if served else f"set AGENTMAIL_RELAY and AGENTMAIL_TEAM={team}, then {RESTART}"
                 found.append(RelayCheck(False, text, cause if cause and (served or not link) else otherwise))
     return found
+
+
+def _of_uncollected(store: Store, link: Link | None) -> list[RelayCheck]:
+    """Tell of mail that the server has and its host does not take."""
+    if not (link and link.connected):
+        return []
+    found = []
+    for box in outbox.boxes(store, [outbox.ON_SERVER], link.team):
+        if not (waiting := _still_wanted(box)):
+            continue
+        age = store.clock.time() - (message.stamp(waiting[0]) or 0) / 1000
+        text = f"{len(waiting)} message(s) wait on the server for the host {box.host}"
+        if not hosts.connected(store, box.host):
+            others = ", ".join(each.name for each in hosts.present(store, link.team)[:10]) or "none"
+            remedy = (
+                "start its mailman; if it was renamed, send them again to its new name, and withdraw each as in "
+                f"`agentmail recall {message.id_in_name(waiting[0])}`"
+            )
+            found.append(RelayCheck(False, f"{text}, which is away or was renamed (present now: {others})", remedy))
+        elif age > UNCOLLECTED_AFTER:
+            found.append(RelayCheck(False, f"{text}, the first for {age:.0f} s", "run `agentmail doctor` on that host"))
+    return found
+
+
+def _still_wanted(box: outbox.Outbox) -> list[str]:
+    """Return the files of the messages that have not expired, and that no recall follows."""
+    listed = sorted(box.files())
+    recalled = {request.get("recalls") for request in map(box.load, filter(outbox.is_recall, listed)) if request}
+    looked_at = ((file, box.look(file)) for file in listed if message.id_in_name(file) not in recalled)
+    return [file for file, found in looked_at if found and found.state == "unread" and found.where == box.stage]

@@ -9,7 +9,7 @@ from agentmail.errors import BadMessage
 from agentmail.relay import faults, heartbeats, wire
 from agentmail.relay.agenda import AUDIT, EVERY, HEARTBEAT, NAME, OUTBOX, OWED_RECEIPTS, TIDY, Agenda
 from agentmail.relay.arrivals import Arrivals, OwedReceipt
-from agentmail.relay.departures import Departures
+from agentmail.relay.departures import Consignment, Departures
 from agentmail.relay.faults import Fault, Refused
 from agentmail.relay.namesakes import HostBid
 from agentmail.relay.server import KEPT_FOR, MAIL, RECEIPTS, Parcel, TeamStreams
@@ -143,15 +143,34 @@ class Exchange:
         """Like each job, it says whether there may be more to do."""
         files.remove(self._store.path(outbox.BELL))
         sizes, is_soon = [], self._store.clock.monotonic() - self._sent_at < _IN_A_STREAM
-        for consignment in self._departures.due(self._server.room):
-            await self._server.put(MAIL, consignment.box.host, consignment.data)
-            consignment.accepted()
-            sizes.append(len(consignment.files))
-            self._sent_at = self._store.clock.monotonic()
+        refusal = None
+        for host in self._departures.hosts():
+            try:
+                for consignment in self._departures.due(host, self._server.mail_room):
+                    await self._send(consignment)
+                    sizes.append(len(consignment.files))
+            except Refused as error:  # the other hosts' mail may still fit
+                refusal = error
+        if refusal:
+            if sizes:
+                self._agenda.call(OUTBOX)
+            raise refusal
         # A parcel costs both hosts far more than a message in it, so a stream is left to fill the next one.
         if sizes and (is_soon or max(sizes) > 1) and sum(sizes) < wire.MOST_ITEMS:
             self._agenda.put_off(OUTBOX, _TO_FILL)
         return bool(sizes)
+
+    async def _send(self, consignment: Consignment) -> None:
+        try:
+            await self._server.put(MAIL, consignment.box.host, consignment.data)
+        except Refused as refusal:
+            if isinstance(refusal, faults.TooLarge) and len(consignment.files) == 1:
+                self._departures.give_back(consignment, str(refusal))
+                return
+            self._departures.postpone(consignment)
+            raise
+        self._departures.accepted(consignment)
+        self._sent_at = self._store.clock.monotonic()
 
     async def _drain(self, kind: str) -> bool:
         for _ in range(_PARCELS_A_TURN):

@@ -16,6 +16,10 @@ class Refused(Fault):
     """The server answered, and would not store something."""
 
 
+class TooLarge(Refused):
+    """The server would not store it however long we waited."""
+
+
 def unreachable(server: str, why: str) -> Fault:
     return Fault(
         f"the server {server} cannot be reached ({why})", "start `nats-server -js` there, or correct AGENTMAIL_RELAY"
@@ -54,6 +58,14 @@ def refused(server: str, why: str) -> Refused:
     return Refused(
         f"the server {server} stores nothing more ({why})", "give JetStream more room, or set AGENTMAIL_RELAY_REPLICAS"
     )
+
+
+def too_large(server: str, why: str) -> TooLarge:
+    return TooLarge(f"the server {server} takes nothing so large ({why})", "raise the limits of the team's streams")
+
+
+def disk_full(root: str) -> Fault:
+    return Fault(f"the disk that holds {root} is full, so no mail is relayed", "free some disk space")
 
 
 def name_taken(host: str, team: str) -> Fault:

@@ -6,6 +6,7 @@ a host that vanishes leaves no state behind.
 """
 
 import json
+import math
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from hashlib import sha256
@@ -34,6 +35,12 @@ _LARGEST_PARCEL = 256 * 1024
 # JetStream's own numbers for its errors.
 _NO_MESSAGE, _NAME_IN_USE, _NOT_CLUSTERED, _NOT_DELETED = 10037, 10058, 10074, (10043, 10057)
 _NOT_ENABLED = (None, 10039, 10076)
+_NEEDS_MAX_BYTES, _TOO_LARGE = 10113, 10054
+_NO_ROOM_FOR_THE_STREAM = (10002, 10023, 10047, 10122)
+# For an account that demands a size for each stream: the most that we ask, and the part of the account's room.
+_SIZES = {MAIL: (2**28, 1 / 2), RECEIPTS: (2**25, 1 / 8), HOSTS: (2**23, 1 / 16)}
+_SMALLEST_STREAM = 2**16
+_OVERHEAD = 512  # what the server stores beside a parcel
 
 
 class Parcel(NamedTuple):
@@ -49,6 +56,10 @@ def _digest(data: bytes) -> str:
     return sha256(data).hexdigest()[:32]
 
 
+def _or_no_limit(limit: int | None) -> float:
+    return limit if limit and limit > 0 else math.inf
+
+
 def _origin(subject: str | None) -> str:
     return names.from_key((subject or "").rpartition(".")[2])
 
@@ -59,6 +70,8 @@ class TeamStreams:
         self._jetstream = self._client.jetstream(timeout=patience)
         self._team, self._host, self._replicas = names.key(settings.team), settings.host, settings.replicas
         self.room = min(_LARGEST_PARCEL, self._client.max_payload - 256)  # the server's limit counts headers too
+        self.mail_room = self.room
+        """How much mail may share a parcel, within the limits of the stream too."""
 
     def _stream(self, kind: str) -> str:
         return f"agentmail-{kind}-{self._team}"
@@ -83,24 +96,47 @@ class TeamStreams:
                 await self._jetstream.stream_info(self._stream(kind))
             except NotFoundError:
                 await self._make(kind, self._replicas or 3)
+        await self._measure()
 
-    async def _make(self, kind: str, replicas: int) -> None:
+    async def _account_room(self, replicas: int) -> float:
+        """Return how many bytes the account may keep in streams with so many replicas."""
+        account = await self._jetstream.account_info()
+        tier = (account.tiers or {}).get(f"R{replicas}")
+        most = tier.limits.max_storage if tier else account.limits.max_storage
+        return most / replicas if most > 0 else math.inf
+
+    async def _measure(self) -> tuple[float, int]:
+        """Set `mail_room`. Return how many bytes the mail's stream can hold, and how many parcels it has now."""
+        stream = await self._jetstream.stream_info(self._stream(MAIL))
+        account_room = await self._account_room(stream.config.num_replicas or 1)
+        capacity = min(_or_no_limit(stream.config.max_bytes), account_room)
+        self.mail_room = int(min(self.room, capacity / 2, _or_no_limit(stream.config.max_msg_size)))
+        return capacity, stream.state.messages
+
+    async def _make(self, kind: str, replicas: int, size: int | None = None) -> None:
         subjects = [f"{self._subject(kind)}.>"]
         try:
             await self._jetstream.add_stream(
-                name=self._stream(kind), subjects=subjects, num_replicas=replicas, **_LIMITS[kind]
+                name=self._stream(kind), subjects=subjects, num_replicas=replicas, max_bytes=size, **_LIMITS[kind]
             )
         except APIError as error:
-            if error.err_code == _NOT_CLUSTERED and not self._replicas:
+            if error.err_code == _NOT_CLUSTERED and not self._replicas and replicas > 1:
                 await self._make(kind, 1)
+            elif error.err_code == _NEEDS_MAX_BYTES and size is None:
+                most, share = _SIZES[kind]
+                await self._make(kind, replicas, int(min(most, share * await self._account_room(replicas))))
+            elif error.err_code in _NO_ROOM_FOR_THE_STREAM and size and size > _SMALLEST_STREAM:
+                await self._make(kind, replicas, size // 2)
             elif error.err_code != _NAME_IN_USE:
                 raise faults.refused(self.url, str(error.description)) from None
 
-    async def _publish(self, subject: str, data: bytes) -> None:
+    async def _publish(self, subject: str, data: bytes) -> int:
+        """Return its number in the stream."""
         try:
-            await self._jetstream.publish(subject, data, timeout=self._patience)
+            return (await self._jetstream.publish(subject, data, timeout=self._patience)).seq
         except APIError as error:
-            raise faults.refused(self.url, str(error.description)) from None
+            fault = faults.too_large if error.err_code == _TOO_LARGE else faults.refused
+            raise fault(self.url, str(error.description)) from None
 
     async def _first(self, kind: str, subject: str, after: int = 0) -> Parcel | None:
         try:
@@ -113,14 +149,30 @@ class TeamStreams:
         return Parcel(kind, found.seq or 0, _origin(found.subject), found.data or b"", at)
 
     async def put(self, kind: str, host: str, data: bytes) -> None:
-        """Returns once the server has stored the parcel."""
-        if len(data) > self.room:
-            digest, starts = _digest(data), range(0, len(data), self.room)
-            for number, start in enumerate(starts):
-                await self._publish(self._subject(kind, host, digest, str(number)), data[start : start + self.room])
-            data = wire.pointer(digest, len(starts))
-        await self._publish(self._subject(kind, host, self._host), data)
+        """Returns once the server has stored the parcel. One that is refused leaves no parts behind."""
+        parts: list[int] = []
+        last = data
+        try:
+            if len(data) > self.room:
+                digest = _digest(data)
+                for number, start in enumerate(range(0, len(data), self.room)):
+                    subject = self._subject(kind, host, digest, str(number))
+                    parts.append(await self._publish(subject, data[start : start + self.room]))
+                last = wire.pointer(digest, len(parts))
+            await self._publish(self._subject(kind, host, self._host), last)
+        except faults.Refused:
+            for sequence in parts:
+                await self._delete(kind, sequence)
+            if kind == MAIL:
+                await self._check_size(len(data), has_filled_it=bool(parts))
+            raise
         await self._client.publish(self._subject("bell", host), kind.encode())
+
+    async def _check_size(self, size: int, *, has_filled_it: bool) -> None:
+        """Raise if a parcel cannot fit an empty stream. The server tells nobody its own limit, so a try has to."""
+        capacity, stored = await self._measure()
+        if size + _OVERHEAD > capacity or (has_filled_it and not stored):
+            raise faults.too_large(self.url, f"{size} bytes are more than it has room for")
 
     async def take(self, kind: str) -> Parcel | None:
         """The oldest parcel for this host, which stays on the server."""
@@ -145,13 +197,13 @@ class TeamStreams:
                 while part := await self._first(
                     parcel.stream, self._subject(parcel.stream, self._host, pointer[0], "*")
                 ):
-                    await self._delete(part)
-        await self._delete(parcel)
+                    await self._delete(part.stream, part.sequence)
+        await self._delete(parcel.stream, parcel.sequence)
 
-    async def _delete(self, parcel: Parcel) -> None:
+    async def _delete(self, kind: str, sequence: int) -> None:
         # The client's own call has the server overwrite the bytes first, which is slow.
-        request = json.dumps({"seq": parcel.sequence, "no_erase": True}).encode()
-        subject = f"{api.DEFAULT_PREFIX}.STREAM.MSG.DELETE.{self._stream(parcel.stream)}"
+        request = json.dumps({"seq": sequence, "no_erase": True}).encode()
+        subject = f"{api.DEFAULT_PREFIX}.STREAM.MSG.DELETE.{self._stream(kind)}"
         error = json.loads((await self._client.request(subject, request, self._patience)).data).get("error")
         if error and not (error.get("err_code") in _NOT_DELETED and "found" in error.get("description", "")):
             raise faults.refused(self.url, str(error.get("description")))

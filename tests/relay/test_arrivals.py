@@ -122,8 +122,8 @@ def test_a_receipt_counts_only_from_the_right_host_and_is_not_awaited_for_ever(t
     refused, unanswered = (team.ok("alice", "send", "bob@b", "x", "--create", "--json", env=RELAY) for _ in range(2))
     refused, unanswered = refused.objects[0]["id"], unanswered.objects[0]["id"]
     departures = Departures(store, "real_team")
-    for consignment in departures.due(100):
-        consignment.accepted()
+    for consignment in departures.due("b", 100):
+        departures.accepted(consignment)
     departures.learn("c", [wire.HostReceipt(refused, "read", NOW)])
     departures.learn(
         "b", [wire.HostReceipt(refused, "refused", NOW, "no"), wire.HostReceipt(unanswered, "stored", NOW)]

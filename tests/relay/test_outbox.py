@@ -26,7 +26,7 @@ def batch(team, payloads):
 
 
 def forwarded(store):
-    parcels = Departures(store, "real_team").due(2**20)
+    parcels = Departures(store, "real_team").due("b", 2**20)
     return [wire.item(line)["payload"] for each in parcels for line in wire.lines(each.data)]
 
 
