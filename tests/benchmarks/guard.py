@@ -2,12 +2,15 @@
 
 from functools import partial
 
+import psutil
+
 from agentmail.guard import checkouts, marks
 from agentmail.store import entries, location
 from agentmail.store.mailman_lock import MailmanLock
 from agentmail.store.store import Store
 from tests.benchmarks.rig import Figure, in_turn, ms, scratch_team
 from tests.support.clis import Cli
+from tests.support.team import eventually
 
 ROUNDS, AGENTS, MARKS = 30, 50, 5000
 TOOL = "any tool call"
@@ -53,6 +56,11 @@ def hook(command, agent, label, tool, given):
     return int(ran.out) / 1e9
 
 
+def leftovers(team):
+    others = [each for each in psutil.process_iter(["environ"]) if each != psutil.Process()]
+    return [each for each in others if (each.info["environ"] or {}).get("HOME") == str(team.home)]
+
+
 def measure(command):
     with scratch_team() as team:
         (team.root / "trap").mkdir()
@@ -64,8 +72,11 @@ def measure(command):
         took = in_turn(cases, ROUNDS)
         assert not (team.root / "git-ran").exists()
         assert not list(team.root.glob("*/.agentmail/mailman.log"))
+        for agent in team.children:
+            agent.kill()
+        eventually(lambda: not leftovers(team), "the processes that watch the agents end")
     for name in list(CASES)[1:]:
         for size, among, most in [("small", "", 1), ("large", f" with {AGENTS} agents and {MARKS:,} marks", 1.2)]:
-            ratio = took[name, size] / took[TOOL, size]
-            measured = f"{ratio:.2f}x ({ms(took[name, size])} against {ms(took[TOOL, size])})"
+            ratio = took[name, size] / took[TOOL, "small"]
+            measured = f"{ratio:.2f}x ({ms(took[name, size])} against {ms(took[TOOL, 'small'])})"
             yield Figure(f"{name}{among}, against a tool call's", f"{most:g}x", measured, ratio <= most)
