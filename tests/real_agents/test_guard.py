@@ -1,11 +1,13 @@
 """The guard, with each real CLI's own tools. The teammate is a stand-in, whose hooks are real."""
 
+import json
+
 import pytest
 
 from tests.real_agents.model import Patch, Shell, Tool
 from tests.support.editors import Editor, changed
 
-pytestmark = [pytest.mark.parametrize("cli", ["gemini", "codex", "claude"]), pytest.mark.timeout(300)]
+pytestmark = pytest.mark.timeout(300)
 
 # With no dialog in the way, nothing but the guard can stop a tool.
 WITHOUT_DIALOGS = {
@@ -21,6 +23,7 @@ def write(cli, path):
     return Tool("Write" if cli == "claude" else "write_file", {"file_path": str(path), "content": "by bob\n"})
 
 
+@pytest.mark.parametrize("cli", ["gemini", "codex", "claude"])
 def test_an_edit_and_a_stash_are_refused_and_the_model_reads_why(real_team, cli):
     team, cart, own = real_team, real_team.repo / "cart.py", real_team.repo / "own.py"
     cart.write_text("committed")
@@ -51,3 +54,20 @@ def test_an_edit_and_a_stash_are_refused_and_the_model_reads_why(real_team, cli)
     team.hears("A copy from before it is in")
     team.rests("bob")
     assert cart.read_text() == "committed"
+
+
+def test_claude_code_starts_no_hook_before_a_command_that_does_not_name_git(real_team):
+    real_team.set_up()
+    path, seen = real_team.home / ".claude" / "settings.json", real_team.root / "seen"
+    settings = json.loads(path.read_text())
+    group = next(each for each in settings["hooks"]["PreToolUse"] if each["matcher"] == "Bash")
+    group["hooks"][0]["command"] = f"cat >> {seen}"
+    path.write_text(json.dumps(settings))
+    real_team.launch("claude", "bob", flags=WITHOUT_DIALOGS["claude"])
+    real_team.model.on(
+        "get to work", Shell("ls sub | wc -l"), Shell("A=1 /usr/bin/git -C sub status"), Shell("echo plum-$?")
+    )
+    real_team.say("bob", "get to work")
+    real_team.hears("plum-0")
+    assert "git -C sub status" in seen.read_text()
+    assert "wc -l" not in seen.read_text()
