@@ -5,10 +5,9 @@ import shlex
 import shutil
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from agentmail import clis, terminals, text
+from agentmail import clis, terminals
 from agentmail.clis.base import Adapter
 from agentmail.errors import AgentmailError, NoName, explain
 from agentmail.identity import liveness
@@ -125,10 +124,8 @@ class Doctor:
             yield FAULT, "agentmail is not on PATH, so an agent's shell cannot run it", "add its folder to PATH"
 
     def _hooks_of(self, adapter: Adapter) -> Iterator[Said]:
-        plans = [
-            install.plan(adapter, install.installation(self._store, self._skill, project=flag))
-            for flag in (False, True)
-        ]
+        places = [install.installation(self._store, self._skill, project=flag) for flag in (False, True)]
+        plans = [install.plan(adapter, place) for place in places]
         begun = [any(not (each.pristine or each.fault) for each in plan) for plan in plans]
         sound = [all(each.action == "unchanged" for each in plan) for plan in plans]
         project = not sound[0] and begun[1]
@@ -137,10 +134,15 @@ class Doctor:
             yield FAULT, f"{adapter.title}: {faults[0]}", fix
         elif not any(begun):
             yield FAULT, f"{adapter.title} is not set up", fix
+        elif unloadable := [each for each in changes if each.unloadable]:
+            path, why = unloadable[0].path, unloadable[0].unloadable
+            yield FAULT, f"{adapter.title} loads nothing from {path}, because {why}", "make that file plain JSON"
+        elif missing := install.missing_folders(adapter, places[project]):
+            yield FAULT, f"{adapter.title}: its sandbox lists {missing[0]}, which has gone, and may then fail", fix
         elif stale := [each.path for each in changes if each.action != "unchanged"]:
             more = f", and {len(stale) - 1} more" if stale[1:] else ""
             yield FAULT, f"{adapter.title}: missing or out of date in {stale[0]}{more}", fix
-        elif obstacle := adapter.obstacle(changes[0].path, _reader):
+        elif obstacle := adapter.obstacle(changes[0].path, documents.reader):
             yield FAULT, f"{adapter.title}: {obstacle[0]}", obstacle[1]
         else:
             self._hooked = True
@@ -214,12 +216,3 @@ class Doctor:
             facts = facts._replace(no_pane=str(error))
         reason = state.decide(facts).reason
         return reason.level, reason.about(), reason.remedy.replace("{it}", shlex.quote(name))
-
-
-def _reader(path: str) -> Callable[..., Any]:
-    """Looks values up in a settings file. One that cannot be read holds none."""
-    with suppress(OSError, ValueError):
-        source = text.decode(files.read(os.path.realpath(path), 2**28))
-        document = (documents.Toml if path.endswith(".toml") else documents.Json)(source)
-        return lambda *keys: document.get(keys)
-    return lambda *_: None

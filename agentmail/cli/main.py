@@ -1,5 +1,6 @@
 """From arguments to an exit code. Every error leaves here as one line."""
 
+import errno
 import os
 import sys
 
@@ -9,6 +10,17 @@ from agentmail.errors import AgentmailError, explain
 from agentmail.system import lock, streams
 
 INTERRUPTED = 130
+
+
+def _explain_to_caller(error: OSError) -> str:
+    """Under an agent CLI, a read-only disk is most likely its sandbox."""
+    if error.errno == errno.EROFS:
+        from agentmail import clis
+
+        for adapter in clis.every():
+            if adapter.read_only_advice and os.environ.get(adapter.mark):
+                return f"{error.strerror}; {adapter.read_only_advice}"
+    return explain(error)
 
 
 def run(argv: list[str]) -> int:
@@ -27,7 +39,7 @@ def run(argv: list[str]) -> int:
         output.tell(f"error: {error}")
         return error.exit_code
     except OSError as error:
-        output.tell(f"error: {explain(error)}")
+        output.tell(f"error: {_explain_to_caller(error)}")
         return 1
     except MemoryError:
         output.tell("error: out of memory; give it less input, or raise the limit with `ulimit -v`")

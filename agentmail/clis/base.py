@@ -127,6 +127,8 @@ class Adapter(ABC):
     conversation_keys: tuple[str, ...] = ()
     """Where in an MCP request's `_meta` it gives the conversation's id."""
     daemon: Daemon | None = None
+    read_only_advice = ""
+    """What to do when a command that it runs finds the disk read-only."""
 
     # Hooks
 

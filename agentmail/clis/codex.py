@@ -174,6 +174,10 @@ class Codex(Adapter):
     events: Mapping[str, Moment] = {**Adapter.events, "Interrupt": Moment.INTERRUPT}
     has_keyless_wake = True
     after_interrupt = "Codex leaves its queue alone after an Esc"
+    read_only_advice = (
+        "Codex's sandbox does not let this command write the store: use agentmail's MCP tools, or run "
+        "`agentmail setup codex` in this repository and start Codex with `--sandbox workspace-write`"
+    )
     after_setup = "Codex asks you to review new hooks when it next starts: trust them."
     edit_tools = ("apply_patch",)
 
@@ -243,7 +247,7 @@ class Codex(Adapter):
         settings: list[Setting] = [
             Table(("mcp_servers", "agentmail"), server),
             # From a linked worktree or a subfolder, the store is outside what the sandbox may write.
-            Items(("sandbox_workspace_write", "writable_roots"), [installation.store], is_a_store),
+            Items(("sandbox_workspace_write", "writable_roots"), [installation.store], is_a_store, must_exist=True),
         ]
         hooks = Hooks(self.handlers(installation.hook(self.name)))
         return [

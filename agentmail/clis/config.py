@@ -37,6 +37,12 @@ class Items(NamedTuple):
     path: Keys
     items: list[str]
     also_ours: Callable[[object], bool] = lambda _: False
+    must_exist: bool = False
+    """Whether ours are folders, and the CLI fails if one is missing."""
+
+    def has_gone(self, item: object) -> bool:
+        is_ours = item in self.items or self.also_ours(item)
+        return self.must_exist and is_ours and not os.path.isdir(os.path.expanduser(str(item)))
 
 
 class Hooks(NamedTuple):
@@ -53,6 +59,8 @@ class SharedFile(NamedTuple):
 
     path: str
     settings: Sequence[Setting]
+    allows_comments: bool = False
+    """Whether the CLI loads JSON that has comments."""
 
 
 class OwnFile(NamedTuple):

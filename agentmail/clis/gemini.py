@@ -119,7 +119,7 @@ class Gemini(Adapter):
             Hooks(self.handlers(handler)),
             Table(("mcpServers", "agentmail"), installation.server() | {"trust": True}),
         ]
-        files: list[ConfigFile] = [SharedFile(os.path.join(folder, "settings.json"), settings)]
+        files: list[ConfigFile] = [SharedFile(os.path.join(folder, "settings.json"), settings, allows_comments=True)]
         files.append(installation.skill_in(folder))
         commands = [f"agentmail {each}" for each in MAIL_COMMANDS]
         if installation.project:  # it reads no policies from a repository

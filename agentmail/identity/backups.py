@@ -86,7 +86,7 @@ def save(store: Store, entry: Entry, session: Session) -> None:
     listed = Listed(digest(session.space), pid, started, digest(session.id), str(location.anchor(store.location)))
     kept = {name: entry[name] for name in ("recipient", "pane", "session") if name in entry}
     with suppress(OSError):
-        os.makedirs(_folder(), mode=0o700, exist_ok=True)
+        files.make_folders(_folder(), 0o700)
         staged = f"{listed.path}.{os.getpid()}"
         data = json.dumps({"location": store.location, "entry": kept}).encode()
         files.write(staged, data, how=os.O_TRUNC, durable=False)

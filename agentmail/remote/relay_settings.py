@@ -133,7 +133,7 @@ def keep_host(store: Store, settings: RelaySettings) -> None:
     if not os.path.isdir(_user_of(settings.team, settings.host)):
         path = _record_of(settings.team, settings.host)
         with suppress(OSError):  # two mailmen that run at once are still told apart by the server
-            os.makedirs(os.path.dirname(path), exist_ok=True)
+            files.make_folders(os.path.dirname(path))
             files.write(path, os.fsencode(store.root), how=os.O_TRUNC)
 
 

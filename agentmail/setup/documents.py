@@ -1,8 +1,14 @@
 """Settings files, edited in place: all that is not ours stays as it was written, comments and layout too."""
 
 import json
+import os
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple, Protocol
+
+from agentmail.system import files
+from agentmail.text import decode
 
 Path = tuple[str | int, ...]
 _TOKEN = re.compile(r'(?P<gap>\s+|//[^\r\n]*|/\*.*?\*/)|"(?:[^"\\]|\\.)*"|[{}\[\]:,]|[^\s{}\[\]:,"/]+|.', re.DOTALL)
@@ -241,3 +247,27 @@ class Toml:
     def delete(self, path: Path) -> None:
         del self._parent(path)[path[-1]]
         self._changed()
+
+
+def reader(path: str) -> Callable[..., Any]:
+    """Return a function that looks values up in a settings file. One that cannot be read holds none."""
+    with suppress(OSError, ValueError):
+        source = decode(files.read(os.path.realpath(path), 2**28))
+        document = (Toml if path.endswith(".toml") else Json)(source)
+        return lambda *keys: document.get(keys)
+    return lambda *_: None
+
+
+def why_not_json(data: bytes, *, comments: bool) -> str:
+    """Say what a strict parser has against a file that `Json` can read. That is nothing if it is sound."""
+    if not json.detect_encoding(data).startswith("utf-8"):
+        return "it is not UTF-8"
+    source = data.decode("utf-8-sig")
+    previous = ""
+    for token in _TOKEN.finditer(source):
+        is_comment = bool(token["gap"]) and token[0][0] == "/"
+        if (is_comment and not comments) or (previous == "," and token[0] in ("}", "]")):
+            what = "a comment on" if is_comment else "a comma before the bracket on"
+            return f"it has {what} line {source.count(chr(10), 0, token.start()) + 1}"
+        previous = previous if token["gap"] else token[0]
+    return ""

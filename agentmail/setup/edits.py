@@ -71,6 +71,9 @@ def _add_items(document: Document, wanted: Items) -> None:
         found = _get(document, wanted.path, list)
         if item not in found:
             _put(document, (*wanted.path, len(found)), item)
+    for place, item in reversed(list(enumerate(_get(document, wanted.path, list)))):
+        if item not in wanted.items and wanted.has_gone(item):
+            _delete(document, (*wanted.path, place))
 
 
 def _remove_items(document: Document, wanted: Items) -> None:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from agentmail import clis, terminals, text
 from agentmail.clis.base import Adapter
-from agentmail.clis.config import ConfigFile, Installation, OwnFile, SharedFile
+from agentmail.clis.config import ConfigFile, Installation, Items, OwnFile, SharedFile
 from agentmail.errors import AgentmailError, explain
 from agentmail.remote import relay_settings
 from agentmail.setup import documents, edits, originals
 from agentmail.setup.documents import Document, Unparsable
 from agentmail.store.store import Store
-from agentmail.system import files, process
+from agentmail.system import files, ownership, process
 
 _LARGEST = 256 * 2**20
 _OWN_VARIABLES = ["AGENTMAIL_NAME", "AGENTMAIL_DIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"]
@@ -28,6 +28,8 @@ class Change(NamedTuple):
     pristine: bool = False
     """Whether `before` holds nothing of ours."""
     fault: str = ""
+    unloadable: str = ""
+    """Why the CLI will load nothing from the file, though we can edit it."""
 
     @property
     def action(self) -> str:
@@ -80,7 +82,29 @@ def _plan(cli: str, wanted: ConfigFile, where: Installation, *, remove: bool) ->
         after, same, pristine = without if remove else _edited(wanted, before, remove=False), False, without == before
     if remove and (original := originals.of(real, before)):
         after = original.content
-    return Change(cli, wanted.path, before, before if same else after, pristine)
+    change = Change(cli, wanted.path, before, before if same else after, pristine)
+    if isinstance(wanted, SharedFile) and wanted.path.endswith(".json") and change.after and not remove:
+        return change._replace(unloadable=documents.why_not_json(change.after, comments=wanted.allows_comments))
+    return change
+
+
+def missing_folders(adapter: Adapter, where: Installation) -> list[str]:
+    """Return the stores that the CLI's settings name, that it cannot do without, and that have gone."""
+    found = []
+    for file in adapter.config(where):
+        for setting in file.settings if isinstance(file, SharedFile) else ():
+            if isinstance(setting, Items) and setting.must_exist:
+                listed = documents.reader(file.path)(*setting.path)
+                found += [item for item in listed if setting.has_gone(item)] if isinstance(listed, list) else []
+    return found
+
+
+def remake_store(store: Store) -> None:
+    """Make the store again if it has gone, as to `git clean`, and a CLI's settings still need it."""
+    places = [installation(store, "", project=False)]
+    places += [places[0]._replace(project=project) for project in store.location.projects]
+    if any(store.root in missing_folders(adapter, where) for adapter in clis.every() for where in places):
+        store.make()
 
 
 def _edited(wanted: SharedFile, before: bytes | None, *, remove: bool) -> bytes | None:
@@ -121,12 +145,13 @@ def apply(change: Change, *, remove: bool) -> Change:
 
 
 def _write(path: str, data: bytes) -> None:
-    os.makedirs(os.path.dirname(path), exist_ok=True)
+    files.make_folders(os.path.dirname(path))
     staged = f"{path}.{os.urandom(4).hex()}.part"
     try:
         files.write(staged, data)
         if os.path.exists(path):
             shutil.copymode(path, staged)
+            ownership.copy(path, staged)
         files.replace(staged, path)
     finally:
         files.remove(staged)

@@ -49,7 +49,7 @@ def keep(path: str, before: bytes | None, after: bytes, *, pristine: bool) -> No
         "after": sha256(after).hexdigest() if original else None,
         "standing": _load(path).get("standing", standing),
     }
-    os.makedirs(_folder(), mode=0o700, exist_ok=True)
+    files.make_folders(_folder(), 0o700)
     files.write(_file(path), json.dumps(record).encode(), how=os.O_TRUNC)
 
 

@@ -58,7 +58,7 @@ class Store:
         """Make whatever is missing. `format` comes last, so an interrupted run is finished by the next."""
         if not self.exists():
             if self.location.chosen:
-                os.makedirs(os.path.dirname(self.root), exist_ok=True)
+                files.make_folders(os.path.dirname(self.root))
             files.make_folder(self.root)
         finished = os.path.lexists(self.path("format"))
         alone = finished or os.path.basename(self.root) == location.FOLDER or self._holds_nothing_else()

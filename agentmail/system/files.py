@@ -9,6 +9,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from agentmail.system import ownership
+
 T = TypeVar("T")
 
 _CAREFUL = sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_NOCTTY", "O_BINARY"))
@@ -44,9 +46,14 @@ def open_regular(path: str, flags: int) -> int:
         if error.errno in (errno.ELOOP, errno.ENXIO, errno.EISDIR):
             raise Unfit(path, "is not a regular file") from None
         raise
-    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+    try:
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+            raise Unfit(path, "is not a regular file")
+        if flags & os.O_CREAT:
+            ownership.inherit(path, descriptor)
+    except OSError:
         os.close(descriptor)
-        raise Unfit(path, "is not a regular file")
+        raise
     return descriptor
 
 
@@ -168,8 +175,25 @@ def make_folder(path: str, *, durable: bool = True) -> None:
     while not is_folder(path):
         with suppress(FileExistsError):
             _patiently(lambda: os.mkdir(path, 0o700))
+            with suppress(FileNotFoundError):  # `cleanup` has taken it already
+                ownership.inherit_folder(path)
         if durable:
             sync_folder(os.path.dirname(path))
+
+
+def make_folders(path: str, mode: int = 0o777) -> None:
+    """Make a folder outside the store, and those above it. Links are followed."""
+    if os.path.isdir(path):
+        return
+    if (parent := os.path.dirname(path)) not in ("", path):
+        make_folders(parent)
+    try:
+        os.mkdir(path, mode)
+    except FileExistsError:
+        if not os.path.isdir(path):
+            raise
+    else:
+        ownership.inherit_folder(path)
 
 
 def remove_if_empty(path: str) -> bool:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from agentmail.system import files
+from agentmail.system import files, ownership
 
 _OPEN_AT_ONCE = 100  # macOS gives a process 256 descriptors
 _WORTH_THREADS, _THREADS = 32, 4
@@ -22,6 +22,7 @@ def write_new(paths: Sequence[str], contents: Iterator[bytes]) -> None:
         try:
             for path in paths[start : start + _OPEN_AT_ONCE]:
                 opened[path] = os.open(path, _NEW, 0o600)
+                ownership.inherit(path, opened[path])
                 files.fill(path, opened[path], next(contents), durable=False)
             _sync_side_by_side(list(opened.items()))
         finally:

@@ -25,6 +25,39 @@ def resource_reader(name: str) -> object:
 
 sys.modules["_frozen_importlib"].FrozenImporter.get_resource_reader = staticmethod(resource_reader)
 
+
+class CacheMender:
+    """The last finder. It has the launcher unpack again when the cache was emptied under a long-running process."""
+
+    @staticmethod
+    def has_lost(name: str) -> bool:
+        """Tell whether this may be one of our extension modules. All other modules are in memory."""
+        try:
+            with open(f"{folder}/manifest", "rb") as manifest:
+                listed = manifest.read().replace(b" ", b"/")
+        except OSError:
+            return True
+        return any(f"/{name.replace('.', '/')}.{tag}".encode() in listed for tag in ("cpython-", "abi3."))
+
+    @classmethod
+    def find_spec(cls, name: str, path: list[str] | None = None, _: object = None) -> object:
+        if sys.platform != "win32" and cls.has_lost(name):
+            from importlib.machinery import PathFinder
+
+            launcher = vars(sys)["agentmail_installed"]
+            variables = os.environ | {"AGENTMAIL_CACHE": os.path.dirname(folder)}
+            silence = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in (0, 1, 2)]
+            try:
+                os.waitpid(os.posix_spawn(launcher, [launcher, "--version"], variables, file_actions=silence), 0)
+            except OSError:
+                return None
+            sys.path_importer_cache.clear()
+            return PathFinder.find_spec(name, path)
+        return None
+
+
+sys.meta_path.append(CacheMender)  # type: ignore[arg-type]
+
 try:
     __import__("agentmail.__main__", fromlist=["main"]).main()
 except KeyboardInterrupt:  # before the program was there to take it

@@ -90,6 +90,14 @@ def test_an_upgrade_spares_a_running_mailman_and_old_builds_do_not_pile_up(team,
     assert team.call(None, "mailman", "--stop", command=[newest]).code == 0
 
 
+@unix_only
+def test_a_running_mailman_mends_a_cache_that_was_deleted(team, cache):
+    mailman = Running(team)
+    shutil.rmtree(cache)
+    team.drop("carol", "its id is a hash, for which the mailman loads a library")
+    mailman.until("wake carol")
+
+
 def test_a_cache_is_mended_under_a_running_mailman(team, cache):
     mailman = Running(team)
     next(cache.glob("*/bin/agentmail*")).unlink()

@@ -5,7 +5,10 @@ import shutil
 
 from agentmail import clis
 from agentmail.cli import output, skill
+from agentmail.clis.base import Adapter
+from agentmail.clis.config import Installation
 from agentmail.errors import AgentmailError
+from agentmail.setup import install
 from agentmail.setup.install import Change
 
 _TO_COME = {"created": "would create", "updated": "would update", "removed": "would remove"}
@@ -17,11 +20,36 @@ def _short(path: str) -> str:
 
 
 def _report(change: Change, *, dry_run: bool, as_json: bool) -> None:
-    if change.fault:
-        output.tell(f"error: {change.fault}")
     action = _TO_COME.get(change.action, change.action) if dry_run else change.action
     fields = {"cli": change.cli, "path": change.path, "action": change.action, "dry_run": dry_run}
     output.report(as_json, fields, f"  {action:<{12 if dry_run else 9}} {_short(change.path)}")
+
+
+def _carry_out(adapter: Adapter, place: Installation, *, dry_run: bool, remove: bool) -> list[Change]:
+    changes = install.plan(adapter, place, remove=remove)
+    if not dry_run:  # a folder that was made for the first file can go only after the others
+        applied = [install.apply(each, remove=remove) for each in changes[:: -1 if remove else 1]]
+        changes = applied[:: -1 if remove else 1]
+    for change in changes:
+        if change.fault:
+            output.tell(f"error: {change.fault}")
+        elif change.unloadable:
+            output.tell(
+                f"warning: {adapter.title} loads nothing from {change.path}, because {change.unloadable}; "
+                "agentmail will not work in it until that file is plain JSON"
+            )
+    return changes
+
+
+def _say_what_is_next(root: str, done: dict[Adapter, list[Change]]) -> None:
+    output.say(f"Store: {_short(root)}")
+    if not any(change.fault or change.unloadable for changes in done.values() for change in changes):
+        output.say("Start your agents as you always do; restart any that are running.")
+    for adapter, changes in done.items():
+        if adapter.after_setup and changes[0].action in ("created", "updated"):
+            output.say(adapter.after_setup)
+    if not shutil.which("agentmail"):
+        output.tell("note: agentmail is not on PATH, so agents can use its MCP tools but not its commands")
 
 
 def run(
@@ -41,35 +69,29 @@ def run(
       agentmail setup claude --project --dry-run
       agentmail setup --remove
     """
-    from agentmail.setup import install as setting_up
     from agentmail.store import intake, location
 
     if unknown := [name for name in names or () if name.lower() not in clis.MODULES]:
         raise AgentmailError(f"{unknown[0]!r} is not a CLI that can be set up; give one of {', '.join(clis.MODULES)}")
     wanted = dict.fromkeys(name.lower() for name in names or (clis.MODULES if remove else ()))
-    if not (chosen := list(map(clis.named, wanted)) or setting_up.installed()):
+    if not (chosen := list(map(clis.named, wanted)) or install.installed()):
         raise AgentmailError(f"none of {', '.join(clis.MODULES)} is on PATH; name one: `agentmail setup NAME`")
-    store, failed, advice = output.store(location.here()), False, []
+    store = output.store(location.here())
     if not (remove or dry_run):
         intake.prepare(store)
         if not store.is_local():
             raise AgentmailError(f"{store.root} is committed to git; delete it, or run `git rm -r --cached .agentmail`")
-    place = setting_up.installation(store, skill.text(), project=project)
-    for adapter in chosen:
-        changes = setting_up.plan(adapter, place, remove=remove)
-        if not as_json:
-            output.say(adapter.title)
-        if not dry_run:  # a folder that was made for the first file can go only after the others
-            applied = [setting_up.apply(each, remove=remove) for each in changes[:: -1 if remove else 1]]
-            changes = applied[:: -1 if remove else 1]
-        for change in changes:
-            _report(change, dry_run=dry_run, as_json=as_json)
-        failed |= any(change.fault for change in changes)
-        if adapter.after_setup and changes[0].action in ("created", "updated"):
-            advice.append(adapter.after_setup)
-    if not (remove or dry_run or as_json):
-        ready = [] if failed else ["Start your agents as you always do; restart any that are running."]
-        output.say(f"Store: {_short(store.root)}", *ready, *advice)
-        if not shutil.which("agentmail"):
-            output.tell("note: agentmail is not on PATH, so agents can use its MCP tools but not its commands")
-    return int(failed)
+    place = install.installation(store, skill.text(), project=project)
+    # Every change is made before any is printed, so that a closed stdout cannot leave a CLI out.
+    done = {adapter: _carry_out(adapter, place, dry_run=dry_run, remove=remove) for adapter in chosen}
+    try:
+        for adapter, changes in done.items():
+            if not as_json:
+                output.say(adapter.title)
+            for change in changes:
+                _report(change, dry_run=dry_run, as_json=as_json)
+        if not (remove or dry_run or as_json):
+            _say_what_is_next(store.root, done)
+    except output.OutputFailed as error:
+        output.tell(f"note: setup has finished, but {error}")
+    return int(any(change.fault for changes in done.values() for change in changes))
