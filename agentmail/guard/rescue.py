@@ -16,6 +16,7 @@ from agentmail.guard.tries import Try
 from agentmail.guard.verdict import Actor, Verdict
 from agentmail.store import location
 from agentmail.store.store import Store
+from agentmail.system import files
 
 _COPIES = "agentmail-copies"
 _OWN_PATHS = 20
@@ -81,7 +82,7 @@ def _copies_folder(loss: Loss) -> str:
 
 def _keep_copies(losses: list[Loss]) -> str:
     parent = _copies_folder(losses[0])
-    os.makedirs(parent, exist_ok=True)
+    files.make_folders(parent)
     folder = tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=parent)
     for loss in losses:
         checkout = loss.checkout

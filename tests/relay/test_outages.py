@@ -139,7 +139,7 @@ def test_the_relay_outlives_the_deletion_of_its_store(network):
 
 def test_an_outbox_of_format_1_is_carried_whole(network):
     network.server()
-    a, b = network.host("a"), network.host("b", "bob")
+    a, b = network.host("a", team="crew"), network.host("b", "bob", team="crew")
     shutil.copytree(FIXTURES / "format-1-outbox" / "dot-agentmail", a.store.root)
     a.start(), b.start()
     assert [b.next("bob")["payload"] for _ in range(3)] == ["alone, zoë", {"job": 1}, "bundled"]
