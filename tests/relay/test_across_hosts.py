@@ -71,7 +71,8 @@ def test_statuses_are_listed_and_a_host_that_leaves_is_dropped(network):
 
     silent = FakeClock()
     silent.time = lambda: a.store.clock.time() + 16
-    assert Roster(store := a.open_store(silent), None, Panes(store)).remote() == []
+    store = a.open_store(silent)
+    assert Roster(store, None, Panes(store)).remote() == []
 
     asker = a.spawn("alice", "ask", "-r", "bob@b", "there?")
     question = b.next("bob")["id"]
@@ -119,7 +120,7 @@ def test_the_loop_count_grows_across_hosts_and_stops_the_wakes(network):
     a.send("alice", "bob@b", "thanks")
     for host, who in ((b, "bob"), (a, "alice"), (b, "bob")):
         last = host.ok(who, "reply", host.next(who)["id"], "thanks", env={"AGENTMAIL_MAX_HOPS": "2"})
-    assert "3 messages have led to this one" in last.err
+    assert "the loop breaker holds it" in last.err
     a.until(lambda: "not waking alice: over 2 messages" in a.log, "the loop is broken")
 
 
