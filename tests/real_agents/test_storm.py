@@ -26,7 +26,7 @@ SUBAGENTS = {
     "gemini": Tool("invoke_agent", {"agent_name": "generalist", "prompt": SUBAGENT}),
 }
 FAILING = {
-    "claude": Tool("Read", {"file_path": "/nothing"}),
+    "claude": Tool("Read", {"file_path": "nothing"}),
     "codex": Tool("view_image", {"path": "nothing.png"}),
     "gemini": Tool("read_file", {"file_path": "nothing"}),
 }
@@ -132,11 +132,11 @@ class Storm:
 
     def calm_down(self):
         """Do as a person would after a while: restart a dead CLI, and prompt one that sits idle with mail."""
-        deadline, idle_since = time.monotonic() + 2 * PATIENCE, time.monotonic()
-        while self.team.unread("bob") or self.team.entry("bob")["status"] != "ready":
+        deadline, idle_since = time.monotonic() + PATIENCE, time.monotonic()
+        while self.team.unread("bob") or self.team.entry("bob").get("status") != "ready":
             assert time.monotonic() < deadline, "the agent has gone deaf"
             time.sleep(0.3)
-            if self.team.entry("bob")["status"] == "offline":
+            if self.team.entry("bob").get("status") == "offline":
                 self._restart()
             elif not self.team.is_idle("bob"):
                 if self.team.reading("bob").reason == "its input is not empty" and time.monotonic() > idle_since + 4:
@@ -149,7 +149,7 @@ class Storm:
 
     def _restart(self):
         self.team.on_pane("bob", "respawn-pane", "-k", COMMANDS[self.cli])
-        eventually(lambda: self.team.entry("bob")["status"] != "offline", "it starts again", PATIENCE)
+        eventually(lambda: self.team.entry("bob").get("status") != "offline", "it starts again", PATIENCE)
 
 
 @pytest.mark.timeout(120 * ROUNDS)
