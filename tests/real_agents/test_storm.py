@@ -132,20 +132,24 @@ class Storm:
 
     def calm_down(self):
         """Do as a person would after a while: restart a dead CLI, and prompt one that sits idle with mail."""
-        deadline, idle_since = time.monotonic() + PATIENCE, time.monotonic()
+        deadline, changed_at = time.monotonic() + PATIENCE, time.monotonic()
         while self.team.unread("bob") or self.team.entry("bob").get("status") != "ready":
             assert time.monotonic() < deadline, "the agent has gone deaf"
             time.sleep(0.3)
             if self.team.entry("bob").get("status") == "offline":
                 self._restart()
-            elif not self.team.is_idle("bob"):
-                if self.team.reading("bob").reason == "its input is not empty" and time.monotonic() > idle_since + 4:
-                    self.team.on_pane("bob", "send-keys", "C-u")  # a prompt that was taken back
-                elif self.team.reading("bob").reason != "its input is not empty":
-                    idle_since = time.monotonic()
-            elif time.monotonic() > idle_since + 4:
-                self.team.command_line("bob", f"go on {len(self.team.model.calls)}")
-                idle_since = time.monotonic()
+                changed_at = time.monotonic()
+            elif time.monotonic() > changed_at + 7:
+                self._step_in()
+                changed_at = time.monotonic()
+            elif self.team.reading("bob").reason == "it is busy":
+                changed_at = time.monotonic()
+
+    def _step_in(self):
+        if self.team.reading("bob").reason == "its input is not empty":  # a prompt that was taken back
+            self.team.on_pane("bob", "send-keys", "C-c")
+        elif self.team.is_idle("bob"):
+            self.team.command_line("bob", f"go on {len(self.team.model.calls)}")
 
     def _restart(self):
         self.team.on_pane("bob", "respawn-pane", "-k", COMMANDS[self.cli])
