@@ -97,6 +97,10 @@ class Daemon(ABC):
         """Tell whether one runs, as far as can be seen from inside a sandbox."""
 
     @abstractmethod
+    def last_start(self) -> float:
+        """Return a time that changes when a client starts, and that costs next to nothing to read."""
+
+    @abstractmethod
     def clients(self) -> list[Client]: ...
 
     @abstractmethod

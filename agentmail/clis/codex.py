@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from agentmail.terminals.cells import Row
 
 _TASKS = "app-server exec e exec-server mcp mcp-server queue review sandbox login doctor remote-control debug"
+_THREAD_LOCKS = "thread-writer-locks"
 _AFTER_ERROR = 2
 _KEYS_KNOWN_WITHIN = 10  # a terminal's time of last input moves in steps of 8 s
 _TYPED_WITHIN = 20
@@ -112,6 +113,9 @@ class AppServer(Daemon):
     def may_run(self) -> bool:
         return os.path.lexists(os.path.join(_home(), "app-server-control", "app-server-control.sock"))
 
+    def last_start(self) -> float:
+        return _written_at(os.path.join(_home(), _THREAD_LOCKS))
+
     def clients(self) -> list[Client]:
         """Return the terminals of this user that share our CODEX_HOME."""
         found = []
@@ -128,7 +132,7 @@ class AppServer(Daemon):
 
     def may_have_left(self, conversation: str, client: int) -> bool:
         """No hook tells of `/new`, `/clear` or `/resume`. But each thread that is loaded gets a lock file."""
-        folder = os.path.join(_home(), "thread-writer-locks")
+        folder = os.path.join(_home(), _THREAD_LOCKS)
         loaded = {
             name.removesuffix(".lock"): _written_at(os.path.join(folder, name)) for name in files.names_in(folder)
         }

@@ -6,16 +6,19 @@ from agentmail.clis.base import Adapter
 from agentmail.errors import AgentmailError, explain
 from agentmail.identity import evidence, liveness, registry, sessions
 from agentmail.identity.sessions import Held
-from agentmail.mail import unread, wakes
+from agentmail.mail import unread, waiting, wakes
 from agentmail.mailman.log import Log
 from agentmail.store import entries, ignore, location
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
+from agentmail.system import files
 from agentmail.wake import WAKE_LINE, record
 from agentmail.wake.state import Action, State, Trigger, decide
 
 LOOK_EVERY = 0.1
-LOOK_AT_ALL_EVERY = 1.0
+LOOK_UNWATCHED_EVERY = 0.25
+LOOK_AT_ALL_EVERY = 2.0
+_TRANSCRIPT_LAGS_BY = 1.0
 FOR_ENROLMENT = 30
 
 
@@ -94,22 +97,37 @@ class Waiter:
         return self._lock.acquire(patience=0.2)
 
     def _next_wake(self) -> Held | None:
-        never = threading.Event()
-        while (held := self._own()) and wakes.settings_or_defaults(self._store).wake == "auto":
+        while held := self._own():
             box = Mailbox.of(self._store, held.entry.name)
-            if box.files() and self._is_due(held, box) and (claimed := self._record_wake(held)):
+            if wakes.settings_or_defaults(self._store).wake != "auto":
+                break
+            if not box.files():
+                self._wait_for_mail(box)
+            elif self._is_due(held, box) and (claimed := self._record_wake(held)):
                 return claimed
-            for _ in range(round(LOOK_AT_ALL_EVERY / LOOK_EVERY)):
-                self._store.clock.wait(never, LOOK_EVERY)
-                if box.files():
-                    break
+            else:
+                self._store.clock.wait(threading.Event(), LOOK_EVERY)
         return None
+
+    def _wait_for_mail(self, box: Mailbox) -> None:
+        """Return when there is mail, or when the mailbox is no longer the one that we watch."""
+        bell = threading.Event()
+        folder = files.identity(box.folder)
+        with waiting.watched(box.folder, bell) as is_watched:
+            while not box.files():
+                self._store.clock.wait(bell, LOOK_AT_ALL_EVERY if is_watched else LOOK_UNWATCHED_EVERY)
+                bell.clear()
+                held = self._own()
+                if held is None or Mailbox.of(self._store, held.entry.name).folder != box.folder:
+                    return
+                if files.identity(box.folder) != folder:
+                    return
 
     def _is_due(self, held: Held, box: Mailbox) -> bool:
         store = self._store
         facts = wakes.facts(store, held.entry, wakes.settings_or_defaults(store))
         # Just after a prompt, the transcript may still end as the last turn did.
-        if facts.state is State.BUSY and facts.seconds_in_state > LOOK_AT_ALL_EVERY:
+        if facts.state is State.BUSY and facts.seconds_in_state > _TRANSCRIPT_LAGS_BY:
             transcript, has_pane = held.session.transcript, "pane" in held.entry or held.session.at_dialog
             facts = facts._replace(
                 interrupted=self._adapter.was_interrupted(transcript, store.clock.time(), has_pane=has_pane)

@@ -212,15 +212,11 @@ def _end(store: Store, known: Entries, held: Held) -> None:
         del known[names.key(entry.name)]
 
 
-def sweep(store: Store) -> bool:
-    """Release the sessions whose process went without saying so. Tell whether any is left."""
-    any_lives = False
+def sweep(store: Store) -> None:
+    """Release the sessions whose process went without saying so."""
     for entry, session in sessions.among(store, entries.load(store)):
-        if liveness.is_live(store, entry):
-            any_lives = True
-        elif not session.ended and session.is_placed:
+        if not session.ended and session.is_placed and not liveness.is_live(store, entry):
             release(store, session.token)
-    return any_lives
 
 
 # Panes and scripts

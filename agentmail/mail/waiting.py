@@ -16,13 +16,16 @@ _HEAD_START = 0.002
 
 
 @contextmanager
-def _watched(folder: str, bell: threading.Event) -> Iterator[None]:
-    """Closing a watch takes longer than delivering a message, so a wait that succeeds returns first."""
+def watched(folder: str, bell: threading.Event) -> Iterator[bool]:
+    """Ring the bell at each change in the folder, and yield whether a watch could be had.
+
+    Closing a watch takes longer than delivering a message, so a wait that succeeds returns first.
+    """
     watch, over = None, threading.Event()
     with suppress(Exception):  # if no watch can be had, the regular looks have to do
         watch = Watch({folder: False}, lambda _: bell.set())
     if watch is None:
-        yield
+        yield False
         return
 
     def close_afterwards() -> None:
@@ -32,7 +35,7 @@ def _watched(folder: str, bell: threading.Event) -> Iterator[None]:
 
     (closer := threading.Thread(target=close_afterwards, name="ending a wait", daemon=True)).start()
     try:
-        yield
+        yield True
     except BaseException:
         over.set()
         closer.join()
@@ -56,7 +59,7 @@ def watching(
     abort.check(store)
     if done():
         return
-    with _watched(mailbox.folder, ring):
+    with watched(mailbox.folder, ring):
         while True:
             ring.clear()
             abort.check(store)

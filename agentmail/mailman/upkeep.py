@@ -1,12 +1,14 @@
 """The mailman's care of the sessions: it names those that run no hook yet, and releases those that have died."""
 
+import os
 from contextlib import suppress
 
+from agentmail import clis
 from agentmail.errors import AgentmailError, explain
-from agentmail.guard import sweep
 from agentmail.identity import backups, discovery, liveness, registry, sessions
 from agentmail.identity.panes import NoPane, Panes
 from agentmail.store import entries, mailbox
+from agentmail.store.entries import Entry
 from agentmail.store.store import Store
 from agentmail.terminals import programs
 from agentmail.terminals.base import Unreachable
@@ -14,6 +16,8 @@ from agentmail.terminals.base import Unreachable
 LOOK_EVERY = 2
 UNUSED_AFTER = 3600
 _LOOK_AT_PANES_EVERY = 60
+_STARTS_WITHIN = 6
+_SEARCH_EVERY = 30
 
 
 class Upkeep:
@@ -21,6 +25,10 @@ class Upkeep:
         self._store = store
         self._looked_at = float("-inf")
         self._looked_at_panes = self._used_at = store.clock.monotonic()
+        self._live: list[Entry] = []
+        self._entries_state: tuple[int, int, int] | None = None
+        self._signs: list[float] = []
+        self._signs_changed_at = self._searched_at = float("-inf")
         backups.sweep()
         registry.note_move(store)  # this mailman may have followed its store here
 
@@ -30,13 +38,34 @@ class Upkeep:
             return
         self._looked_at = now
         try:
-            registry.restore(self._store)
-            discovery.name_silent_clients(self._store)
-            if registry.sweep(self._store):
+            self._look_for_silent_clients(now)
+            if self._entries_have_changed() or not all(liveness.is_live(self._store, each) for each in self._live):
+                self._take_stock()
+            if self._live:
                 self._used_at = now
-            sweep.run(self._store)
         except (AgentmailError, OSError) as error:
             self._store.warn(f"cannot keep track of the agents: {explain(error)}")
+
+    def _look_for_silent_clients(self, now: float) -> None:
+        """Reading every process is costly, so that is done often only while a CLI shows signs of starting."""
+        signs = [each.daemon.last_start() for each in clis.every() if each.daemon]
+        if signs != self._signs:
+            self._signs, self._signs_changed_at = signs, now
+        if now - self._signs_changed_at <= _STARTS_WITHIN or now - self._searched_at >= _SEARCH_EVERY:
+            self._searched_at = now
+            discovery.name_silent_clients(self._store)
+
+    def _entries_have_changed(self) -> bool:
+        before, self._entries_state = self._entries_state, None
+        with suppress(FileNotFoundError):
+            found = os.stat(self._store.path(entries.FILE))
+            self._entries_state = found.st_ino, found.st_mtime_ns, found.st_size
+        return self._entries_state is None or self._entries_state != before
+
+    def _take_stock(self) -> None:
+        registry.restore(self._store)
+        registry.sweep(self._store)
+        self._live = [each for each in entries.load(self._store).values() if liveness.is_live(self._store, each)]
 
     def is_unused(self) -> bool:
         """Tell whether no agent has lived for an hour, with hooks or without."""
