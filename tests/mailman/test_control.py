@@ -2,10 +2,13 @@
 
 import re
 import signal
+import time
 
 import pytest
 
 from agentmail.mailman import log
+from agentmail.mailman.log import Log
+from agentmail.system.clock import parse_time
 from tests.support.team import eventually, linux_only, namespace, unix_only, unprivileged
 
 
@@ -118,3 +121,10 @@ def test_the_log_file_is_bounded_and_inert(tmp_path):
     write("last\x1b[2J\nline")
     assert [path.stat().st_size <= log.LARGEST for path in tmp_path.iterdir()] == [True, True]
     assert (tmp_path / log.FILE).read_text().endswith("[mailman] last\\x1b[2J\\x0aline\n")
+
+
+def test_the_log_file_gives_each_line_its_time(team, store):
+    Log(store.root, to_file=True)("woke bob")
+    stamp, line = (team.store / "mailman.log").read_text().split(" ", 1)
+    assert abs(parse_time(stamp) - time.time()) < 600
+    assert line == "[mailman] woke bob\n"

@@ -208,5 +208,6 @@ def test_no_hook_input_blocks_an_agent_or_loses_its_mail(team, store, cli, data)
     assert ran.code in (0, 1), ran
     assert "a fault in agentmail" not in ran.err, ran
     assert len(ran.objects) <= 1, ran
-    assert bool(team.unread("bob")) != (sent in ran.out)
-    team.drain("bob")
+    assert any(sent in path.name for path in team.unread("bob"))  # one event cannot both hand mail over and confirm it
+    for path in team.unread("bob"):
+        path.unlink()
