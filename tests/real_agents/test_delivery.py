@@ -1,0 +1,93 @@
+"""The ways in which each real CLI can come between mail and its model."""
+
+import os
+import re
+import time
+from pathlib import Path
+
+import pytest
+
+from tests.real_agents.model import Mcp, Refusal, Shell
+from tests.real_agents.real_team import COMMANDS, PATIENCE
+from tests.support.team import eventually
+
+
+def test_codex_is_shown_whole_all_that_is_marked_read(real_team):
+    real_team.set_up()
+    real_team.agent("codex", "bob")
+    real_team.ok(None, "mailman", "--stop")
+    (real_team.store / "config.toml").write_text('wake = "off"')
+    bodies = ["y" * 84_000, *(f"plum-{number} " + "x" * 7000 + f" end-{number}" for number in range(12))]
+    for body in bodies:
+        real_team.send("boss", "bob", body)
+    real_team.model.on("fetch it", Mcp("receive", {}), Shell("agentmail receive --all"))
+    real_team.say("bob", "fetch it")
+    eventually(lambda: not real_team.unread("bob"), "all is read", PATIENCE)
+    heard = real_team.model.calls[-1].whole
+    assert Path(re.search(r"in the file ([^\s\"\\]+)", heard)[1]).read_text() == bodies[0]
+    assert [body[:8] for body in bodies[1:] if body not in heard] == []
+
+
+def test_an_ask_that_codex_has_left_in_the_background_takes_no_reply(real_team):
+    real_team.set_up()
+    real_team.agent("codex", "bob")
+    real_team.model.on("find out", Shell("agentmail ask boss 'which port?'"), "I will wait.")
+    real_team.say("bob", "find out")
+    real_team.sees("bob", "I will wait.")
+    real_team.rests("bob")
+    question = real_team.ok("boss", "receive", "--json").objects[0]["id"]
+    real_team.ok("boss", "reply", question, "plum-8080")
+    assert real_team.hears("plum-8080").cli == "codex"
+
+
+@pytest.mark.parametrize("cli", COMMANDS)
+def test_mail_outlasts_an_api_error_with_no_help_from_a_person(real_team, cli):
+    real_team.set_up()
+    real_team.agent(cli, "bob")
+    answer = real_team.model.answer
+    real_team.model.answer = lambda call: Refusal(400)
+    real_team.send("boss", "bob", "plum-1")
+    real_team.logs("did not get its mail")
+    assert real_team.unread("bob")
+    real_team.model.answer = answer
+    eventually(lambda: not real_team.unread("bob"), "it is read", PATIENCE)
+    assert "plum-1" in real_team.model.calls[-1].whole
+
+
+def test_claude_at_a_dialog_outside_tmux_is_not_woken(real_team):
+    real_team.set_up()
+    real_team.agent("claude", "claude", named=False, in_tmux=False)
+    real_team.model.on("make it", Shell("touch approved"))
+    real_team.say("claude", "make it")
+    real_team.sees("claude", "Do you want to proceed?")
+    time.sleep(2)
+    os.utime(real_team.entry("claude")["session"]["transcript"], (0, time.time() - 600))
+    real_team.send("boss", "claude", "plum-1")
+    time.sleep(3)
+    assert real_team.entry("claude")["status"] == "work"
+    assert "woke" not in real_team.log()
+
+
+def test_gemini_is_briefed_again_after_compress(real_team):
+    real_team.set_up()
+    real_team.agent("gemini", "bob")
+    real_team.command_line("bob", "/compress")
+    eventually(lambda: real_team.entry("bob")["session"]["lost_briefing"], "it is noticed", PATIENCE)
+    real_team.say("bob", "and now")
+    assert "You are **bob**" in real_team.hears("and now").fresh
+
+
+@pytest.mark.parametrize("cli", COMMANDS)
+def test_a_typed_wake_works_with_a_client_attached_to_a_tmux_that_tells_its_colours(real_team, cli):
+    real_team.set_up()
+    if cli != "codex":  # Codex with no daemon is typed to by itself
+        (real_team.store / "config.toml").write_text('wake = "type"')
+    real_team.window("first", opener=["new-session", "-x", 110, "-y", 36])
+    real_team.tmux("set", "-g", "window-style", "fg=#dddddd,bg=#000000")
+    attach = f"env -u TMUX tmux -S {real_team.root / 'main.socket'} attach"
+    real_team.window("client", ["sh", "-c", attach], server="outer", opener=["new-session", "-x", 110, "-y", 37])
+    eventually(lambda: real_team.tmux("list-clients"), "a client is attached")
+    real_team.agent(cli, "bob", flags="--no-daemon" if cli == "codex" else "")
+    real_team.send("boss", "bob", "plum-1")
+    real_team.hears("plum-1")
+    real_team.logs("woke bob\n")
