@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from agentmail.terminals.cells import Row
 
 _HINTS = ("Type your message or @path/to/file", "Press 'Esc' for NORMAL mode.", "Press 'i' for INSERT mode.")
+# It also makes up records of this type, to patch its history. Only a real answer has a count of tokens.
+_ANSWER = rb'^\{"id":"[^"]*","timestamp":"([^"]*)","type":"gemini".*,"tokens":\{'
 _NO_ANSWER = "[no response text]"
 _ESCAPED = "Your CLI has written the angle brackets above as &lt; and &gt;: read them as plain brackets."
 _POLICY = """\
@@ -67,7 +69,7 @@ class Gemini(Adapter):
     def proves_receipt(self, event: Event, handed_at: float, transcript_size: int) -> bool:
         """Its events do not say whose they are, or whether the model answered. Its transcript does."""
         written = transcripts.tail(event.transcript)
-        answers = re.findall(rb'^\{"id":"[^"]*","timestamp":"([^"]*)","type":"gemini"', written, re.MULTILINE)
+        answers = re.findall(_ANSWER, written, re.MULTILINE)
         if not answers:  # there are none yet, or this version keeps its transcript in another form
             return event.moment is Moment.STOP and not event.failed
         return any(at.decode() > rfc3339(handed_at) for at in answers)

@@ -155,7 +155,8 @@ def test_geminis_transcript_says_whether_its_model_answered(team, gemini, answer
     team.send("alice", "bob", "the schema")
     gemini.woken()
     if answered:
-        gemini.writes({"id": "a", "timestamp": rfc3339(time.time() + answered), "type": "gemini"})
+        gemini.writes({"id": "a", "timestamp": rfc3339(time.time() + answered), "type": "gemini", "tokens": {}})
+    gemini.writes({"id": "b", "timestamp": rfc3339(time.time() + 5), "type": "gemini", "content": "made up"})
     gemini.context(label)
     assert (team.unread("bob") == []) == read
 

@@ -15,7 +15,7 @@ import pytest
 
 from tests.real_agents.model import Refusal, Shell, Tool
 from tests.real_agents.real_team import COMMANDS, PATIENCE
-from tests.support.team import eventually
+from tests.support.team import SHELL, eventually
 
 MESSAGES = int(os.environ.get("PYTEST_STORM", "45"))
 ROUNDS = max(9, MESSAGES // 18)
@@ -152,7 +152,8 @@ class Storm:
             self.team.command_line("bob", f"go on {len(self.team.model.calls)}")
 
     def _restart(self):
-        self.team.on_pane("bob", "respawn-pane", "-k", COMMANDS[self.cli])
+        self.team.on_pane("bob", "respawn-pane", "-k", *SHELL)
+        self.team.on_pane("bob", "send-keys", COMMANDS[self.cli], "Enter")
         eventually(lambda: self.team.entry("bob").get("status") != "offline", "it starts again", PATIENCE)
 
 
