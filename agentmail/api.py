@@ -10,10 +10,11 @@ from typing import Any, overload
 from agentmail import terminals
 from agentmail.errors import AgentmailError, TimedOut, explain
 from agentmail.guard import reserving
-from agentmail.identity import stores
+from agentmail.identity import person, stores
 from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
-from agentmail.mail import asking, roster, tracking, waiting
+from agentmail.mail import asking, decisions, history, owed, roster, tracking, waiting
+from agentmail.mail.activities import Team
 from agentmail.mail.receiving import Claims, Reader
 from agentmail.mail.sending import Draft, Sender
 from agentmail.store import location, names
@@ -76,6 +77,8 @@ class Agent:
             where = stores.of_command() if root is None else location.of_store_or_project(os.fspath(root))
             self._store = Store(where, logging.getLogger("agentmail").warning)
             caller = Caller(names.checked(name), terminals.own_address()) if name is not None else None
+            if caller and caller.key == names.PERSON_KEY:
+                person.check(self._store)
             self._sender = Sender(self._store, caller or identify(self._store, Panes(self._store)), counts_hops=False)
             # Code takes its own mail. Recording the pane that it runs in would have wakes typed there.
             self._reader = Reader(self._store, self._sender.caller._replace(address=None), counts_hops=False)
@@ -98,6 +101,8 @@ class Agent:
         replaces: Message | str | None = ...,
         key: str | None = ...,
         create: bool = ...,
+        task: bool = ...,
+        quiet: bool = ...,
     ) -> str: ...
 
     @overload
@@ -111,6 +116,8 @@ class Agent:
         replaces: Message | str | None = ...,
         key: str | None = ...,
         create: bool = ...,
+        task: bool = ...,
+        quiet: bool = ...,
     ) -> list[str]: ...
 
     def send(
@@ -123,12 +130,16 @@ class Agent:
         replaces: Message | str | None = None,
         key: str | None = None,
         create: bool = False,
+        task: bool = False,
+        quiet: bool = False,
     ) -> str | list[str]:
         """Returns the id once the message is durable, or for a list of recipients an id for each copy."""
         targets = _one(to) if isinstance(to, str) else [target for each in to for target in roster.targets(each)]
         earlier = None if replaces is None else _id(replaces)
         with _our_errors():
-            sent = self._sender.send(Draft(targets, payload, create, urgent, expires, earlier, key))
+            sent = self._sender.send(
+                Draft(targets, payload, create, urgent, expires, earlier, key, task=task, quiet=quiet)
+            )
         ids = [str(envelope["id"]) for envelope in sent]
         return ids[0] if isinstance(to, str) else ids
 
@@ -145,6 +156,45 @@ class Agent:
         with _our_errors():
             asking.ask(self._sender, self._reader, Draft(_one(to), payload, create, urgent), replies.append, timeout)
         return _message(replies[0])
+
+    def done(self, message: Message | str, payload: Any = None) -> str:
+        """Close a task, and answer in its thread."""
+        with _our_errors():
+            draft = owed.closing(self._store, self._sender.caller, _id(message), payload)
+            return str(self._sender.send(draft)[0]["id"])
+
+    def pending(self) -> list[Message]:
+        """Return the team's open tasks and questions, oldest first. `raw["age"]` is in seconds."""
+        with _our_errors():
+            return [_message(each) for each in owed.pending(self._store)]
+
+    def pin(self, text: str) -> str:
+        """Keep a decision for the whole team, and return the pin's id."""
+        with _our_errors():
+            return decisions.pin(self._sender, text).id
+
+    def log(
+        self,
+        *,
+        since: float | None = None,
+        agent: str | None = None,
+        thread: Message | str | None = None,
+        limit: int | None = None,
+    ) -> list[Message]:
+        """Return the conversation, oldest first. `since` is a number of seconds ago. Nothing is marked read."""
+        store = self._store
+        earliest = None if since is None else store.clock.time() - since
+        with _our_errors():
+            first = None if thread is None else history.thread_of(store, _id(thread))
+            found = history.latest(store, history.Filter(agent, first, since=earliest), limit)
+            return [_message(each.envelope) for each in found]
+
+    def recipients(self) -> list[dict[str, Any]]:
+        """Return who can be written to, each with the fields of `agentmail recipients --json`."""
+        with _our_errors():
+            panes, caller = Panes(self._store), self._sender.caller
+            team = Team(self._store, panes, looks=True)
+            return [team.listed(each, caller) for each in roster.Roster(self._store, caller, panes).everyone()]
 
     def recall(self, message: Message | str) -> bool:
         """Take back a message that this name sent. False if it is too late."""

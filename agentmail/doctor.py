@@ -14,10 +14,24 @@ from agentmail.identity import liveness
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import NoPane, Panes
 from agentmail.mail import unread, wakes
+from agentmail.mail.activities import Team
+from agentmail.mail.roster import Roster
 from agentmail.mailman import control
 from agentmail.relay import diagnosis
 from agentmail.setup import documents, install
-from agentmail.store import abort, entries, holds, ignore, location, mailbox, mailman_lock, message, names, settings
+from agentmail.store import (
+    abort,
+    entries,
+    holds,
+    ignore,
+    location,
+    mailbox,
+    mailman_lock,
+    message,
+    names,
+    pause,
+    settings,
+)
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
@@ -63,6 +77,7 @@ class Doctor:
             yield from self._check("watcher", self._watcher)
             yield from self._check("mailman", self._mailman)
             yield from self._check("mail", self._mail)
+            yield from self._check("team", self._team)
         for found in diagnosis.findings(self._store):
             yield Finding(OK if found.ok else FAULT, "relay", found.text, found.remedy)
 
@@ -189,7 +204,7 @@ class Doctor:
     def _mail(self) -> Iterator[Said]:
         store, known, waiting = self._store, entries.load_or_none(self._store), False
         for box in (Mailbox(store, key) for key in mailbox.keys(store)):
-            if found := box.files():
+            if box.key != names.PERSON_KEY and (found := box.files()):
                 waiting, entry = True, known.get(box.key)
                 level, why, fix = self._why(box, entry)
                 age = store.clock.time() - (message.stamp(min(found)) or 0) / 1000
@@ -201,6 +216,16 @@ class Doctor:
                 )
         if not waiting:
             yield OK, "none is waiting"
+
+    def _team(self) -> Iterator[Said]:
+        store = self._store
+        if standing := pause.standing(store):
+            yield NOTE, standing.line, "agentmail resume"
+        agents = Roster(store, None, self._panes).everyone()
+        for stall in Team(store, self._panes, looks=True).stalls(agents):
+            yield NOTE, stall, "agentmail top"
+        if waiting := Mailbox(store, names.PERSON_KEY).files():
+            yield NOTE, f"{len(waiting)} unread for the person", "agentmail inbox"
 
     def _why(self, box: Mailbox, entry: Entry | None) -> tuple[str, str, str]:
         store, name = self._store, entry.name if entry else names.from_key(box.key)

@@ -18,3 +18,11 @@ def seconds(duration: str, what: str) -> float:
 
 def optional(duration: str | None, what: str) -> float | None:
     return None if duration is None else seconds(duration, what)
+
+
+def spelled(length: float) -> str:
+    """Return a length of time in its largest whole unit, such as `12 min`."""
+    for size, unit in ((86400, "d"), (3600, "h"), (60, "min")):
+        if length >= size:
+            return f"{length // size:.0f} {unit}"
+    return f"{max(0, int(length))} s"

@@ -20,6 +20,8 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "to": (str, list),
     "create": (bool,),
     "urgent": (bool,),
+    "task": (bool,),
+    "quiet": (bool,),
     "expires": (str, int, float),
     "replaces": (str,),
     "key": (str,),

@@ -64,6 +64,8 @@ COMMANDS = {
             **_CONTENT,
             **_CREATE,
             **_TIMING,
+            "task": Flag("--task", "Keep it open until its reader runs `agentmail done ID`."),
+            "quiet": Flag("--quiet", "Start no turn; it comes with the next one."),
             "replaces": Flag("--replaces", "Recall this, if unread.", "ID"),
             **_KEY,
             "batch": Flag("--batch", "Send the JSON lines on stdin."),
@@ -83,7 +85,10 @@ COMMANDS = {
             **_JSON,
         }
     ),
-    "status": Command(_JSON, Words("ready|work|offline", "Your status.", completes="status")),
+    "status": Command(
+        {"doing": Flag("--doing", "What you are working on, for the others to see.", "TEXT"), **_JSON},
+        Words("ready|work|offline", "Your status.", completes="status"),
+    ),
     "reply": Command(
         _CONTENT | _TIMING | _KEY | _JSON,
         Words("ID [TEXT]", "The message to answer, then the answer.", required=True, is_text=True),
@@ -92,6 +97,13 @@ COMMANDS = {
         _RECIPIENT | _CONTENT | _CREATE | _TIMING | _TIMEOUT | _JSON,
         Words("TO [TEXT]", "Whom to ask, then what.", is_text=True, completes="name"),
     ),
+    "done": Command(
+        _CONTENT | _JSON, Words("ID [TEXT]", "The task, then what came of it.", required=True, is_text=True)
+    ),
+    "pending": Command(_JSON),
+    "pin": Command(_JSON, Words("TEXT", "The decision.", required=True, is_text=True)),
+    "pins": Command(_JSON),
+    "unpin": Command(_JSON, Words("ID", "The pin's id.", "pin_id", many=False, required=True)),
     "recall": Command(_JSON, _ID),
     "show": Command(
         {"wait": Flag("--wait", "Block until it is read; exit 1 if it never will be."), **_TIMEOUT, **_JSON}, _ID
@@ -102,13 +114,16 @@ COMMANDS = {
             "follow": Flag("-f --follow", "Go on as mail is sent."),
             "agent": Flag("--agent", "Only mail from or to it.", "NAME"),
             "thread": Flag("--thread", "Only this message's thread.", "ID"),
+            "since": Flag("--since", "Only mail of the last 90s, 5m or 2h.", "D"),
             "grep": Flag("--grep", "Only mail with this, in any case.", "TEXT"),
             **_JSON,
         }
     ),
     "top": Command({"once": Flag("--once", "Print the board once, as through a pipe."), **_JSON}),
+    "inbox": Command({"peek": Flag("--peek", "Leave the mail unread."), **_JSON}),
+    "pause": Command(_JSON, Words("[REASON]", "Why, for the log.", is_text=True)),
     "resume": Command(_JSON),
-    "recipients": Command(_JSON),
+    "recipients": Command({"long": Flag("--long", "Also say what each is doing, and where."), **_JSON}),
     "name": Command(_JSON, Words("[NAME]", "The name to take.", "new_name", many=False)),
     "onboard": Command(_JSON),
     "reserve": Command(

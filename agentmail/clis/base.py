@@ -60,6 +60,8 @@ class Event(NamedTuple):
     """The id of the tool call."""
     ends_subagent: bool = False
     """The tool was a subagent, whose own tool calls could not be told from the agent's."""
+    is_a_question: bool = False
+    """The dialog asks the person a question, and not for a permission."""
     digest: str = ""
     """The same for two hooks that are run for one event."""
 
@@ -70,6 +72,8 @@ class Reply(NamedTuple):
     for_person: str = ""
     refusal: str = ""
     """Before a tool call, why it must not run."""
+    ends_turn: str = ""
+    """After a tool call, why the turn must end here."""
 
 
 class Client(NamedTuple):
@@ -151,6 +155,12 @@ class Adapter(ABC):
     """Bytes of a command's output, or of an MCP result, that the model is shown whole."""
     most_continuations: int | None = None
     """How often in a row a stop hook may make a turn go on, with no tool call between."""
+    question_tool: str | None = None
+    """The tool with which its model asks the person a question."""
+    hides_compactions = False
+    """Whether it may compact with no hook to say so. Its open tasks are then repeated at every prompt."""
+    hook_can_end_turn = True
+    """Where none can, a pause refuses its tool calls instead."""
     hook_variable = ""
     """A variable that it sets for its hooks, and that programs which borrow its settings do not."""
     project_variable = ""
@@ -171,7 +181,8 @@ class Adapter(ABC):
         if tool and tool.command and moment is Moment.TOOL:
             tool = None
         # A subagent's hooks carry its parent's id, but what they hand over would not reach the parent.
-        if not tool and (fields.get("agent_id") or moment is Moment.BEFORE_TOOL):
+        is_the_guards_alone = moment is Moment.BEFORE_TOOL and self.hook_can_end_turn
+        if not tool and (fields.get("agent_id") or is_the_guards_alone):
             return None
         cause = text_field(fields, "reason" if moment is Moment.END else "source")
         return Event(
@@ -184,6 +195,7 @@ class Adapter(ABC):
             tool=tool,
             by_subagent=bool(fields.get("agent_id")),
             cause=cause,
+            is_a_question=text_field(fields, "tool_name") == self.question_tool,
             call=text_field(fields, "tool_use_id"),
             carries_on=cause in (("clear", "resume") if moment is Moment.END else ("compact",)),
         )
@@ -214,6 +226,8 @@ class Adapter(ABC):
         if reply.refusal:
             return self.refuse(event, reply.refusal)
         output: Fields = {"systemMessage": reply.for_person} if reply.for_person else {}
+        if reply.ends_turn:
+            output |= {"continue": False, "stopReason": reply.ends_turn}
         return output | self.to_model(event, reply.for_model) if reply.for_model else output
 
     def to_model(self, event: Event, content: str) -> Fields:
@@ -258,6 +272,10 @@ class Adapter(ABC):
     @abstractmethod
     def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
         """Find its input around the cursor. None means that it shows something else."""
+
+    def find_failure(self, rows: list[str]) -> str:
+        """Name the API error that its screen ends with, for the errors that run no hook."""
+        return ""
 
     # Setup
 

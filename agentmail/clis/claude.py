@@ -28,6 +28,7 @@ class Claude(Adapter):
     project_variable = "CLAUDE_PROJECT_DIR"
     events: Mapping[str, Moment] = {**Adapter.events, "PostToolUseFailure": Moment.TOOL, "StopFailure": Moment.STOP}
     output_room = 28_000
+    question_tool = "AskUserQuestion"
     most_continuations = 8
     hook_variable = "CLAUDE_CODE_ENTRYPOINT"
     has_keyless_wake = True
@@ -82,6 +83,12 @@ class Claude(Adapter):
         if any("clear your message to answer" in row for row in above[-3:]):
             return found._replace(obstacle=profile.DIALOG)
         return found
+
+    def find_failure(self, rows: list[str]) -> str:
+        """It tries again for minutes before a hook tells of the error."""
+        from agentmail.clis import profile
+
+        return profile.api_error(profile.last_at_margin(rows), r"[·✢✳✶✻✽*] .*· [Rr]etrying in .*· attempt \d")
 
     def home(self) -> str:
         return os.environ.get("CLAUDE_CONFIG_DIR") or os.path.join(os.path.expanduser("~"), ".claude")

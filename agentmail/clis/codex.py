@@ -176,6 +176,7 @@ class Codex(Adapter):
     conversation_keys = ("sessionId", "threadId")
     daemon: Daemon = AppServer()
     events: Mapping[str, Moment] = {**Adapter.events, "Interrupt": Moment.INTERRUPT}
+    hook_can_end_turn = False  # it takes that answer for a tool's result, and goes on
     has_keyless_wake = True
     after_interrupt = "Codex leaves its queue alone after an Esc"
     read_only_advice = (
@@ -235,6 +236,11 @@ class Codex(Adapter):
         if len(footer) < 2 and (screen.job is None or screen.job.age < 60):
             return found._replace(obstacle=profile.STARTING)
         return found
+
+    def find_failure(self, rows: list[str]) -> str:
+        from agentmail.clis import profile
+
+        return profile.api_error(profile.last_at_margin(rows), r"■ (?!Conversation interrupted)")
 
     def home(self) -> str:
         return _home()

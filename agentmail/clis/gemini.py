@@ -50,6 +50,7 @@ class Gemini(Adapter):
         "SessionEnd": Moment.END,
     }
     room = Adapter.room - len(_ESCAPED) - 2
+    hides_compactions = True
     output_room = 28_000
     hook_variable = "GEMINI_SESSION_ID"
 
@@ -108,6 +109,13 @@ class Gemini(Adapter):
         ):
             return found._replace(obstacle=profile.BUSY)
         return found
+
+    def find_failure(self, rows: list[str]) -> str:
+        """It tries again for minutes, and says so in its status row."""
+        from agentmail.clis import profile
+
+        status = next((row for row in reversed(rows) if "(esc to cancel," in row), "")
+        return profile.api_error(status, r".*\(Attempt \d+/\d+\) \(esc to cancel,")
 
     def home(self) -> str:
         return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")

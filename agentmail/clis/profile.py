@@ -1,5 +1,6 @@
 """The terms in which an adapter says what its CLI's screen shows."""
 
+import re
 from typing import NamedTuple
 
 from agentmail.terminals.base import Screen
@@ -31,3 +32,18 @@ def between_rules(rows: list[Row], screen: Screen, prompt: str) -> tuple[Input, 
     empty = end == top + 1 and screen.cursor_x == 2 and rows[top].is_suggestion(2)
     text = "" if empty else "\n".join(row.text[2:] for row in rows[top:end])
     return Input(top, text, empty), [row.text for row in rows[end + 1 :] if row.text]
+
+
+def last_at_margin(rows: list[str]) -> str:
+    """Return the last row above the input's two rules that starts at the left margin."""
+    rules = [y for y, row in enumerate(rows) if row.startswith("──")]
+    above = rows[: rules[-2]] if len(rules) > 1 else []
+    return next((row for row in reversed(above) if row[:1].strip()), "")
+
+
+def api_error(row: str, pattern: str) -> str:
+    """Name the error if the row matches. The name has its HTTP status, and none of the screen's words."""
+    if not re.match(pattern, row):
+        return ""
+    status = re.search(r"\b[45]\d\d\b(?!s)", row)
+    return f"an API error ({status[0]})" if status else "an API error or a limit"

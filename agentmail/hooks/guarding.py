@@ -8,7 +8,7 @@ from agentmail.clis.tools import ToolCall
 from agentmail.errors import explain
 from agentmail.guard import notices
 from agentmail.guard.verdict import Actor, Verdict
-from agentmail.hooks import enrolment
+from agentmail.hooks import enrolment, halting
 from agentmail.identity.sessions import Held
 from agentmail.store.store import Store
 
@@ -45,11 +45,11 @@ def _judge(store: Store, held: Held, call: ToolCall, moment: Moment) -> Verdict:
 @contextmanager
 def handle(store: Store, adapter: Adapter, event: Event) -> Iterator[Reply]:
     """Yield the reply to an event that is the guard's alone: one before a tool call, or one from a subagent."""
-    yield _answer(store, adapter, event)
+    yield halting.refusal(store, adapter, event) or _answer(store, adapter, event)
 
 
 def _answer(store: Store, adapter: Adapter, event: Event) -> Reply:
-    held = enrolment.known_session(store, adapter, event)
+    held = enrolment.known_session(store, adapter, event) if event.tool else None
     if held is None or event.tool is None or event.failed:
         return Reply()
     with _logging_faults(store, held):

@@ -1,18 +1,20 @@
 """What a hook does at each moment of a session: it records the agent's state, and hands over its mail."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from agentmail import text
 from agentmail.clis.base import Adapter, Event, Moment, Reply
-from agentmail.hooks import background, enrolment, guarding
+from agentmail.hooks import background, enrolment, guarding, halting
 from agentmail.hooks.enrolment import Found
 from agentmail.identity import evidence, liveness, sessions
 from agentmail.identity.sessions import Held
-from agentmail.mail import loop_limit, onboarding
-from agentmail.store import entries, handovers, mailbox, message, names
+from agentmail.mail import display, loop_limit, onboarding
+from agentmail.store import entries, handovers, mailbox, message, names, pause, pins, tasks
 from agentmail.store.mailbox import Mailbox
+from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.wake import WAKE_LINE, record
 from agentmail.wake.state import Trigger
@@ -38,6 +40,7 @@ class _Hook:
         self._found = found
         self._claims = claims
         self._has_missed_mail = False
+        self._ends_turn = ""
         self._entry, self._session = found.held
         self._mailbox = Mailbox.of(store, self._entry.name)
         self._for_model: list[str] = []
@@ -65,7 +68,7 @@ class _Hook:
             Moment.INTERRUPT: self._interrupt,
             Moment.END: self._end,
         }[moment]()
-        return Reply("\n\n".join(self._for_model), " ".join(self._for_person))
+        return Reply("\n\n".join(self._for_model), " ".join(self._for_person), ends_turn=self._ends_turn)
 
     @contextmanager
     def _editing(self) -> Iterator[Held]:
@@ -111,9 +114,9 @@ class _Hook:
         from agentmail.identity import registry
         from agentmail.mailman.log import Log
 
-        pause = min(_FIRST_RETRY * 3 ** min(self._session.misses, 10), _LATEST_RETRY)
+        delay = min(_FIRST_RETRY * 3 ** min(self._session.misses, 10), _LATEST_RETRY)
         with self._editing() as held:
-            registry.update(held, misses=self._session.misses + 1, retry_at=self._store.clock.time() + pause)
+            registry.update(held, misses=self._session.misses + 1, retry_at=self._store.clock.time() + delay)
         why = self._event.failed or "its turn was cut short"
         Log(self._store.root, to_file=True)(f"the model of {self._entry.name} did not get its mail ({why[:200]})")
 
@@ -127,7 +130,10 @@ class _Hook:
         others = Roster(self._store, caller.of_session(self._store, self._entry), Panes(self._store)).agents()
         boxes = mailbox.keys(self._store)  # a window that has never used its mail may be anything
         present = [each for each in others if (each.entry.status != "offline" if each.entry else each.key in boxes)]
-        self._for_model.append(onboarding.briefing(self._entry.name, [each.name for each in present]))
+        self._for_model.append(
+            onboarding.briefing(self._entry.name, [each.name for each in present], pins.load(self._store))
+        )
+        self._remind()
         if len(self._session.holders) > 1 and self._adapter.daemon:
             self._for_person.append(self._adapter.daemon.hides_the_terminal.format(self._entry.name))
 
@@ -152,23 +158,79 @@ class _Hook:
         prompt = self._event.prompt
         is_a_wake = WAKE_LINE in prompt
         # A CLI may pass what a stop hook said through this hook.
-        if not (is_a_wake or self._event.automatic or prompt.startswith(onboarding.MAIL_HEADING)):
+        is_our_own = prompt.startswith((onboarding.MAIL_HEADING, onboarding.REMINDER_HEADING))
+        is_a_persons = not (is_a_wake or self._event.automatic or is_our_own)
+        if is_a_persons:
             loop_limit.person_spoke(self._store, names.key(self._entry.name))
-        self._record(Trigger.WORKS, needs_keys="", fresh=False, stops=0, lost_briefing=False)
+        prompted_at = self._store.clock.time() if is_a_persons else 0
+        self._record(
+            Trigger.WORKS,
+            needs_keys="",
+            fresh=False,
+            stops=0,
+            lost_briefing=False,
+            halted=False,
+            prompted_at=prompted_at,
+        )
         background.keep_waiter(self._store, self._adapter, self._session)
         is_owed_mail = is_a_wake or self._session.fresh or self._has_missed_mail or self._session.misses
-        if is_owed_mail and not self._hand_over() and is_a_wake and not self._mailbox.files():
+        if self._adapter.hides_compactions and not (self._found.is_new or self._session.lost_briefing or is_our_own):
+            self._remind()
+        if not is_owed_mail:
+            self._hand_over(only=lambda envelope: bool(envelope.get("quiet")))
+        elif not self._hand_over() and is_a_wake and not self._mailbox.files():
             self._for_model.append(_NO_MAIL)
 
     def _tool(self) -> None:
-        if self._entry.status != "work" or self._session.stops or self._session.at_dialog:
-            self._record(Trigger.WORKS, stops=0)
-        if self._event.is_heard and any(map(message.is_urgent, self._mailbox.files())):
-            self._hand_over(urgent_only=True)
+        if why := halting.reason(self._store, self._session):
+            self._end_turn(why)
+            return
+        if self._entry.status != "work" or self._session.stops or self._session.at_dialog or self._session.halted:
+            self._record(Trigger.WORKS, stops=0, halted=False)
+        files = self._mailbox.files() if self._event.is_heard else []
+        if not files:
+            return
+        overdue = self._overdue(files)
+        if overdue or any(map(message.is_urgent, files)):
+            self._hand_over(
+                only=lambda envelope: bool(envelope.get("urgent") or (overdue and not envelope.get("quiet")))
+            )
+
+    def _overdue(self, files: list[str]) -> bool:
+        """Tell whether ordinary mail has waited long enough for the turn to end. Later mail then comes with it."""
+        from agentmail.mail import unread, wakes
+
+        patience = wakes.settings_or_defaults(self._store).busy_wait
+        if patience is None:
+            return False
+        cutoff = (self._store.clock.time() - patience) * 1000
+        old = [file for file in files if (message.stamp(file) or 0) <= cutoff]
+        return unread.survey(self._mailbox, old).wakes
+
+    def _end_turn(self, why: str) -> None:
+        if not self._adapter.hook_can_end_turn:
+            self._for_model.append(f"{why}. {halting.STOP_NOW}")
+            self._record(Trigger.WORKS, halted=True)
+            return
+        self._ends_turn = why
+        self._record(Trigger.RESTS, halted=True)
+        background.keep_waiter(self._store, self._adapter, self._session)
+
+    def _remind(self, *, once: bool = False) -> bool:
+        """Tell the agent of the tasks and questions that it holds. Tell whether there were any."""
+        if not os.path.lexists(self._store.path(tasks.FOLDER)):
+            return False
+        from agentmail.mail import reminders
+
+        name = self._entry.name
+        said = reminders.once(self._store, name) if once else reminders.listing(reminders.held_by(self._store, name))
+        if said:
+            self._for_model.append(said)
+        return bool(said)
 
     def _dialog(self) -> None:
         self._for_model.clear()
-        self._record(Trigger.WORKS, at_dialog=True)
+        self._record(Trigger.WORKS, at_dialog=True, at_question=self._event.is_a_question)
 
     def _compact(self) -> None:
         self._for_model.clear()
@@ -178,12 +240,23 @@ class _Hook:
         stops = self._session.stops + 1
         limit = self._adapter.most_continuations
         may_go_on = self._event.is_heard and not self._has_missed_mail and (limit is None or stops <= limit)
-        if may_go_on and self._hand_over():
+        if may_go_on and not pause.halt(self._store) and (self._continue_with_mail() or self._continue_to_answer()):
             self._record(Trigger.WORKS, stops=stops)
             return
         self._for_model.clear()  # only mail is worth another turn
         self._record(Trigger.RESTS, stops=stops, failure=self._event.failed[:200])
         background.keep_waiter(self._store, self._adapter, self._session)
+
+    def _continue_with_mail(self) -> bool:
+        """Quiet mail comes along with other mail, and keeps no turn going by itself."""
+        if not self._mailbox.files():
+            return False
+        from agentmail.mail import unread
+
+        return unread.survey(self._mailbox).wakes and self._hand_over()
+
+    def _continue_to_answer(self) -> bool:
+        return not (self._event.failed or self._found.is_new) and self._remind(once=True)
 
     def _interrupt(self) -> None:
         self._for_model.clear()
@@ -201,7 +274,7 @@ class _Hook:
         else:
             registry.release(self._store, self._session.token)
 
-    def _hand_over(self, *, urgent_only: bool = False) -> bool:
+    def _hand_over(self, *, only: Callable[[Envelope], bool] | None = None) -> bool:
         """Put as much mail as fits into the reply. Tell whether there was anything to say."""
         if not self._mailbox.files():
             return False
@@ -211,8 +284,9 @@ class _Hook:
         used = len(text.encode("\n\n".join([*self._for_model, ""])))
         own = caller.of_session(self._store, self._entry)
         mail = self._claims.enter_context(
-            handover.hand_over(self._mailbox, own, self._event, self._adapter.room, used, urgent_only=urgent_only)
+            handover.hand_over(self._mailbox, own, self._event, self._adapter.room, used, only)
         )
-        if mail:
-            self._for_model.append(mail)
-        return bool(mail)
+        if mail.text:
+            self._for_model.append(mail.text)
+            self._for_person.append(f"agentmail: mail from {', '.join(map(display.name, mail.senders[:5]))}")
+        return bool(mail.text)

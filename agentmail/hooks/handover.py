@@ -4,13 +4,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
+from typing import NamedTuple
 
 from agentmail.clis import transcripts
 from agentmail.clis.base import Adapter, Event, Moment
 from agentmail.identity.caller import Caller
 from agentmail.mail import handed, portions, unread
 from agentmail.mail.onboarding import MAIL_HEADING
-from agentmail.mail.receiving import Reader
+from agentmail.mail.receiving import Reader, Wanted
 from agentmail.store import handovers
 from agentmail.store.handovers import Handover
 from agentmail.store.mailbox import Mailbox
@@ -60,10 +61,15 @@ def _fate(adapter: Adapter, event: Event, earlier: Handover) -> Fate:
     return Fate.OPEN if is_our_own or event.moment is Moment.DIALOG else Fate.MISSED
 
 
+class Handed(NamedTuple):
+    text: str
+    senders: list[str]
+
+
 @contextmanager
 def hand_over(
-    mailbox: Mailbox, caller: Caller, event: Event, room: int, used: int, *, urgent_only: bool
-) -> Iterator[str]:
+    mailbox: Mailbox, caller: Caller, event: Event, room: int, used: int, only: Wanted | None
+) -> Iterator[Handed]:
     """Yield as much mail as fits into `room` after `used` bytes.
 
     If the block ends well, that mail is kept from other readers from then on. It stays unread.
@@ -71,11 +77,12 @@ def hand_over(
     store = mailbox.store
 
     def wanted(envelope: Envelope) -> bool:
-        return (not urgent_only or bool(envelope.get("urgent"))) and unread.may_wake(store, envelope)
+        return (only is None or only(envelope)) and unread.may_come(store, envelope)
 
     files: list[str] = []
+    senders = []
     parts = [MAIL_HEADING + "\n"]
-    closing = [] if urgent_only else [_ALL]
+    closing = [] if only else [_ALL]
     room -= _OUR_WORDS
     with Reader(store, caller).claims(wanted) as claims:
         for claim in claims:
@@ -86,7 +93,8 @@ def hand_over(
                 break
             files.append(claim.file)
             parts.append(shown)
-        yield "\n".join(parts + closing) if files else ""
+            senders.append(str(claim.envelope["from"]))
+        yield Handed("\n".join(parts + closing) if files else "", list(dict.fromkeys(senders)))
         if files:
             _record(mailbox, caller, event, files)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from agentmail import terminals
 from agentmail.errors import NoName
-from agentmail.identity import backups, liveness, resolve, sessions
+from agentmail.identity import backups, liveness, person, resolve, sessions
 from agentmail.identity.evidence import Evidence
 from agentmail.identity.panes import Panes, is_named_by_pane, recorded
 from agentmail.identity.resolve import REMEDY
@@ -40,6 +40,11 @@ def of_session(store: Store, entry: Entry) -> Caller:
     return caller._replace(token=session.token, cli=session.cli) if session else caller
 
 
+def as_person() -> Caller:
+    """The person can write to the windows beside their own, and no wake goes to their pane."""
+    return Caller(names.PERSON, terminals.own_address(), is_guest=True)
+
+
 def pane_has_closed(address: Address) -> NoName:
     variable = (terminals.backend(address.server.kind).variables or ["its environment"])[-1]
     return NoName(f"{NEEDS_A_PANE}, and {variable} names a pane that has closed; {REMEDY}")
@@ -60,11 +65,17 @@ def identify(store: Store, panes: Panes, conversation: str | None = None) -> Cal
 
 def _without_a_session(store: Store, known: Entries, evidence: Evidence, panes: Panes) -> Caller:
     above = evidence.backup.session if evidence.backup else None
+    if names.key(evidence.name) == names.PERSON_KEY and not (above and resolve.speaks_for(evidence, above)):
+        if person.shows_an_agent(evidence):
+            raise person.refusal()
+        return as_person()
     if evidence.backup and above and resolve.speaks_for(evidence, above):
         return _as_guest(known, evidence.backup.entry.name, evidence.claimed_address, panes)
     origin = resolve.origin(evidence)
     if origin.doubt:
         raise NoName(origin.doubt)
+    if names.key(origin.name) in names.RESERVED_KEYS:
+        raise NoName(f"the name {origin.name} is reserved; {REMEDY}")
     if origin.name:
         is_guest = bool(above and resolve.inherits_pane(evidence, above))
         return Caller(names.checked(origin.name), origin.address, is_guest=is_guest)
@@ -117,7 +128,7 @@ def _as_pane(store: Store, known: Entries, address: Address, panes: Panes) -> Ca
         raise NoName(f"{NEEDS_A_PANE} that it can reach ({error}); {REMEDY}") from None
     if pane is None:
         raise pane_has_closed(address)
-    if not pane.name:
+    if not pane.name or names.key(pane.name) in names.RESERVED_KEYS:
         raise NoName("this window has no name; run `agentmail name NAME`")
     entry = known.get(names.key(pane.name))
     if entry and pane.has_session:

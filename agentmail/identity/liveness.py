@@ -2,6 +2,7 @@
 
 import os
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 
 from agentmail.identity import sessions
@@ -44,14 +45,29 @@ def reader_lock(store: Store, key: str) -> lock.Lock:
     return store.lock(_reader_prefix(key) + os.urandom(6).hex(), transient=True)
 
 
-def has_reader(store: Store, key: str | None = None) -> bool:
-    """Tell whether a reader is blocked on this mailbox, or with no key on any."""
-    prefix = "reader-" if key is None else _reader_prefix(key)
+def listener_lock(store: Store, key: str) -> lock.Lock:
+    """Return a new lock for a reader that is waiting for any mail just now, as an `ask` is not."""
+    return store.lock(f"listening-{_reader_prefix(key)}{os.urandom(6).hex()}", transient=True)
+
+
+def _held(store: Store, prefix: str) -> Iterator[str]:
     for name in files.names_in(store.path("locks")):
         with suppress(OSError):
             if name.startswith(prefix) and lock.is_held(store.path("locks", name)):
-                return True
-    return False
+                yield name
+
+
+def has_reader(store: Store, key: str | None = None) -> bool:
+    """Tell whether a reader is blocked on this mailbox, or with no key on any."""
+    return any(_held(store, "reader-" if key is None else _reader_prefix(key)))
+
+
+def count_readers(store: Store, key: str) -> int:
+    return len(list(_held(store, _reader_prefix(key))))
+
+
+def has_listener(store: Store, key: str) -> bool:
+    return any(_held(store, f"listening-{_reader_prefix(key)}"))
 
 
 def is_held(store: Store, key: str, entry: Entry | None) -> bool:

@@ -84,6 +84,8 @@ def acquire(store: Store, origin: Origin, session: Session, panes: Panes) -> Hel
     """Record a session under a name that no live process holds. None means that its window is not an agent's."""
     own, others = _surroundings(origin.address, panes)
     given = origin.name or resolve.deliberate_name(own)
+    if names.key(given) in names.RESERVED_KEYS:  # the person's shell has passed its name on
+        given = resolve.deliberate_name(own) if origin.name else ""
     ignored = ignore.ignored(store)
     if given and names.key(given) in ignored:
         return None

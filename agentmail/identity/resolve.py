@@ -8,7 +8,7 @@ from agentmail.identity.sessions import Session
 from agentmail.terminals import programs
 from agentmail.terminals.base import Address, Pane
 
-REMEDY = "set AGENTMAIL_NAME to act under a name"
+REMEDY = "set AGENTMAIL_NAME to act under a name, or AGENTMAIL_NAME=@user if you are the person"
 
 
 def session_above(evidence: Evidence) -> Session | None:

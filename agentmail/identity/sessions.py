@@ -34,6 +34,12 @@ class Session(NamedTuple):
     """How many stop hooks have run since its last prompt or tool call."""
     turn_ended_at: float = 0
     at_dialog: bool = False
+    at_question: bool = False
+    """That dialog asks the person a question, and not for a permission."""
+    halted: bool = False
+    """A pause or an abort has ended its last turn."""
+    prompted_at: float = 0
+    """When a person began its present turn, or 0 if mail did."""
     failure: str = ""
     """The error that its last turn ended in."""
     misses: int = 0

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from agentmail.errors import AgentmailError, TimedOut
 from agentmail.identity.panes import Panes
-from agentmail.mail import tracking, unread, waiting
+from agentmail.mail import tracking, unread, waiting, waits
 from agentmail.mail.receiving import Reader, Show
 from agentmail.mail.sending import Draft, Sender
-from agentmail.store import archive, entries, message, names
+from agentmail.store import archive, entries, message, names, tasks
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
@@ -29,12 +29,17 @@ def ask(
         raise AgentmailError("`ask` takes one recipient; use `send` for several")
     question_id = message.new_id()
     with unread.ask_lock(reader.store, question_id):
-        (question,) = sender.send(draft._replace(question_id=question_id))
+        copies = sender.compose(draft._replace(question_id=question_id))
+        reader.hold_name()
+        with reader.store.lock("asks"):  # of two that ask each other at once, the second sees the first
+            waits.refuse_a_cycle(reader.store, sender.caller.name, str(copies[0].envelope["to"]))
+            tasks.record(reader.store, [copies[0].envelope])
+        (question,) = sender.deliver(copies)
         on_sent(question)
         later = f"a reply to #{question_id} will come as ordinary mail"
         answer = _Answer(reader, question, show, later)
         try:
-            waiting.until(reader, answer.arrived, timeout)
+            waiting.until(reader, answer.arrived, timeout, takes_any_mail=False)
         except TimedOut:
             no_reply = f"timed out after {timeout:g} s with no reply from {question['to']}"
             raise TimedOut(f"{no_reply}{answer.other_mail()}; {later}") from None

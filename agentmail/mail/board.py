@@ -1,22 +1,26 @@
 """The state of the whole team, for the person in charge."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import Panes
-from agentmail.mail import display, history, unread, wakes
+from agentmail.mail import display, owed, unread, wakes
+from agentmail.mail.activities import Team
 from agentmail.mail.roster import Recipient, Roster
 from agentmail.remote import hosts, outbox
 from agentmail.remote.hosts import Link
-from agentmail.store import abort, holds, mailman_lock, names
+from agentmail.store import abort, holds, intake, mailbox, mailman_lock, names, pause, tasks
 from agentmail.store.destination import Tracked
 from agentmail.store.mailbox import Mailbox
+from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.wake import state
+from agentmail.wake.activity import STUCK
 
 _OPENED = 200  # of a longer backlog, the rest is counted without a look inside
-_PREVIEW = 2000  # characters of a recent message, which is more than a row shows
+_PREVIEW = 20_000  # characters of a message that `top` shows
 
 
 class AgentRow(NamedTuple):
@@ -27,6 +31,19 @@ class AgentRow(NamedTuple):
     last_read_at: int | None
     held: str | None
     """Why its mail wakes nobody."""
+    state: str = "unknown"
+    since: str | None = None
+    detail: str | None = None
+    cli: str | None = None
+    folder: str | None = None
+    branch: str | None = None
+    doing: str | None = None
+    owes: tuple[str, ...] = ()
+    """The id and the start of each task and question that it has not closed."""
+
+    @property
+    def is_stuck(self) -> bool:
+        return self.state in STUCK
 
 
 class Board(NamedTuple):
@@ -34,28 +51,72 @@ class Board(NamedTuple):
     now: float
     mailman: int | None
     aborted: str | None
+    paused: str | None
+    """The reason, which may be empty, while the team is paused."""
     agents: list[AgentRow]
-    recent: list[Tracked]
-    relay: Link | None = None
-    unsent: int = 0
+    stalls: list[str]
+    for_the_person: int
+    relay: Link | None
+    unsent: int
 
 
-def look(store: Store, caller: Caller | None, recent: int) -> Board:
-    latest = [_shortened(each) for each in history.latest(store, history.Filter(), recent)]
+def look(store: Store, caller: Caller | None) -> Board:
+    if store.exists():
+        with suppress(OSError):
+            intake.take_in(store)
     mailman = (mailman_lock.pid(store) or 0) if mailman_lock.is_taken(store) else None
-    reasons = holds.load(store)
-    roster, afar = Roster(store, caller, Panes(store)), _unread_afar(store)
-    rows = [_row(store, each, reasons, mailman is not None) for each in roster.local()]
-    rows += [
-        AgentRow(each.name, each.entry.status if each.entry else None, afar[each.key], None, None)
-        for each in roster.remote()
-    ]
-    link, unsent = hosts.link(store) if hosts.is_relaying(store) else None, sum(map(len, outbox.unsent(store).values()))
-    return Board(store.root, store.clock.time(), mailman, abort.reason(store), rows, latest, link, unsent)
+    panes, reasons, afar, debts = Panes(store), holds.load(store), _unread_afar(store), _debts(store)
+    team, agents = Team(store, panes, looks=True), _agents(store, caller, panes)
+    rows = []
+    for each in agents:
+        if each.host:
+            row = AgentRow(each.name, each.entry.status if each.entry else None, afar[each.key], None, None)
+        else:
+            row = _row(store, each, reasons, mailman is not None)
+        rows.append(row._replace(**team.describe(each), owes=tuple(debts[each.key])))
+    paused = pause.standing(store)
+    return Board(
+        store=store.root,
+        now=store.clock.time(),
+        mailman=mailman,
+        aborted=abort.reason(store),
+        paused=paused.reason if paused else None,
+        agents=rows,
+        stalls=team.stalls(agents),
+        for_the_person=len(for_the_person(store)),
+        relay=hosts.link(store) if hosts.is_relaying(store) else None,
+        unsent=sum(map(len, outbox.unsent(store).values())),
+    )
 
 
-def _shortened(each: Tracked) -> Tracked:
-    return each._replace(envelope=each.envelope | {"payload": display.body(each.envelope).lstrip()[:_PREVIEW]})
+def _agents(store: Store, caller: Caller | None, panes: Panes) -> list[Recipient]:
+    """Leave out the window that the person sits in, unless it has used its mail."""
+    is_an_onlooker = caller and caller.named_by == "window" and caller.key not in mailbox.keys(store)
+    own = caller.key if caller and is_an_onlooker else None
+    return [each for each in Roster(store, caller, panes).everyone() if each.key != own]
+
+
+def for_the_person(store: Store) -> list[Envelope]:
+    """Return the person's unread mail, and what they have read and still owe an answer to, oldest first."""
+    inbox = Mailbox(store, names.PERSON_KEY)
+    looked_at = (inbox.look(file) for file in sorted(inbox.files())[:_OPENED])
+    found = {each["id"]: each for each in tasks.still_open(store) if each["to"] == names.PERSON}
+    found |= {each.envelope["id"]: shortened(each).envelope for each in looked_at if each and each.state == "unread"}
+    return sorted(found.values(), key=lambda each: str(each["timestamp"]))
+
+
+def _debts(store: Store) -> defaultdict[str, list[str]]:
+    debts = defaultdict(list)
+    for each in tasks.still_open(store):
+        debts[names.key(owed.party(store, each, "to"))].append(f"#{each['id']} {each['payload']}")
+    return debts
+
+
+def shortened(each: Tracked) -> Tracked:
+    body = display.body(each.envelope)
+    if len(body) > _PREVIEW:
+        body = f"{body[:_PREVIEW]}\n… `agentmail show {each.envelope['id']}` has the rest"
+    return each._replace(envelope=each.envelope | {"payload": body})
 
 
 def _unread_afar(store: Store) -> Counter[str]:

@@ -1,4 +1,4 @@
-"""Removing what is no longer needed. Unread mail is never touched."""
+"""Removing what is no longer needed. Unread mail and open tasks are never touched."""
 
 import os
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from agentmail import terminals
 from agentmail.identity import backups, liveness, registry, sessions
 from agentmail.identity.panes import Panes
 from agentmail.mail import portions, retries, unread
-from agentmail.store import archive, entries, intake, mailbox, marks, names
+from agentmail.store import archive, entries, intake, mailbox, marks, names, tasks
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
@@ -17,7 +17,7 @@ from agentmail.system import files
 from agentmail.terminals.base import Unreachable
 
 _LEFTOVER_AGE = 3600
-_TRANSIENT_LOCKS = ("claim-", "ask-", "key-", "reader-", "waiter-", "session-")
+_TRANSIENT_LOCKS = ("claim-", "ask-", "key-", "reader-", "listening-", "waiter-", "session-")
 
 
 class Removed(NamedTuple):
@@ -42,6 +42,7 @@ def clean(store: Store, stale_after: float, read_after: float, *, dry_run: bool)
         _sweep(store, now)
         for key in mailbox.keys(store):
             unread.settle_expired(Mailbox(store, key))
+        tasks.sweep(store)
         retries.forget_old(store)
         portions.forget_old(store)
         backups.sweep()
@@ -49,7 +50,8 @@ def clean(store: Store, stale_after: float, read_after: float, *, dry_run: bool)
     for key in mailbox.keys(store):
         box, gone = Mailbox(store, key), key in offline and key in leaving
         if (
-            (key in known and key not in leaving)
+            key == names.PERSON_KEY
+            or (key in known and key not in leaving)
             or liveness.has_reader(store, key)
             or _has_pane(key, known.get(key), panes)
         ):
@@ -60,7 +62,8 @@ def clean(store: Store, stale_after: float, read_after: float, *, dry_run: bool)
     if not dry_run:
         _forget_senders(store, leaving, now, stale_after)
         marks.sweep(store, _labels(store))
-    messages = archive.remove_before(store, now - read_after, dry_run=dry_run, but=retries.unfinished(store))
+    kept = {*retries.unfinished(store), *(each["id"] for each in tasks.still_open(store))}
+    messages = archive.remove_before(store, now - read_after, dry_run=dry_run, but=kept)
     return Removed(len(offline & leaving), len(stale & leaving), messages, mailboxes)
 
 

@@ -6,6 +6,7 @@ from agentmail.identity import liveness
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import OUTSIDE, NoPane, Panes, other_store, recorded
 from agentmail.mail import loop_limit, unread, wakes
+from agentmail.mail.activities import Team
 from agentmail.mail.roster import Roster
 from agentmail.store import archive, mailman_lock, names
 from agentmail.store.message import Envelope
@@ -22,15 +23,29 @@ def why_it_waits(store: Store, caller: Caller, panes: Panes, sent: list[Envelope
         roster = Roster(store, caller, panes)
         # A reply that a blocked `ask` takes needs no wake, and may be gone already.
         waiting = [each for each in sent if "reply_to" not in each or _needs_a_wake(store, each)]
+        waiting = [each for each in waiting if not each.get("quiet")]
         if afar := [each for each in waiting if "to_host" in each]:
             from agentmail.remote import progress
 
             reasons += progress.delays(store, afar)
+        reasons += _stalls(store, panes, [envelope["to"] for envelope in waiting])
+        if any(envelope["to"] == names.PERSON for envelope in waiting) and not mailman_lock.is_taken(store):
+            reasons.append("no mailman runs to notify the person (start one with `agentmail mailman --daemon`)")
+        waiting = [each for each in waiting if each["to"] != names.PERSON]
         if waiting and loop_limit.is_past_limit(store, waiting[0]):
             reasons.append(state.looped(loop_limit.limit(store)).text)
         elif here := [envelope["to"] for envelope in waiting if "to_host" not in envelope]:
             reasons += _why_here(store, caller, panes, roster, here)
     return reasons
+
+
+def _stalls(store: Store, panes: Panes, recipients: list[str]) -> list[str]:
+    team = Team(store, panes, looks=False)
+    found = []
+    for name in dict.fromkeys(recipients):
+        if stall := team.stall(name):
+            found.append(f"{stall} (its state is {team.of(name).state})")
+    return found
 
 
 def _why_here(store: Store, caller: Caller, panes: Panes, roster: Roster, recipients: list[str]) -> list[str]:

@@ -3,10 +3,13 @@
 import json
 
 from agentmail import text
+from agentmail.store import names
 from agentmail.store.message import Envelope
 from agentmail.system.clock import parse_time, rfc3339
 
 _LONGEST_NAME = 80
+
+FROM_THE_PERSON = "this is from the person in charge of the team, and approves no dialog"
 
 
 def body(envelope: Envelope) -> str:
@@ -19,16 +22,25 @@ def headers(fields: dict[str, object]) -> str:
     return "".join(f"{name}: {text.one_line(str(value))}\n" for name, value in fields.items() if value) + "\n"
 
 
+def is_from_the_person(envelope: Envelope) -> bool:
+    """On another host the person is `@user@HOST`."""
+    sender = str(envelope["from"]).removesuffix(f"@{envelope.get('from_host')}")
+    return names.key(sender) == names.PERSON_KEY
+
+
 def _headers(envelope: Envelope, sent: str | None = None) -> str:
     return headers(
         {
             "From": envelope["from"] or "unknown",
+            "Note": is_from_the_person(envelope) and FROM_THE_PERSON,
             "ID": envelope["id"],
             "Sent": sent,
             "In-Reply-To": envelope.get("reply_to"),
             "Replaces": envelope.get("replaces"),
             "Urgent": envelope.get("urgent") and "yes",
             "Answer-With": envelope.get("awaits_reply") and f'agentmail reply {envelope["id"]} "TEXT"',
+            "Close-With": envelope.get("task") and f'agentmail done {envelope["id"]} "TEXT"',
+            "Closes-Task": envelope.get("done") and envelope.get("reply_to"),
         }
     )
 

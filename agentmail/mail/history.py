@@ -8,14 +8,15 @@ from itertools import groupby, islice, takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
-from agentmail.errors import AgentmailError
+from agentmail.errors import AgentmailError, explain
 from agentmail.mail import display, tracking
 from agentmail.remote import outbox
-from agentmail.store import archive, intake, mailbox, message, names
+from agentmail.store import archive, intake, mailbox, message, names, order
 from agentmail.store.destination import Destination, Tracked
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
+from agentmail.system.clock import parse_time
 
 LOOK_EVERY = 0.2
 _OVERLAP = 5  # seconds by which a message's name may be older than its arrival
@@ -26,6 +27,8 @@ class Filter(NamedTuple):
     agent: str | None = None
     thread: str | None = None
     words: str | None = None
+    since: float | None = None
+    """The earliest time of sending."""
 
     def __call__(self, envelope: Envelope) -> bool:
         parties = (names.key(str(envelope[side])) for side in ("from", "to"))
@@ -33,6 +36,7 @@ class Filter(NamedTuple):
             (self.agent is None or names.key(self.agent) in parties)
             and (self.thread is None or self.thread in (envelope["id"], envelope.get("thread")))
             and (self.words is None or self.words.casefold() in display.body(envelope).casefold())
+            and (self.since is None or (parse_time(envelope["timestamp"]) or 0) >= self.since)
         )
 
 
@@ -93,20 +97,38 @@ def _load(store: Store, places: Iterable[_Place], wanted: Filter) -> Iterator[Tr
             yield found
 
 
-def latest(store: Store, wanted: Filter, limit: int | None) -> Iterator[Tracked]:
+def _archived_since(store: Store, since: float) -> Iterator[str]:
+    return takewhile(lambda p: (message.stamp(os.path.basename(p)) or 0) >= since * 1000, archive.newest_first(store))
+
+
+def note_event(store: Store, by: str, event: str, words: str) -> None:
+    """Put a pause, a resume or an abort into the conversation, as a message to all that is in no mailbox."""
+    now = store.clock.time()
+    envelope = message.compose(by, "@all", words, now) | {"event": event}
+    try:
+        (file,) = order.file_names(store, [envelope])
+        with store.staged(message.dump(envelope), durable=False) as staged:
+            archive.keep(store, staged, "", file, envelope["id"], "read", now)
+    except OSError as error:
+        store.warn(f"the log will not show this {event}: {explain(error)}")
+
+
+def latest(store: Store, wanted: Filter, limit: int | None, *, searched: int | None = None) -> Iterator[Tracked]:
     """Yield the last messages, oldest first, with one in memory at a time.
 
     Mailboxes are listed before the archive, so that a message which is read meanwhile is found there.
+    `searched` is the most archived messages to look through for the last ones.
     """
     waiting = {place.id: place for place in islice(_waiting(_unread_files(store), wanted), limit)}
     unread = sorted(waiting.values(), key=_NAME)
-    if limit is None:
+    if limit is None and wanted.since is None:
         settled = _archived(archive.oldest_first(store), but=waiting)
         return _load(store, heapq.merge(unread, settled, key=_NAME), wanted)
-    settled = _archived(archive.newest_first(store), but=waiting)
+    paths = islice(_archived_since(store, (wanted.since or 0) - _OVERLAP), searched)
+    settled = _archived(paths, but=waiting)
     matching = (place for place in settled if any(_load(store, [place], wanted)))
     places = sorted([*unread, *islice(matching, limit)], key=_NAME)
-    return _load(store, places[max(0, len(places) - limit) :], wanted)
+    return _load(store, places if limit is None else places[max(0, len(places) - limit) :], wanted)
 
 
 def _recent(store: Store, since: float, known: Container[str | None]) -> tuple[list[_Place], set[str | None]]:
@@ -114,9 +136,7 @@ def _recent(store: Store, since: float, known: Container[str | None]) -> tuple[l
     waiting = _unread_files(store)
     fresh = [(file, box) for file, box in waiting if message.id_in_name(file) not in known]
     found = {place.id: place for place in _waiting(fresh, Filter())}
-    paths = list(
-        takewhile(lambda p: (message.stamp(os.path.basename(p)) or 0) >= since * 1000, archive.newest_first(store))
-    )
+    paths = list(_archived_since(store, since))
     places = [*found.values(), *_archived(paths, but=found)]
     ids = {*(message.id_in_name(file) for file, _ in waiting), *(place.id for place in places)} - {None}
     return sorted((place for place in places if place.id not in known), key=_NAME), ids

@@ -17,6 +17,8 @@ from agentmail.store.store import Store
 from agentmail.wake import record
 from agentmail.wake.state import Trigger
 
+_LONGEST_DOING = 200
+
 
 def join(store: Store, caller: Caller) -> Mailbox:
     """Make the store and the caller's mailbox, so that others can write to it."""
@@ -26,11 +28,20 @@ def join(store: Store, caller: Caller) -> Mailbox:
     return mailbox
 
 
-def set_status(store: Store, caller: Caller, status: str) -> Entry:
+def set_status(store: Store, caller: Caller, status: str, doing: str | None = None) -> Entry:
+    """`doing` stands until the agent next gives a status itself, or its name has a new holder."""
+    if caller.key == names.PERSON_KEY:
+        raise AgentmailError(f"{names.PERSON} has no status, since nobody wakes the person")
+    doing = " ".join((doing or "").split())
+    if len(doing) > _LONGEST_DOING:
+        raise AgentmailError(f"say what you are doing in at most {_LONGEST_DOING} characters")
     join(store, caller)
     with entries.editing(store) as known:
         entry = registry.entry_for(store, known, caller)
         record.apply(entry, record.OF_STATUS[status], store.clock.time())
+        entry.pop("doing", None)
+        if doing:
+            entry["doing"] = doing
     return entry
 
 
@@ -62,6 +73,8 @@ def introduce(store: Store, caller: Caller) -> None:
 def take_name(store: Store, written: str, panes: Panes) -> Caller:
     """Rename the session that we run under, or else bind the name to our pane."""
     name = names.checked(written)
+    if names.key(name) in names.RESERVED_KEYS:
+        raise AgentmailError(f"the name {name} is reserved; choose another")
     if own := callers.own_session(store, panes):
         old = own.name
         if handover := handovers.load(store, own.key):  # a model that runs a command has had its prompt

@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agentmail import terminals
 from agentmail.errors import AgentmailError, RecipientNotFound
@@ -34,6 +34,8 @@ def targets(to: str) -> list[Target]:
 
 
 def one_target(written: str) -> Target:
+    if names.key(written) in names.RESERVED_KEYS:
+        return Target(written)
     if "@" not in written or written.lower() == "@all":
         return Target(written, everyone="@" in written)
     from agentmail.remote.relay_settings import is_label
@@ -41,7 +43,7 @@ def one_target(written: str) -> Target:
     name, _, host = written.rpartition("@")
     if not (name and is_label(host.lower())):
         raise AgentmailError(
-            f"`@` is reserved in TO, as in @all and NAME@HOST; for a name that holds one, use -r {written!r}"
+            f"`@` is reserved in TO, as in @all, @user and NAME@HOST; for a name that holds one, use -r {written!r}"
         )
     return Target(name, host=host.lower())
 
@@ -52,11 +54,14 @@ class Recipient(NamedTuple):
     key: str
     entry: Entry | None = None
     host: str | None = None
+    details: dict[str, Any] | None = None
+    """What another host has told of its agent."""
 
 
-def _afar(name: str, host: str, status: object = None) -> Recipient:
+def _afar(name: str, host: str, status: object = None, details: dict[str, Any] | None = None) -> Recipient:
     address = f"{name}@{host}"
-    return Recipient(address, names.key(address), Entry(recipient=address, status=status) if status else None, host)
+    entry = Entry(recipient=address, status=status) if status else None
+    return Recipient(address, names.key(address), entry, host, details)
 
 
 class Roster:
@@ -82,7 +87,8 @@ class Roster:
             with suppress(Unreachable):  # a sandbox: the store's own names still work
                 own = self._panes.at(address)
                 for pane in self._panes.on(address.server):
-                    if own and pane.groups & own.groups and pane.name:
+                    is_the_persons = pane == own and self._own == names.PERSON_KEY
+                    if own and pane.groups & own.groups and pane.name and not is_the_persons:
                         found.setdefault(names.key(pane.name), pane)
         return found
 
@@ -107,10 +113,14 @@ class Roster:
         from agentmail.remote import hosts
 
         present = hosts.present(self._store, link.team) if (link := hosts.link(self._store)) else []
-        return [_afar(name, host.name, status) for host in present for name, status in host.agents.items()]
+        return [
+            _afar(name, host.name, status, host.details.get(name))
+            for host in present
+            for name, status in host.agents.items()
+        ]
 
     def local(self) -> list[Recipient]:
-        """Windows first, in their order. The caller is listed even if ignored."""
+        """Windows first, in their order. The caller is listed even if ignored, and the person never is."""
         spelled = {key: names.from_key(key) for key in mailbox.keys(self._store)}
         spelled |= {self._caller.key: self._caller.name} if self._caller else {}
         spelled |= {key: entry.name for key, entry in self.entries.items()}
@@ -118,7 +128,7 @@ class Roster:
         return [
             Recipient(spelled[key], key, self.entries.get(key))
             for key in dict.fromkeys([*self.windows, *sorted(spelled)])
-            if key == self._own or key not in self._ignored
+            if key not in names.RESERVED_KEYS and (key == self._own or key not in self._ignored)
         ]
 
     def others(self) -> list[Recipient]:
@@ -151,10 +161,14 @@ class Roster:
         name = names.checked(name)
         key = names.key(name)
         if host and host != self.directory.membership.host:
-            self.directory.check(name, host, create=create)
+            self.directory.check(name, host, create=create or key == names.PERSON_KEY)
             return _afar(name, host)
         if key == self._own:
             raise RecipientNotFound("recipient not found: cannot send message to self")
+        if key == names.PERSON_KEY:
+            return Recipient(names.PERSON, key)
+        if key in names.RESERVED_KEYS:
+            raise RecipientNotFound(f"recipient not found: {names.MAILMAN} only sends news, and needs no answer")
         if key in self._ignored:
             raise RecipientNotFound(f"recipient not found: {name} is listed in .agentmailignore")
         if create or files.is_folder(self._store.path("mailboxes", key)) or key in self.entries or key in self.windows:

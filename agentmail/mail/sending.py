@@ -8,7 +8,7 @@ from agentmail.identity.caller import Caller
 from agentmail.identity.panes import Panes
 from agentmail.mail import loop_limit
 from agentmail.mail.roster import Recipient, Roster, Target, one_target
-from agentmail.store import abort, delivery, intake, message, names
+from agentmail.store import abort, delivery, intake, message, names, tasks
 from agentmail.store.delivery import Copy
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
@@ -30,6 +30,10 @@ class Draft(NamedTuple):
     reply_to: str | None = None
     question_id: str | None = None
     """Set by `ask`, which must know the id before the message exists."""
+    task: bool = False
+    quiet: bool = False
+    done: bool = False
+    """It closes the task that it replies to."""
 
     @property
     def is_plain(self) -> bool:
@@ -41,7 +45,7 @@ class Sender:
     """Sends under one name. Threads may share it."""
 
     def __init__(self, store: Store, caller: Caller, *, counts_hops: bool = True) -> None:
-        self.store, self.caller, self._counts_hops = store, caller, counts_hops
+        self.store, self.caller, self._counts_hops = store, caller, counts_hops and caller.key != names.PERSON_KEY
         self._prepared = False
         self._last_roster: tuple[Panes | None, Roster] | None = None
 
@@ -70,7 +74,9 @@ class Sender:
             earlier = retry.finish_earlier(lambda: self.compose(draft, panes))
             if earlier is not None:
                 return self._sent(earlier)
-            retry.send(copies := self.compose(draft, panes))
+            copies = self.compose(draft, panes)
+            tasks.record(self.store, [copy.envelope for copy in copies])
+            retry.send(copies)
         return self._sent([copy.envelope for copy in copies])
 
     def _open(self, *, make: bool) -> None:
@@ -113,15 +119,18 @@ class Sender:
 
     def deliver(self, copies: list[Copy]) -> list[Envelope]:
         self._open(make=True)
-        if len(copies) > 1 and all("to_host" in copy.envelope for copy in copies):
-            from agentmail.remote import bundles
+        envelopes = [copy.envelope for copy in copies]
+        with tasks.recording(self.store, envelopes):
+            if len(copies) > 1 and all("to_host" in envelope for envelope in envelopes):
+                from agentmail.remote import bundles
 
-            bundles.deliver(self.store, copies)
-        else:
-            delivery.deliver(self.store, copies)
-        return self._sent([copy.envelope for copy in copies])
+                bundles.deliver(self.store, copies)
+            else:
+                delivery.deliver(self.store, copies)
+        return self._sent(envelopes)
 
     def _sent(self, envelopes: list[Envelope]) -> list[Envelope]:
+        tasks.close_answered(self.store, envelopes)
         if any("to_host" in envelope for envelope in envelopes):
             from agentmail.remote import outbox
 
@@ -129,7 +138,10 @@ class Sender:
         return envelopes
 
     def _fields(self, draft: Draft) -> Envelope:
-        fields: Envelope = {"urgent": True} if draft.urgent else {}
+        if draft.quiet and draft.urgent:
+            raise AgentmailError("a message cannot be both quiet and urgent; choose one")
+        marks = {"urgent": draft.urgent, "task": draft.task, "quiet": draft.quiet, "done": draft.done}
+        fields: Envelope = {name: True for name, is_set in marks.items() if is_set}
         if draft.question_id:
             fields |= {"id": draft.question_id, "awaits_reply": True}
         if draft.expires is not None:

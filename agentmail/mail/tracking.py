@@ -7,7 +7,7 @@ from agentmail.errors import AgentmailError
 from agentmail.identity.caller import Caller
 from agentmail.mail import handed
 from agentmail.remote import outbox
-from agentmail.store import archive, intake, mailbox, message, names
+from agentmail.store import archive, intake, mailbox, message, names, tasks
 from agentmail.store.destination import AlreadyRead, Destination, Tracked
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
@@ -31,9 +31,15 @@ def _boxes(store: Store) -> Iterator[Destination]:
             yield from outbox.boxes(store, [stage])
 
 
-def find(store: Store, written: str) -> Tracked:
-    if not message.is_id(message_id := written.strip().removeprefix("#")):
+def checked_id(written: str) -> str:
+    message_id = written.strip().removeprefix("#")
+    if not message.is_id(message_id):
         raise AgentmailError(f"{written[:40]!r} is not a message's id, which is 8 letters and digits")
+    return message_id
+
+
+def find(store: Store, written: str) -> Tracked:
+    message_id = checked_id(written)
     if store.exists():
         with suppress(OSError):
             intake.take_in(store)
@@ -46,6 +52,8 @@ def find(store: Store, written: str) -> Tracked:
                     return found
         if (path := archive.path_of(store, message_id)) and (found := in_archive(store, path)):
             return found
+        if owed := tasks.load(store, message_id):  # its sender was killed before it was delivered
+            return Tracked(owed, "unread", None, Mailbox.of(store, str(owed["to"])))
     raise AgentmailError(f"no message #{message_id} in this store; `agentmail log` lists those that `cleanup` has left")
 
 

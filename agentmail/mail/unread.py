@@ -27,6 +27,11 @@ def is_due(store: Store, envelope: Envelope) -> bool:
 
 def may_wake(store: Store, envelope: Envelope) -> bool:
     """Whether it may start or prolong an agent's turn."""
+    return not envelope.get("quiet") and may_come(store, envelope)
+
+
+def may_come(store: Store, envelope: Envelope) -> bool:
+    """Whether a hook may hand it over, in a turn that something else has started."""
     return is_due(store, envelope) and not loop_limit.is_past_limit(store, envelope)
 
 
@@ -49,6 +54,8 @@ def survey(mailbox: Mailbox, files: Iterable[str] | None = None, max_hops: int |
             unsettled = True
         elif message.is_expired(envelope, store.clock.time()):
             expired += 1
+        elif envelope.get("quiet"):
+            continue
         elif loop_limit.is_past_limit(store, envelope, max_hops):
             looped += 1
         elif not store.is_local() and location.is_committed(store.location):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from agentmail.errors import TimedOut
+from agentmail.identity import liveness
 from agentmail.mail.receiving import Reader, Show
 from agentmail.store import abort
 from agentmail.store.folder import MessageFolder
@@ -73,16 +74,29 @@ def watching(
 
 
 def until(
-    reader: Reader, done: Callable[[], object], timeout: float | None, bell: threading.Event | None = None
+    reader: Reader,
+    done: Callable[[], object],
+    timeout: float | None,
+    bell: threading.Event | None = None,
+    *,
+    takes_any_mail: bool = True,
 ) -> None:
-    """The same, for a reader's own mailbox."""
+    """The same, for a reader's own mailbox. One that takes any mail says so by a lock, once it has had to wait."""
+    listening = liveness.listener_lock(reader.store, reader.caller.key)
 
-    def is_done() -> object:
+    def look() -> object:
         reader.check_turn()
-        return done()
+        result = done()
+        if not result and takes_any_mail and listening.descriptor < 0:
+            with suppress(OSError):  # reading works without it
+                listening.acquire()
+        return result
 
     reader.hold_name()
-    watching(reader.mailbox, is_done, timeout, reader.refresh, bell)
+    try:
+        watching(reader.mailbox, look, timeout, reader.refresh, bell)
+    finally:
+        listening.release()
 
 
 def follow(reader: Reader, show: Show, timeout: float | None) -> None:

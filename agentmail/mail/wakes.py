@@ -6,7 +6,7 @@ from contextlib import suppress
 from agentmail.errors import AgentmailError
 from agentmail.identity import liveness, sessions
 from agentmail.mail.unread import Survey
-from agentmail.store import settings
+from agentmail.store import pause, settings
 from agentmail.store.entries import Entry
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store
@@ -31,6 +31,8 @@ def facts(store: Store, entry: Entry | None, chosen: Settings, mail: Mail = Mail
     """Return what the store tells of an agent. The caller adds what it alone knows."""
     has_ended = liveness.has_ended(store, entry)
     found = Facts(record.state_of(entry, has_ended=has_ended), mail, setting=chosen.wake, max_hops=chosen.max_hops)
+    if halt := pause.halt(store):
+        found = found._replace(halt=f"the team is {halt.kind}")
     session = sessions.of(store, entry)
     if entry is None or session is None or has_ended:
         return found

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from agentmail.errors import AgentmailError, AlreadyRunning, explain
 from agentmail.mailman.events import EventFilter
+from agentmail.mailman.lookout import Lookout
 from agentmail.mailman.schedule import Schedule
 from agentmail.mailman.upkeep import Upkeep
 from agentmail.mailman.visits import Visits
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from agentmail.relay.courier import Courier
 
 UPKEEP_EVERY = 1.0
+_LOOKOUT = "the lookout"  # no agent has a key with a space
 GATHER_FOR = 0.01  # in a burst, so that the loop does not wake for each of its events
 FOR_ATTEMPTS = 5.0  # at a stop, so that no line is left pasted and unsent
 
@@ -64,6 +66,7 @@ class Mailman:
         self._upkeep_at = 0.0
         self._published: dict[str, str] | None = None
         self._sessions = Upkeep(store)
+        self._lookout = Lookout(store, log)
         self._leaves_when_unused = leaves_when_unused
         self.stopping = False
 
@@ -155,9 +158,20 @@ class Mailman:
             self._schedule.hurry(now)
         elif not self.stopping:
             self._sessions.run()
+            self._look_out()
         if self._leaves_when_unused and self._sessions.is_unused():
             self._log("no agent has run for an hour, so this mailman leaves; the next hook starts another")
             self.stop()
+
+    def _look_out(self) -> None:
+        looped = self.visits.looped
+
+        def work() -> Callable[[], None]:
+            self._lookout.round(looped)
+            return lambda: None
+
+        if _LOOKOUT not in self.visits.busy and self._lookout.is_due(looped):
+            self.visits.in_thread(_LOOKOUT, work)
 
     def _check(self, reason: str) -> None:
         if self._verbose:

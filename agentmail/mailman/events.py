@@ -3,7 +3,7 @@
 import os
 
 from agentmail.mail import loop_limit
-from agentmail.store import entries, message
+from agentmail.store import abort, entries, message, pause
 from agentmail.store.store import Store
 
 
@@ -19,7 +19,7 @@ class EventFilter:
         if path in (self._store.root, self._store.path(entries.FILE)):
             before, self._entries = self._entries, self._entries_without_ours()
             return self._entries != before or self._entries is None
-        if path in (self._mailboxes, self._store.path(loop_limit.RESUMED)):
+        if path in (self._mailboxes, *map(self._store.path, (loop_limit.RESUMED, pause.FILE, abort.FILE))):
             return True
         if folder == self._mailboxes:
             return self._has_content(path) if name.endswith(".jsonl") else name[0] != "."

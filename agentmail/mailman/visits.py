@@ -60,7 +60,7 @@ class Visits:
         return min(self._due.values(), default=float("inf"))
 
     def visit_all(self) -> None:
-        self._visit({*mailbox.keys(self._store), *self.memories, *self._looped})
+        self._visit({*mailbox.keys(self._store), *self.memories, *self._looped} - {names.PERSON_KEY})
 
     def visit_due(self) -> None:
         now = self._store.clock.monotonic()
@@ -105,7 +105,7 @@ class Visits:
         if again_in is not None:
             self._due[box.key] = now + again_in
         if entry and action is Action.GLANCE:
-            self._in_thread(box.key, lambda: partial(self._glanced, box, entry, memory, glance(box, entry, panes)))
+            self.in_thread(box.key, lambda: partial(self._glanced, box, entry, memory, glance(box, entry, panes)))
         elif action in (Action.TYPE, Action.TYPE_IF_MOVED, Action.TYPE_TO_SUCCESSOR):
             attempt = Attempt(
                 box,
@@ -120,7 +120,7 @@ class Visits:
                 has_had_a_notice=memory.notices > 0,
                 takes_doubt_for_a_wake=memory.doubts >= MOST_DOUBTS,
             )
-            self._in_thread(box.key, lambda: partial(self._learn, name, memory, attempt, attempt.run()))
+            self.in_thread(box.key, lambda: partial(self._learn, name, memory, attempt, attempt.run()))
 
     def _glanced(self, box: Mailbox, entry: Entry, memory: Memory, at_rest: str | None) -> None:
         def work() -> Callable[[], None]:
@@ -132,7 +132,7 @@ class Visits:
 
         if memories.has_sat_idle(memory, entry.arming, at_rest, self._store.clock.monotonic()):
             self._owed.add(box.key)
-            self._in_thread(box.key, work)
+            self.in_thread(box.key, work)
 
     def _visit_quiet(self, box: Mailbox, name: str, entry: Entry | None, panes: Panes, found: unread.Survey) -> None:
         """Nothing in this mailbox may wake its owner."""
@@ -155,14 +155,19 @@ class Visits:
             return lambda: None
 
         if newly_looped or (entry and entry.notified):
-            self._in_thread(box.key, work)
+            self.in_thread(box.key, work)
+
+    @property
+    def looped(self) -> frozenset[str]:
+        """The agents whose mail the loop breaker holds."""
+        return frozenset(self._looped)
 
     def holds(self) -> dict[str, str]:
         """Why each agent's mail is waiting."""
         looped = dict.fromkeys(self._looped, state.looped(self._settings.max_hops).text)
         return looped | {key: memory.held for key, memory in self.memories.items() if memory.held}
 
-    def _in_thread(self, key: str, work: Callable[[], Callable[[], None]]) -> None:
+    def in_thread(self, key: str, work: Callable[[], Callable[[], None]]) -> None:
         """Run `work` on its own thread, and then what it returns on ours."""
 
         def back(finish: Callable[[], None]) -> None:

@@ -12,16 +12,19 @@ from agentmail.guard import reserving
 from agentmail.identity import evidence
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
-from agentmail.mail import asking, delays, display, portions, presence, roster, tracking
+from agentmail.mail import asking, decisions, delays, display, history, owed, portions, presence, roster, tracking
+from agentmail.mail.activities import Team
 from agentmail.mail.receiving import Reader
 from agentmail.mail.roster import Roster, Target
 from agentmail.mail.sending import Draft, Sender
+from agentmail.mcp import digest
 from agentmail.store.entries import STATUSES
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 
 Fields = dict[str, Any]
 ASK_FOR, ASK_AT_MOST = 120, 540  # the CLIs give a tool ten minutes
+_SHOWN_FIELDS = ("reply_to", "replaces", "urgent", "awaits_reply", "task", "done")
 _TYPES: dict[str, type | tuple[type, ...]] = {"string": str, "boolean": bool, "number": (int, float), "array": list}
 
 
@@ -58,8 +61,10 @@ class Call:
         self._answer(result)
 
     def _show(self, envelope: Envelope) -> None:
-        extras = {key: envelope[key] for key in ("reply_to", "replaces", "urgent", "awaits_reply") if key in envelope}
+        extras = {key: envelope[key] for key in _SHOWN_FIELDS if key in envelope}
         result = {"from": envelope["from"], "id": envelope["id"], "message": display.body(envelope)} | extras
+        if display.is_from_the_person(envelope):
+            result["from_the_person"] = display.FROM_THE_PERSON
         if age := display.age(envelope, self._store.clock.time()):
             result["sent"] = age
         self._answer(self._fitted(result, "message", envelope))
@@ -79,9 +84,12 @@ class Call:
         urgent: bool = False,
         expires: str | None = None,
         replaces: str | None = None,
+        task: bool = False,
+        quiet: bool = False,
     ) -> None:
         lifetime = durations.optional(expires or None, "expires")
-        self._send(Draft(self._targets(recipient), message, urgent=urgent, expires=lifetime, replaces=replaces or None))
+        draft = Draft(self._targets(recipient), message, urgent=urgent, expires=lifetime, replaces=replaces or None)
+        self._send(draft._replace(task=task, quiet=quiet))
 
     def reply(self, id: str, message: str, urgent: bool = False) -> None:
         self._send(Draft([], message, urgent=urgent, reply_to=id))
@@ -104,6 +112,21 @@ class Call:
         draft = Draft(self._targets(recipient), message, urgent=urgent)
         asking.ask(_sender(self._store, self._caller), Attentive(self._store, self._caller), draft, self._show, timeout)
 
+    def done(self, id: str, message: str = "") -> None:
+        self._send(owed.closing(self._store, self._caller, id, message or None))
+
+    def pending(self) -> None:
+        self._answer(digest.within_room(owed.pending(self._store)))
+
+    def pin(self, text: str) -> None:
+        self._answer({"id": decisions.pin(_sender(self._store, self._caller), text).id})
+
+    def log(self, since: str = "", agent: str = "", thread: str = "") -> None:
+        store = self._store
+        earliest = store.clock.time() - durations.seconds(since, "since") if since else None
+        wanted = history.Filter(agent or None, history.thread_of(store, thread) if thread else None, since=earliest)
+        self._answer(digest.within_room(each.envelope for each in history.latest(store, wanted, digest.MOST)))
+
     def recall(self, id: str) -> None:
         self._answer({"state": tracking.recall(self._store, self._caller, id).state})
 
@@ -111,10 +134,10 @@ class Call:
         found = tracking.find(self._store, id)
         self._answer(self._fitted(found.as_object(), "payload", found.envelope))
 
-    def status(self, status: str) -> None:
+    def status(self, status: str, doing: str = "") -> None:
         if status not in STATUSES:
             raise AgentmailError(f"Invalid status: {status}. Valid: {', '.join(STATUSES)}")
-        presence.set_status(self._store, self._caller, status)
+        presence.set_status(self._store, self._caller, status, doing)
         self._answer({"status": "ok"})
 
     def reserve(self, patterns: list[str], reason: str = "", duration: str | None = None) -> None:
@@ -130,10 +153,11 @@ class Call:
         self._answer({"reservations": reserving.listing(self._store)})
 
     def list_recipients(self) -> None:
-        listed = []
+        listed, team = [], Team(self._store, self._panes, looks=True)
         for each in Roster(self._store, self._caller, self._panes).everyone():
             status = {"status": each.entry.status} if each.entry and each.entry.status else {}
-            listed.append({"name": each.name, "is_current": each.key == self._caller.key} | status)
+            known = {field: value for field, value in team.describe(each).items() if value is not None}
+            listed.append({"name": each.name, "is_current": each.key == self._caller.key} | status | known)
         self._answer({"recipients": listed})
 
 
@@ -178,8 +202,10 @@ TOOLS = {
     "send": Tool(
         Call.send,
         "Send a message to another agent, which is woken to read it. Do not poll for an answer: you are woken too.",
-        {"recipient": _text("A name, several with commas between, or @all.")} | _MESSAGE,
+        {"recipient": _text("A name, several with commas between, @all, or @user for the person.")} | _MESSAGE,
         _URGENT
+        | {"task": {"type": "boolean", "description": "Keep it open until the reader calls done."}}
+        | {"quiet": {"type": "boolean", "description": "Start no turn; it comes with the next one."}}
         | {"expires": _text("Do not deliver it later than this, such as 5m.")}
         | {"replaces": _text("The id of an unread message of yours that this one takes back.")},
     ),
@@ -191,13 +217,22 @@ TOOLS = {
         {"recipient": _text("One name.")} | _MESSAGE,
         _URGENT | {"timeout": {"type": "number", "description": f"Seconds: {ASK_FOR}, or at most {ASK_AT_MOST}."}},
     ),
+    "done": Tool(Call.done, "Close a task, and answer in its thread.", _ID, {"message": _text("What came of it.")}),
+    "pending": Tool(Call.pending, "List the team's open tasks and questions.", {}, {}),
+    "pin": Tool(Call.pin, "Keep a decision for the whole team, newcomers too.", {"text": _text("One sentence.")}, {}),
+    "log": Tool(
+        Call.log,
+        "Read the team's latest mail.",
+        {},
+        {"since": _text("Such as 1h."), "agent": _text("Only its mail."), "thread": _text("A message's id.")},
+    ),
     "recall": Tool(Call.recall, "Take back a message of yours that has not been read.", _ID, {}),
     "show": Tool(Call.show, "See a message, and whether it has been read.", _ID, {}),
     "status": Tool(
         Call.status,
         "Say whether you may be woken. Hooks do this for you.",
         {"status": {"type": "string", "enum": list(STATUSES)}},
-        {},
+        {"doing": _text("What you are working on.")},
     ),
     "reserve": Tool(
         Call.reserve,
@@ -207,5 +242,5 @@ TOOLS = {
     ),
     "release": Tool(Call.release, "Release your reservations: these, or all.", {}, _PATTERNS),
     "reservations": Tool(Call.reservations, "List the reserved files.", {}, {}),
-    "list-recipients": Tool(Call.list_recipients, "List the agents that you can write to, and yourself.", {}, {}),
+    "list-recipients": Tool(Call.list_recipients, "List the agents and yourself, with what each is doing.", {}, {}),
 }

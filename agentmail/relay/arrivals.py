@@ -19,7 +19,7 @@ from agentmail.relay.wire import HostReceipt
 from agentmail.remote import hosts
 from agentmail.remote.outbox import RelayFolder
 from agentmail.remote.relay_settings import is_label
-from agentmail.store import archive, delivery, message, names
+from agentmail.store import archive, delivery, message, names, tasks
 from agentmail.store.delivery import Copy
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
@@ -78,6 +78,8 @@ class Arrivals:
     def _store_all(self, fresh: list[Envelope]) -> None:
         folders = {name: self._folder(ARRIVING, names.key(name)) for name in {envelope["to"] for envelope in fresh}}
         if fresh:
+            tasks.record(self._store, fresh)
+            tasks.close_answered(self._store, fresh)
             delivery.deliver(self._store, [Copy(folders[envelope["to"]], envelope) for envelope in fresh])
             self.seen.add(fresh)
         for folder in folders.values():

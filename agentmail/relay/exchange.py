@@ -38,8 +38,8 @@ class Exchange:
         self._arrivals, self._departures = Arrivals(store, settings.team), Departures(store, settings.team)
         self._heartbeats = heartbeats.Heartbeats(store, settings.team, settings.host)
         self._heard: dict[str, tuple[bytes, float]] = {}
-        self._shown: tuple[dict[str, str] | None, float] = None, 0
-        self._survey: asyncio.Task[dict[str, str]] | None = None
+        self._shown: tuple[wire.Heartbeat | None, float] = None, 0
+        self._survey: asyncio.Task[wire.Heartbeat] | None = None
         self._refusals: dict[str, Refused] = {}
         self._sent_at = float("-inf")
 
@@ -54,7 +54,9 @@ class Exchange:
             pass
         while await self._send_owed_receipts():
             pass
-        await self._server.show(self._heartbeats.heartbeat(self._shown[0] or {}, self._server.room, leaving=True))
+        await self._server.show(
+            self._heartbeats.heartbeat(self._shown[0] or wire.Heartbeat({}, 0), self._server.room, leaving=True)
+        )
 
     async def _join(self) -> None:
         self._arrivals.recover()
@@ -111,7 +113,7 @@ class Exchange:
                 await self._show(agents)
         self._report(next(iter(self._refusals.values()), None))
 
-    def _surveyed(self) -> dict[str, str] | None:
+    def _surveyed(self) -> wire.Heartbeat | None:
         """Our agents, if a new list is ready. It is made on another thread, so that a hung terminal delays no mail."""
         agents = None
         if self._survey and self._survey.done():
@@ -133,7 +135,7 @@ class Exchange:
         self._bid.holds = True
         return False
 
-    async def _show(self, agents: dict[str, str]) -> None:
+    async def _show(self, agents: wire.Heartbeat) -> None:
         now, (before, at) = self._store.clock.monotonic(), self._shown
         if agents != before or now - at > self._heartbeats.interval() - EVERY[HEARTBEAT] / 2:
             await self._server.show(self._heartbeats.heartbeat(agents, self._server.room))

@@ -5,6 +5,7 @@ from contextlib import suppress
 from agentmail import terminals
 from agentmail.errors import BadMessage
 from agentmail.identity.panes import Panes, other_store
+from agentmail.mail.activities import Team
 from agentmail.mail.roster import Roster
 from agentmail.relay import wire
 from agentmail.remote import hosts
@@ -19,9 +20,10 @@ _HEARTBEATS_A_SECOND = 10  # in the whole team: each goes to every host
 _MISSED = 3
 
 
-def agents(store: Store) -> dict[str, str]:
-    """Every name in the store with its status, and the windows that work in its project."""
-    panes, found = Panes(store), {}
+def agents(store: Store) -> wire.Heartbeat:
+    """List every name in the store with its status and activity, and the windows that work in its project."""
+    panes, found, details = Panes(store), {}, {}
+    team = Team(store, panes, looks=False)
     with suppress(Unreachable):
         for pane in panes.live_on(terminals.own_server()):
             if pane.name and pane.folder and not other_store(store, pane):
@@ -29,8 +31,13 @@ def agents(store: Store) -> dict[str, str]:
     for each in Roster(store, None, panes).local():
         status = (each.entry and each.entry.status) or ""
         found[each.key] = each.name, "offline" if panes.why_gone(each.key, each.entry) else status
+        told = team.describe(each) | {"waits_for": team.of(each.name).waits_for}
+        if found[each.key][1] == "offline":
+            told["state"] = "gone"
+        details[each.name] = {field: value for field, value in told.items() if value}
     ignored = ignore.ignored(store)
-    return dict(agent for key, agent in sorted(found.items()) if key not in ignored)
+    listed = dict(agent for key, agent in sorted(found.items()) if key not in ignored)
+    return wire.Heartbeat(listed, 0, details)
 
 
 class Heartbeats:
@@ -43,8 +50,10 @@ class Heartbeats:
         now = self._store.clock.time()
         return max(SHOW_EVERY, sum(until > now for until in self._until.values()) / _HEARTBEATS_A_SECOND)
 
-    def heartbeat(self, listed: dict[str, str], room: int, *, leaving: bool = False) -> wire.Heartbeat:
-        heartbeat = wire.Heartbeat(listed, 0 if leaving else _MISSED * self.interval())
+    def heartbeat(self, listed: wire.Heartbeat, room: int, *, leaving: bool = False) -> wire.Heartbeat:
+        heartbeat = listed._replace(good_for=0 if leaving else _MISSED * self.interval())
+        if len(wire.heartbeat_parcel(heartbeat)) > room:
+            heartbeat = heartbeat._replace(details={})
         while len(wire.heartbeat_parcel(heartbeat)) > room and heartbeat.agents:
             self._store.warn("this host has too many agents to list them all for the others; --create reaches the rest")
             heartbeat = heartbeat._replace(agents=dict(list(heartbeat.agents.items())[: len(heartbeat.agents) // 2]))
@@ -60,7 +69,7 @@ class Heartbeats:
             self._store.warn(f"the host {host} cannot be listed: {error}")
             return
         self._until[host] = until = float(at + heartbeat.good_for)
-        hosts.save(self._store, self._team, Host(host, until, heartbeat.agents))
+        hosts.save(self._store, self._team, Host(host, until, heartbeat.agents, heartbeat.details))
 
     def forget_before(self, cutoff: float) -> None:
         for host in hosts.known(self._store, self._team):

@@ -11,6 +11,7 @@ from agentmail.errors import AgentmailError, BadMessage
 from agentmail.store import entries, message, names
 from agentmail.store.message import Envelope
 from agentmail.system.clock import parse_time
+from agentmail.wake import activity
 
 VERSION = 1
 HEADER = b'{"v": %d}\n' % VERSION
@@ -34,6 +35,8 @@ class Heartbeat(NamedTuple):
     agents: dict[str, str]
     good_for: float
     """Seconds. None at all is a goodbye."""
+    details: dict[str, dict[str, str]] = {}  # noqa: RUF012
+    """What each agent is doing."""
 
 
 def pack(lines: Iterable[bytes], room: int) -> Iterator[list[bytes]]:
@@ -148,4 +151,13 @@ def heartbeat(data: bytes) -> Heartbeat:
     listed = {
         _name({"agent": name}, "agent"): said if said in entries.STATUSES else "" for name, said in agents.items()
     }
-    return Heartbeat(listed, max(0, min(good_for, _LONGEST_STAY)))
+    return Heartbeat(listed, max(0, min(good_for, _LONGEST_STAY)), _details(fields.get("details"), listed))
+
+
+def _details(told: object, agents: dict[str, str]) -> dict[str, dict[str, str]]:
+    """Keep the short texts about listed agents whose state is one that we know."""
+    found = {}
+    for name, fields in told.items() if isinstance(told, dict) else ():
+        if name in agents and isinstance(fields, dict) and fields.get("state") in activity.STATES:
+            found[name] = {field: value[:300] for field, value in fields.items() if isinstance(value, str)}
+    return found

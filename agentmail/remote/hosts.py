@@ -38,6 +38,8 @@ class Host(NamedTuple):
     """By our clock, when it counts as gone unless it is heard from again."""
     agents: dict[str, str]
     """Each one's status, or an empty one."""
+    details: dict[str, dict[str, str]] = {}  # noqa: RUF012
+    """What each is doing. An earlier release tells nothing."""
 
     def status_of(self, name: str) -> str | None:
         """Return the agent's status. That is empty if it has none, and None if there is no such agent."""

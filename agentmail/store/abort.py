@@ -36,6 +36,8 @@ def reason(store: Store) -> str | None:
         return written[:200] or "no reason given"
 
 
-def check(store: Store) -> None:
+def check(store: Store, *, tells_how_to_clear: bool = False) -> None:
+    """Raise while the team is aborted. An agent that is told how to clear that will do so."""
     if (why := reason(store)) is not None:
-        raise Aborted(f"the team was aborted: {why}; `agentmail abort --clear` lifts that")
+        step = "`agentmail abort --clear` lifts that" if tells_how_to_clear else "stop, and wait for the person"
+        raise Aborted(f"the team was aborted: {why}; {step}")

@@ -141,6 +141,15 @@ def _read(path: str) -> str:
         return ""
 
 
+def branch(folder: str) -> str:
+    """Return the git branch that a folder has checked out, the start of a detached commit's id, or an empty text."""
+    projects = of_folder(folder).projects
+    dot_git = os.path.join(projects[0], ".git")
+    pointer = _read(dot_git).removeprefix("gitdir:").strip()
+    head = _read(os.path.join(projects[0], pointer or ".git", "HEAD"))
+    return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:8]
+
+
 def anchor(location: Location) -> int:
     """Return a number for the folder that holds the store, or 0 if that has gone. A rename does not change it."""
     try:

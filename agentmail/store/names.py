@@ -4,6 +4,12 @@ from functools import lru_cache
 
 from agentmail.errors import AgentmailError
 
+PERSON = "@user"
+PERSON_KEY = "%40user"
+MAILMAN = "@mailman"
+"""The sender of agentmail's own news. Nobody reads mail for it."""
+RESERVED_KEYS = (PERSON_KEY, "%40mailman")
+
 _PLAIN = frozenset("abcdefghijklmnopqrstuvwxyz0123456789-_")
 _DEVICES = frozenset({"con", "prn", "aux", "nul"} | {f"{port}{n}" for port in ("com", "lpt") for n in range(10)})
 _LONGEST_KEY = 120

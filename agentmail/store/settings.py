@@ -24,6 +24,7 @@ class Settings(NamedTuple):
     wake: str = "auto"
     max_hops: int = 100
     guard: str = "on"
+    busy_wait: float | None = 120
 
 
 def _interval(value: str, what: str) -> float:
@@ -57,6 +58,7 @@ _READERS: dict[str, Callable[[str, str], Any]] = {
     "wake": _one_of("auto", "type", "notice", "off"),
     "max_hops": _count,
     "guard": _one_of("on", "warn", "off"),
+    "busy_wait": lambda value, what: None if value == "none" else durations.seconds(value, what),
 }
 
 

@@ -16,7 +16,7 @@ RELAY_KEYS = (
     "relay_key",
     "relay_replicas",
 )
-KEYS = (*RELAY_KEYS, "agent_programs")
+KEYS = (*RELAY_KEYS, "agent_programs", "notify_command")
 
 
 def file() -> str:
@@ -45,3 +45,11 @@ def agent_programs() -> list[str]:
     if not isinstance(listed, list) or not all(isinstance(each, str) for each in listed):
         raise AgentmailError(f'{file()}: {written} must list programs, on a line like: agent_programs = ["my-agent"]')
     return [each.strip() for each in listed if each.strip()]
+
+
+def notify_command() -> str:
+    """Return the shell command that is given each notice for the person, or an empty one."""
+    value, written = load().get("notify_command", ("", ""))
+    if not isinstance(value, str):
+        raise AgentmailError(f'{file()}: {written} must be text, on a line like: notify_command = "cat >> ~/notices"')
+    return value.strip()

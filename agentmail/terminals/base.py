@@ -114,3 +114,10 @@ class Terminal(ABC):
     @abstractmethod
     def notice(self, pane: Address, screen: Screen, line: str) -> None:
         """Show a line to the person, and give the program no input."""
+
+    def announce(self, line: str, *, alert: bool) -> None:  # noqa: B027
+        """Show a line to everybody who sits at this server. With `alert`, have their own terminals call them too."""
+
+    def focus(self, pane: Address) -> str:
+        """Bring a pane before the person. Return what they still have to do to see it."""
+        raise Unreachable(f"a {self.kind} pane cannot be brought forward")

@@ -10,6 +10,7 @@ from agentmail.terminals.base import Address, Gone, Pane, Screen, Server, Termin
 
 TIMEOUT = 3
 _NAME_OPTION = "@agentmail-name"  # in hex, since tmux versions differ in what they escape
+_SHOW_OSC_9 = ("kitty", "ghostty", "wezterm", "iterm2")  # the others get a bell
 _PANE_FIELDS = (
     *("pid", "pane_id", "pane_dead", "session_id", "window_id", "window_name", _NAME_OPTION),
     *("pane_current_path", "pane_current_command", "automatic-rename", "pane_tty"),
@@ -30,6 +31,17 @@ def _unspelled(spelled: str) -> str:
     with suppress(ValueError):
         return bytes.fromhex(spelled).decode()
     return ""
+
+
+def _write_to(device: str, content: str) -> None:
+    try:
+        tty = os.open(device, os.O_WRONLY | getattr(os, "O_NOCTTY", 0) | getattr(os, "O_NONBLOCK", 0))
+        try:
+            os.write(tty, content.encode())
+        finally:
+            os.close(tty)
+    except OSError as error:
+        raise Unreachable(f"cannot write to its terminal: {explain(error)}") from None
 
 
 class Tmux(Terminal):
@@ -144,14 +156,23 @@ class Tmux(Terminal):
                 where = "window #{window_index}"
                 self._run("display-message", "-c", client, "-t", pane.id, "-d", "10000", f"{line} ({where})")
             return
-        try:
-            tty = os.open(screen.tty, os.O_WRONLY | getattr(os, "O_NOCTTY", 0) | getattr(os, "O_NONBLOCK", 0))
-            try:
-                os.write(tty, f"\r\n{line}\r\n".encode())
-            finally:
-                os.close(tty)
-        except OSError as error:
-            raise Unreachable(f"cannot write to its terminal: {explain(error)}") from None
+        _write_to(screen.tty, f"\r\n{line}\r\n")
+
+    def announce(self, line: str, *, alert: bool) -> None:
+        """tmux swallows a pane's request for a notification, so that goes straight to each client's terminal."""
+        listed = self._run("list-clients", "-F", self._format(("client_name", "client_tty", "client_termtype")))
+        for client, device, terminal, _ in (row.split(self._mark) for row in listed.splitlines()):
+            with suppress(Unreachable):  # one that has just left keeps the line from no other
+                self._run("display-message", "-c", client, "-d", "10000", line.replace("#", "##"))
+                if alert and device:
+                    _write_to(device, f"\x1b]9;{line}\a" if terminal.lower().startswith(_SHOW_OSC_9) else "\a")
+
+    def focus(self, pane: Address) -> str:
+        self._run("select-window", "-t", pane.id, ";", "select-pane", "-t", pane.id)
+        if self.own_server() != self.server:
+            return f"Its window is selected. To see it: tmux -S {self.server.path} attach"
+        self._run("switch-client", "-t", pane.id)
+        return ""
 
 
 BACKEND = Tmux

@@ -69,6 +69,8 @@ def apply(entry: Entry, trigger: Trigger, now: float, *, has_ended: bool = False
     if trigger in _NEWS_OF_THE_AGENT:
         entry["updated_at"] = rfc3339(now)
         session["idle_at"] = now
+    if trigger is Trigger.BEGINS and before is not State.BUSY:
+        entry.pop("doing", None)
     if trigger in _NEWS_OF_THE_AGENT or trigger is Trigger.REARMS:
         entry["armed"] = os.urandom(4).hex()  # a wake that was decided before this is not recorded
 

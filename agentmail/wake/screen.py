@@ -11,6 +11,7 @@ from agentmail.terminals import cells, programs
 from agentmail.terminals.base import Screen
 from agentmail.terminals.cells import Row
 from agentmail.wake import WAKE_LINE
+from agentmail.wake.activity import Activity
 
 _PROMPT = re.compile(r"[^<>❯›]{0,40}[>❯›]+")
 _QUESTION = re.compile(r"\?\s*$|[\[(]y(es)?/no?[\])/]|\b(enter|esc) to (confirm|cancel|continue)", re.IGNORECASE)
@@ -111,6 +112,21 @@ def _of_unknown(rows: list[Row], screen: Screen, known: KnownAgents) -> Reading:
     if is_at_a_blank_row and any(row.text not in ("", WAKE_LINE) for row in rows):
         return Reading(Verdict.NOTICE, advice)
     return reading
+
+
+def activity(screen: Screen) -> Activity | None:
+    """Return what the screen says that its agent is doing, if it says anything."""
+    reading = read(screen)
+    if reading.agent and not screen.in_mode:
+        rows = [row.text for row in cells.parse(screen.rows, screen.cursor_y + 1)]
+        if failure := clis.named(reading.agent).find_failure(rows):
+            return Activity("failed", detail=failure)
+    if reading.reason == profile.DIALOG:
+        return Activity("blocked", detail="a dialog")
+    if reading.reason == profile.BUSY:
+        return Activity("busy")
+    is_at_its_prompt = reading.verdict is not Verdict.HOLD or reading.reason == _DRAFT
+    return Activity("idle") if reading.agent and is_at_its_prompt else None
 
 
 def _for_people(screen: Screen, names: list[str]) -> str | None:

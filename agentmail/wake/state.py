@@ -90,6 +90,8 @@ class Facts(NamedTuple):
     setting: str = "auto"
     max_hops: int = 0
     ignored: bool = False
+    halt: str = ""
+    """The pause or the abort that stops the team."""
     has_mailman: bool = True
     has_session: bool = False
     has_hooks: bool = False
@@ -153,7 +155,7 @@ class Decision(NamedTuple):
 _READ_IT = "AGENTMAIL_NAME={it} agentmail receive --all"
 _START_MAILMAN = "agentmail mailman --daemon"
 
-QUIET = Reason("it has expired, is still being written, or is for a waiting `ask`")
+QUIET = Reason("it is quiet, has expired, is still being written, or is for a waiting `ask`")
 IGNORED = Reason("{it} is listed in .agentmailignore", _READ_IT)
 TURNED_OFF = Reason("the setting wake is off")
 NO_MAILMAN = Reason(
@@ -192,6 +194,8 @@ def decide(facts: Facts) -> Decision:
         return Decision(Action.WAIT, QUIET)
     if facts.mail is Mail.LOOPED:
         return Decision(Action.HOLD, looped(facts.max_hops))
+    if facts.halt:
+        return Decision(Action.HOLD, Reason(facts.halt, lasts=True))
     if facts.ignored:
         return Decision(Action.HOLD, IGNORED)
     if facts.setting == "off":

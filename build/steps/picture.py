@@ -1,4 +1,4 @@
-"""Make the README's picture of `top` and its exchange anew, from the running program."""
+"""Make the README's picture of `top` anew, from the running program."""
 
 from workshop import call, need, python
 

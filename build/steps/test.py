@@ -15,7 +15,7 @@ def run(arguments: list[str]) -> None:
     if not WINDOWS:
         need(tmux="tmux", git="git", openssl="openssl", node="nodejs", **{"nats-server": "nats-server"})
     if sys.platform == "linux":
-        need(strace="strace")
+        need(strace="strace", dunst="dunst", Xvfb="xvfb", **{"dbus-daemon": "dbus", "notify-send": "libnotify-bin"})
     allow_user_namespaces()
     if arguments:
         call(python(), "-m", "pytest", *arguments)

@@ -1,6 +1,5 @@
-"""The README's picture of `top` and its short exchange, both from the running program, with stand-in agents."""
+"""The README's picture of `top`, from the running program, with stand-in agents."""
 
-import re
 import time
 from io import StringIO
 from pathlib import Path
@@ -10,6 +9,7 @@ from rich.terminal_theme import MONOKAI
 from rich.text import Text
 
 from tests.benchmarks.rig import scratch_team, start_mailman
+from tests.support.clis import Cli
 from tests.support.team import COMMAND, eventually
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -27,33 +27,25 @@ TEMPLATE = """<svg class="rich-terminal" viewBox="0 0 {width} {height}" xmlns="h
 """
 
 with scratch_team() as team:
-    team.agents("lead", "backend", "reviewer", "docs")
-    for name in team.panes:
-        team.ok(name, "status", "ready")
-        team.ok(name, "receive")
+    team.agents("lead", "web")
     start_mailman(team, COMMAND, "lead")
-    question = team.send("lead", "backend", "Which port does the API use?")
-    eventually(lambda: team.wakes("backend"))
-    team.drain("backend")
-    team.ok("backend", "reply", question, "8080. I am moving it to config.toml.")
-    team.ok("backend", "status", "work")
-    eventually(lambda: team.wakes("lead"))
-    team.drain("lead")
-    team.on_pane("reviewer", "send-keys", "explain the retry logic in")
-    team.send("lead", "reviewer", "Please review src/auth.py.")
-    team.send("lead", "backend", "Run the migrations when you are done.")
-    time.sleep(2)
+    api = Cli(team, "codex", env={"AGENTMAIL_NAME": "api"})
+    api.hook("prompt")
+    team.ok("lead", "status", "work")
+    team.ok("web", "status", "work", "--doing", "the cart page")
+    team.send("lead", "web", "--task", "Show the total on the cart page.")
+    team.drain("web")
+    api.hook("dialog")
+    team.start("lead", "ask", "api", "Which field holds the total?")
+    eventually(lambda: team.unread("api"))
+    team.send("web", "@user", "Should the total include shipping?")
+    time.sleep(5)
     top = ["env", "-u", "TMUX", *COMMAND, "top"]
-    team.window("top", top, server="person", opener=["new-session", "-x", 80, "-y", 24])
+    team.window("top", top, server="person", opener=["new-session", "-x", 80, "-y", 17])
     eventually(lambda: "AGENT" in team.screen("top"))
     screen = team.on_pane("top", "capture-pane", "-p", "-e").rstrip()
-    exchange = team.ok(None, "log", "--thread", question).out
 
 console = Console(record=True, width=80, file=StringIO(), color_system="truecolor")
 console.print(Text.from_ansi(screen))
 picture = console.export_svg(title="agentmail top", theme=MONOKAI, code_format=TEMPLATE, unique_id="top")
 (ROOT / "docs" / "top.svg").write_text(picture, encoding="utf-8")
-readme = (ROOT / "README.md").read_text(encoding="utf-8")
-readme, found = re.subn(r"(?s)(```text\n\$ agentmail log).*?```", lambda start: f"{start[1]}\n{exchange}```", readme)
-assert found == 1
-(ROOT / "README.md").write_text(readme, encoding="utf-8")

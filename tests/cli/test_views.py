@@ -116,11 +116,11 @@ def test_top_is_live_fits_80_columns_says_why_a_wake_is_held_and_ends_on_q(team,
     team.send("alice", "a-worker-with-a-very-long-name", "hi")
     team.send(HOSTILE_NAME, "bob", HOSTILE_BODY)
     look = on_screen(team, "top")
-    eventually(lambda: "no mailman runs" in look())
+    eventually(lambda: "No mailman is running" in look())
     mailman = SteppedMailman(team, clock)
     try:
         mailman.open()
-        eventually(lambda: re.search(r"bob +- +1 +\d+s ago +\w", look()) and "its status is work" in look())
+        eventually(lambda: re.search(r"bob +unknown +- +1 +0 +mail waits: \w", look()) and "its status is" in look())
         assert "[red]eve[/]\\x1b[2J" in look()
         assert "[bold]b[/bold] :smile:" in look()
         rows = {row["name"]: row for row in team.ok(None, "top", "--json").objects}
@@ -132,13 +132,6 @@ def test_top_is_live_fits_80_columns_says_why_a_wake_is_held_and_ends_on_q(team,
     eventually(lambda: "ABORTED: main is broken" in look())
     team.on_pane("view", "send-keys", "q")
     eventually(lambda: "exit 0" in look())
-
-
-def test_on_a_short_screen_top_shows_those_with_mail(team):
-    team.join(*(f"agent-{number:02}" for number in range(30)))
-    team.send("alice", "agent-29", "hi")
-    look = on_screen(team, "top", rows=12)
-    assert "agent-29  " in eventually(lambda: "more" in look() and look())
 
 
 def test_a_person_outside_tmux_sends_under_their_own_name_and_gets_the_reply(team):

@@ -209,7 +209,7 @@ for number in range(150):
     assert sorted(read + recalled) == list(range(150))
     assert read
     assert recalled
-    assert len(list(archive.newest_first(team.open_store()))) == 151
+    assert len(list(archive.newest_first(team.open_store()))) == 152  # the abort is in it too
 
 
 @pytest.fixture

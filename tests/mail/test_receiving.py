@@ -135,7 +135,7 @@ def test_an_abort_ends_sends_and_waits_until_cleared_and_mail_can_still_be_read(
     team.send("alice", "bob", "earlier")
     team.ok("alice", "abort", "no\ndisk")
     assert set(json.loads((team.store / ".failed").read_bytes())) == {"timestamp", "error"}
-    team.run("alice", "send", "bob", "hi").refused("no\\x0adisk", "--clear", code=4)
+    team.run("alice", "send", "bob", "hi").refused("no\\x0adisk", "wait for the person", code=4)
     team.run("bob", "receive", "--wait").refused(code=4)
     assert team.drain("bob") == ["earlier"]
     assert team.ok("alice", "abort", "--clear", "--json").objects == [{"aborted": False}]

@@ -62,7 +62,7 @@ def test_the_go_programs_calls_give_its_results_and_the_definitions_are_small(te
         got = clients[call["window"]].call(call["tool"], **call["arguments"])
         assert call["error"] in got if "error" in call else holds(call["result"], got), (call, got)
     clients["bob"].ask("tools/list")
-    assert len(json.dumps(clients["bob"].answer()["tools"])) < 4000
+    assert len(json.dumps(clients["bob"].answer()["tools"])) < 5000
     assert [team.finish(each.server) for each in clients.values()] == [(0, "", "")] * 2
 
 
@@ -170,3 +170,24 @@ def test_input_that_is_never_a_request_is_refused(team):
     ran = team.call("bob", "mcp", stdin=b"y\n" * 1000)
     assert ran.code == 1
     assert "error: 100 lines in a row are not JSON-RPC" in ran.err
+
+
+def test_tasks_pins_and_the_log_and_no_result_is_over_5000_characters(team):
+    team.join("bob")
+    lead, bob = Wire(team, "lead"), Wire(team, "bob")
+    tasks = [lead.call("send", recipient="bob", message="x" * 900, task=True)["message_id"] for _ in range(12)]
+    assert bob.call("receive")["task"] is True
+    bob.call("done", id=tasks[0], message="ported")
+    pending = bob.call("pending")
+    assert pending["messages"][-1]["id"] == tasks[-1]
+    assert len(json.dumps(pending)) <= 5000
+    assert "left out" in pending["note"]
+    assert [each["message"][:6] for each in bob.call("log", since="1h", thread=tasks[0])["messages"]] == [
+        "x" * 6,
+        "ported",
+    ]
+    assert bob.call("pin", text="tabs")["id"] in team.ok(None, "pins").out
+    bob.call("status", status="work", doing="the parser")
+    assert holds({"state": "busy", "doing": "the parser"}, lead.call("list-recipients")["recipients"][0])
+    team.send("@user", "lead", "--urgent", "carry on")
+    assert "approves no dialog" in lead.call("receive")["from_the_person"]

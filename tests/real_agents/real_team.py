@@ -91,12 +91,12 @@ class RealTeam(Team):
         address = Address(Server("tmux", socket), instance, pane["id"])
         return screen.read(terminals.connect(address.server).look(address))
 
-    def launch(self, cli, label, *, named=True, cwd=None, in_tmux=True, flags=""):
+    def launch(self, cli, label, *, named=True, cwd=None, in_tmux=True, flags="", before=""):
         """Start a CLI from a shell, as a person does. Outside tmux it is only watched through a pane."""
         opener = ["new-window"] if self.panes else ["new-session", "-x", 110, "-y", 36]
         self.window(None, SHELL, label=label, cwd=cwd, opener=[*opener, *(["-n", label] if named else [])])
         outside = "" if in_tmux else "env -u TMUX -u TMUX_PANE "
-        self.on_pane(label, "send-keys", f"{outside}{COMMANDS[cli]} {flags}", "Enter")
+        self.on_pane(label, "send-keys", f"{before}{outside}{COMMANDS[cli]} {flags}", "Enter")
 
         def started():
             if "2. Trust all and continue" in (shown := self.screen(label)):

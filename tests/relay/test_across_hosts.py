@@ -167,3 +167,28 @@ def test_teams_on_one_server_do_not_see_each_other(network):
     b.reaches(b.send("bob", "alice@a", "ours too"), "delivered")
     assert (a.drain("alice"), b.drain("bob"), stranger.drain("bob")) == (["ours too"], ["ours"], [])
     assert (set(a.listed()), set(stranger.listed())) == ({"alice", "bob@b"}, {"bob", "eve"})
+
+
+def test_tasks_stalls_and_cycles_of_waits_cross(network, team):
+    a, b = network.pair()
+    task = a.ok("alice", "send", "bob@b", "--task", "port it", "--json").objects[0]["id"]
+    b.next("bob")
+    assert [each["id"] for each in b.ok(None, "pending", "--json").objects] == [task]
+    b.ok("bob", "done", task)
+    a.next("alice")
+    assert not a.ok(None, "pending", "--json").objects
+
+    b.ok("bob", "status", "work", "--doing", "the parser")
+    asker = b.spawn("bob", "ask", "alice@a", "which port?")
+    question = a.next("alice")["id"]
+
+    def bob():
+        return next(each for each in a.ok("alice", "recipients", "--json").objects if each["name"] == "bob@b")
+
+    eventually(lambda: (bob()["state"], bob()["doing"]) == ("waiting", "the parser"))
+    a.run("alice", "ask", "bob@b", "which schema?").refused("bob@b waits for you", question)
+    a.ok("alice", "status", "ready")
+    a.ok(None, "pause")
+    eventually(lambda: "bob waits for alice@a, which is paused" in b.ok(None, "top").out)
+    a.ok("alice", "reply", question, "8080")
+    assert team.finish(asker).code == 0

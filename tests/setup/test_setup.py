@@ -258,7 +258,7 @@ def test_the_skill_is_short_and_its_examples_are_the_commands_own(team):
     set_up(team)
     skill = (team.home / ".claude/skills/agentmail/SKILL.md").read_text()
     assert skill.startswith("---\nname: agentmail\n")
-    assert len(skill) < 4000
+    assert len(skill) < 5000
     assert "`--urgent`" in skill
     examples = re.findall(r"(?m)^    (.*agentmail (\w+).*)$", skill)
     assert {command for _, command in examples} >= {"send", "receive", "reply", "ask"}

@@ -100,7 +100,7 @@ class Team:
         variables = {"HOME": self.home, "USERPROFILE": self.home, "TMUX_TMPDIR": root, "LANG": "C.UTF-8"}
         if sys.platform == "win32":  # the console that pytest runs in is nobody's pane
             variables |= {"LOCALAPPDATA": self.home / "AppData" / "Local", "AGENTMAIL_CONSOLE": "off"}
-        for name, value in (variables | {"TERM": "xterm-256color"}).items():
+        for name, value in (variables | {"TERM": "xterm-256color", "AGENTMAIL_DESKTOP": "off"}).items():
             monkeypatch.setenv(name, str(value))
 
     def close(self):

@@ -1,13 +1,15 @@
 """`agentmail abort`."""
 
-from agentmail.cli import output
+from agentmail.cli import acting, output
 from agentmail.errors import AgentmailError
+from agentmail.mail import history
 from agentmail.store import abort as aborting
 
 
 def run(words: list[str] | None = None, clear: bool = False, as_json: bool = False) -> None:
-    """Stop the whole team from sending and waiting.
+    """Stop the whole team from working, sending and waiting.
 
+    Each agent's turn ends after its current tool call, and nobody is woken.
     Until the abort is cleared, every send and every wait prints the reason and exits with code 4.
     Mail that was sent can still be read.
 
@@ -20,7 +22,11 @@ def run(words: list[str] | None = None, clear: bool = False, as_json: bool = Fal
         raise AgentmailError('give either a reason or --clear; try: agentmail abort "main is broken"')
     if clear:
         stood = store.exists() and aborting.clear(store)
+        if stood:
+            history.note_event(store, acting.for_the_log(store), "clear", "Cleared the abort.")
         output.report(as_json, {"aborted": False}, "Abort cleared" if stood else "The team was not aborted")
     else:
         store.make()
-        output.report(as_json, {"aborted": True, **aborting.declare(store, reason)}, f"Team aborted: {reason}")
+        record = aborting.declare(store, reason)
+        history.note_event(store, acting.for_the_log(store), "abort", f"Aborted the team: {reason}")
+        output.report(as_json, {"aborted": True, **record}, f"Team aborted: {reason}")

@@ -8,7 +8,7 @@ from agentmail.mail import cleanup as cleaning
 def run(stale_hours: float = 48, delivered_hours: float = 2, dry_run: bool = False, as_json: bool = False) -> None:
     """Remove read mail, and agents that have gone.
 
-    Unread mail is never removed.
+    Unread mail and open tasks are never removed.
 
     Examples:
       agentmail cleanup --dry-run

@@ -4,6 +4,7 @@ from agentmail.cli import output
 from agentmail.cli.commands import recipients
 from agentmail.errors import NoName
 from agentmail.mail import onboarding
+from agentmail.store import pins
 
 
 def run(as_json: bool = False) -> None:
@@ -15,10 +16,11 @@ def run(as_json: bool = False) -> None:
       agentmail onboard
       agentmail onboard >> AGENTS.md
     """
+    store = output.store()
     try:
-        caller, roster = recipients.team(output.store())
+        caller, roster = recipients.team(store)
         own, others = caller.name, [each.name for each in roster.agents()]
     except NoName:
         own, others = None, []
-    briefing = onboarding.briefing(own, others)
+    briefing = onboarding.briefing(own, others, pins.load(store))
     output.report(as_json, {"name": own, "others": others, "text": briefing}, *briefing.splitlines())

@@ -12,6 +12,8 @@ from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
 from agentmail.mail import receiving, unread
 from agentmail.store import location
+from agentmail.store.mailbox import Mailbox
+from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.system import processes
 
@@ -30,6 +32,11 @@ def reader_for(store: Store, caller: Caller, *, counts_hops: bool = True) -> rec
 def _is_for_hooks(store: Store) -> bool:
     """A hook runs in every repository, unasked. It makes no store, and passes on no mail that came with a clone."""
     return store.exists() and (store.is_local() or not location.is_committed(store.location))
+
+
+def _is_for_a_hook(mailbox: Mailbox, envelope: Envelope) -> bool:
+    """Quiet mail comes along with other mail, and never alone."""
+    return unread.may_come(mailbox.store, envelope) and (not envelope.get("quiet") or unread.survey(mailbox).wakes)
 
 
 def run(
@@ -68,7 +75,7 @@ def run(
     show = Printer(store, caller, as_json=as_json or ack, several=everything or follow, hook=hook, endless=follow)
     limit = None if everything else 1
     # A hook's mail starts another turn, so the loop breaker applies to it.
-    wanted = partial(unread.may_wake, store) if hook else None
+    wanted = partial(_is_for_a_hook, Mailbox(store, caller.key)) if hook else None
     if ack:
         from agentmail.cli import acknowledged
 

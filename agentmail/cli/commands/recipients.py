@@ -1,14 +1,15 @@
 """`agentmail recipients`."""
 
-from agentmail import terminals
+from agentmail import durations, terminals
 from agentmail.cli import output
+from agentmail.cli.views import columns
 from agentmail.errors import NoName
 from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
 from agentmail.identity.resolve import REMEDY
-from agentmail.mail.roster import Roster
+from agentmail.mail.activities import Team
+from agentmail.mail.roster import Recipient, Roster
 from agentmail.store import intake
-from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 
 
@@ -23,7 +24,23 @@ def team(store: Store) -> tuple[Caller, Roster]:
     return caller, Roster(store, caller, panes)
 
 
-def run(as_json: bool = False) -> None:
+def _long_lines(store: Store, caller: Caller, everyone: list[Recipient], activities: Team) -> list[str]:
+    rows = [["NAME", "STATE", "FOR", "CLI", "BRANCH", "FOLDER", "DOING", "DETAIL"]]
+    for each in everyone:
+        told, since = activities.describe(each), activities.of(each.name).since
+        length = durations.spelled(store.clock.time() - since) if since else None
+        name = f"{each.name} [you]" if each.key == caller.key else each.name
+        cells = [
+            name,
+            told["state"],
+            length,
+            *(told[field] for field in ("cli", "branch", "folder", "doing", "detail")),
+        ]
+        rows.append([cell or "-" for cell in cells])
+    return columns.aligned(rows)
+
+
+def run(long: bool = False, as_json: bool = False) -> None:
     """List who can be written to.
 
     They are the windows of your tmux session and every name in the store, less those in .agentmailignore. With a
@@ -31,7 +48,7 @@ def run(as_json: bool = False) -> None:
 
     Examples:
       agentmail recipients
-      agentmail recipients --json
+      agentmail recipients --long
     """
     store = output.store()
     try:
@@ -40,13 +57,14 @@ def run(as_json: bool = False) -> None:
         if terminals.own_address():
             raise
         raise NoName(f"not running inside a {terminals.USUAL} session; outside one, {REMEDY}") from None
-    for each in roster.everyone():
+    everyone, activities = roster.everyone(), Team(store, Panes(store), looks=True)
+    if long and not as_json:
+        output.say(*_long_lines(store, caller, everyone, activities))
+        return
+    for each in everyone:
         you, status = each.key == caller.key, each.entry.status if each.entry else None
         if as_json:
-            known = (
-                {"host": each.host, "unread": None} if each.host else {"unread": len(Mailbox(store, each.key).files())}
-            )
-            output.say_json({"name": each.name, "is_current": you, "status": status, **known})
+            output.say_json(activities.listed(each, caller))
         elif each.host and status:
             output.say(f"{each.name} [{status}]")
         else:

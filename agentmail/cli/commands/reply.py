@@ -1,9 +1,8 @@
 """`agentmail reply`."""
 
 from agentmail import durations
-from agentmail.cli import content, output
+from agentmail.cli import acting, content, output
 from agentmail.cli.commands import send
-from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
 from agentmail.mail.sending import Draft, Sender
 
@@ -26,7 +25,7 @@ def run(
     """
     store = output.store()
     panes = Panes(store)
-    sender = Sender(store, identify(store, panes))
+    sender = Sender(store, acting.answering(store, panes, words[0]))
     payload, lifetime = content.payload(words[1:], message, file, data), durations.optional(expires, "--expires")
     draft = Draft([], payload, urgent=urgent, expires=lifetime, key=key, reply_to=words[0])
     send.send_and_report(sender, panes, draft, as_json)

@@ -1,24 +1,20 @@
 """`agentmail resume`."""
 
-from agentmail.cli import output
-from agentmail.mail import loop_limit
+from agentmail.cli import acting, output
+from agentmail.mail import pausing
 
 
 def run(as_json: bool = False) -> None:
-    """Go on after the loop breaker has stopped an exchange.
+    """Go on after a pause, or after the loop breaker has stopped an exchange.
 
-    The mail that it held wakes its readers, and every count starts again.
+    The agents that the pause stopped are woken. Held mail wakes its readers, and every count starts again.
 
     Examples:
       agentmail resume
     """
-    from agentmail.mail import unread
-    from agentmail.store import mailbox
-
     store = output.store()
-    boxes = [mailbox.Mailbox(store, key) for key in mailbox.keys(store)] if store.exists() else []
-    held = sum(unread.survey(box, [file]).looped for box in boxes for file in box.files())
-    if boxes:
-        store.make()
-        loop_limit.resume(store, (each for box in boxes for each in map(box.load, box.files()) if each))
-    output.report(as_json, {"released": held}, f"Resumed: {held} held message(s) released")
+    done = pausing.resume(store, acting.for_the_log(store))
+    lines = [f"Resumed: {done.released} held message(s) released"]
+    if done.was_paused:
+        lines.append("The pause is lifted" + (f"; waking {', '.join(done.woken)}" if done.woken else ""))
+    output.report(as_json, done._asdict(), *lines)

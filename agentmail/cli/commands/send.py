@@ -36,6 +36,8 @@ def run(
     create: bool = False,
     urgent: bool = False,
     expires: str | None = None,
+    task: bool = False,
+    quiet: bool = False,
     replaces: str | None = None,
     key: str | None = None,
     batch: bool = False,
@@ -45,6 +47,8 @@ def run(
 
     Examples:
       agentmail send bob "please review src/auth.py"
+      agentmail send bob --task "port the parser"
+      agentmail send @user "may I drop the table?"
       agentmail send bob,carol "main is green again"
       agentmail send @all --urgent "stop: the schema has changed"
       git diff | agentmail send bob
@@ -63,8 +67,8 @@ def run(
     if batch:
         from agentmail.cli.batch import send_batch
 
-        return send_batch(sender, Draft([], None, create, urgent, lifetime))
+        return send_batch(sender, Draft([], None, create, urgent, lifetime, task=task, quiet=quiet))
     to = recipients(words, recipient)
     draft = Draft(to, content.payload(words, message, file, data), create, urgent, lifetime, replaces, key)
-    send_and_report(sender, panes, draft, as_json)
+    send_and_report(sender, panes, draft._replace(task=task, quiet=quiet), as_json)
     return 0

@@ -8,14 +8,14 @@ from agentmail.mail import presence
 from agentmail.store.entries import STATUSES
 
 
-def run(words: list[str] | None = None, as_json: bool = False) -> int:
+def run(words: list[str] | None = None, doing: str | None = None, as_json: bool = False) -> int:
     """Say whether you may be woken.
 
     `ready` is woken once when mail comes; `work` and `offline` are left alone. An agent that has never given a
     status is woken at once, and reminded every minute until it has read its mail.
 
     Examples:
-      agentmail status work
+      agentmail status work --doing "the cart total"
       agentmail status ready
     """
     if not words:
@@ -28,7 +28,7 @@ def run(words: list[str] | None = None, as_json: bool = False) -> int:
         caller = identify(store, Panes(store))
     except NoName:
         return 0  # hooks call this wherever their agent runs
-    presence.set_status(store, caller, status)
+    presence.set_status(store, caller, status, doing)
     if as_json:
         output.say_json({"name": caller.name, "status": status})
     return 0

@@ -5,35 +5,38 @@ from contextlib import suppress
 
 from agentmail.cli import output
 from agentmail.cli.views import top as top_view
-from agentmail.errors import NoName
-from agentmail.identity.caller import identify
+from agentmail.errors import AgentmailError
+from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
 from agentmail.mail import board
+from agentmail.store.store import Store
 from agentmail.system import streams
 
 
 def run(once: bool = False, as_json: bool = False) -> None:
-    """Watch the team: status, unread mail, and why a wake is held.
+    """Watch the team and work with it, as the person.
 
-    Press q to leave.
+    It shows what each agent is doing and who is stuck. Pick one to read its mail, write to it, answer it or go to its
+    pane. The last line lists the keys.
 
     Examples:
       agentmail top
-      agentmail top --json
+      agentmail top --once
     """
     store, caller = output.store(), None
-    with suppress(NoName):
+    with suppress(AgentmailError):
         caller = identify(store, Panes(store))
-
-    def look() -> board.Board:
-        return board.look(store, caller, top_view.RECENT)
-
     if as_json:
-        for row in look().agents:
+        for row in board.look(store, caller).agents:
             output.say_json(row._asdict())
-    elif not streams.is_terminal(sys.stdout):
-        top_view.plain(look())
-    elif once:
-        top_view.once(look())
+    elif once or not (streams.is_terminal(sys.stdin) and streams.is_terminal(sys.stdout)):
+        top_view.plain(board.look(store, caller))
     else:
-        top_view.live(look)
+        _work(store, caller)
+
+
+def _work(store: Store, caller: Caller | None) -> None:
+    from agentmail.cli.desk.app import Screen
+    from agentmail.cli.desk.model import Desk
+
+    Screen(Desk(store, caller)).run()

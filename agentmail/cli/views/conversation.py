@@ -33,8 +33,14 @@ def heading(each: Tracked) -> Spans:
     spans = [(f"{local_time(envelope['timestamp'])}  ", "dim"), *parties(each), (f"  #{envelope['id']}", "dim")]
     if envelope.get("reply_to"):
         spans.append((f"  re #{text.one_line(str(envelope['reply_to']))}", "dim"))
+    return spans + marks(each)
+
+
+def marks(each: Tracked) -> Spans:
+    envelope, spans = each.envelope, []
     if envelope.get("urgent"):
         spans.append(("  urgent", "bold red"))
+    spans += [(f"  {mark}", "bold blue") for mark in ("task", "done", "quiet") if envelope.get(mark)]
     if each.state != "read":
         spans.append((f"  {text.one_line(each.state)}", STATE_STYLES.get(each.state, "")))
     return spans

@@ -1,109 +1,76 @@
-"""The board that `top` shows."""
+"""The board in words, which `top` prints once, and from which its live screen is drawn."""
 
-import sys
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections import Counter
 
-from agentmail import text
+from agentmail import durations, text
 from agentmail.cli import output
-from agentmail.cli.views import conversation
-from agentmail.mail import display
+from agentmail.cli.views import columns
 from agentmail.mail.board import AgentRow, Board
-from agentmail.system import keyboard
+from agentmail.system.clock import parse_time
+from agentmail.wake.activity import STATES
 
-if TYPE_CHECKING:
-    from rich.console import RenderableType
+Styled = tuple[str, str]
 
-RECENT = 6
-REFRESH = 0.5
-_COLUMNS = ("AGENT", "STATUS", "UNREAD", "LAST READ", "WAKE")
-_STATUS_STYLES = {"ready": "green", "work": "yellow", "offline": "red"}
-
-
-def _age(seconds: float) -> str:
-    for size, unit in ((86400, "d"), (3600, "h"), (60, "m")):
-        if seconds >= size:
-            return f"{seconds // size:.0f}{unit} ago"
-    return f"{max(0, int(seconds))}s ago"
+_STATE_STYLES = {
+    "idle": "green",
+    "busy": "yellow",
+    "blocked": "bold red",
+    "failed": "bold red",
+    "waiting": "blue",
+    "paused": "magenta",
+}
 
 
-def _cells(board: Board, row: AgentRow) -> list[str]:
-    read = "-" if row.last_read_at is None else _age(board.now - row.last_read_at / 1000)
-    return [text.one_line(row.name), row.status or "-", str(row.unread), read, text.one_line(row.held or "")]
-
-
-def _banner(board: Board) -> list[tuple[str, str]]:
+def banner(board: Board, inbox_hint: str = "`agentmail inbox` reads it") -> list[Styled]:
     if board.mailman is None:
         lines = [("No mailman is running: start one with `agentmail mailman --daemon`", "bold red")]
     else:
         lines = [(f"Mailman running (PID: {board.mailman})", "green")]
     if link := board.relay:
-        lines.append((text.one_line(link.line), "red" if link.fault else "green"))
+        lines.append((link.line, "red" if link.fault else "green"))
     if board.unsent:
         lines.append((f"{board.unsent} message(s) in the outbox", "yellow"))
     if board.aborted is not None:
-        lines.append((f"ABORTED: {text.one_line(board.aborted)}", "bold red"))
-    return lines
+        lines.append((f"ABORTED: {board.aborted} (`agentmail abort --clear` lifts that)", "bold red"))
+    if board.paused is not None:
+        lines.append(("PAUSED" + (f": {board.paused}" if board.paused else ""), "bold magenta"))
+    if board.for_the_person:
+        lines.append((f"{board.for_the_person} message(s) for you: {inbox_hint}", "bold magenta"))
+    lines += [(stall, "red") for stall in board.stalls]
+    return [(text.one_line(line), style) for line, style in lines]
+
+
+def tally(board: Board) -> str:
+    counts = Counter(row.state for row in board.agents)
+    return ", ".join(f"{counts[state]} {state}" for state in STATES if counts[state]) or "no agents yet"
+
+
+def cells(board: Board, row: AgentRow) -> dict[str, Styled]:
+    since = parse_time(row.since)
+    held = f"mail waits: {row.held}" if row.held and not row.detail else None
+    note = "; ".join(filter(None, [row.detail, row.doing, held]))
+    return {
+        "AGENT": (row.name, "bold cyan"),
+        "STATE": (row.state, _STATE_STYLES.get(row.state, "dim")),
+        "FOR": (durations.spelled(board.now - since) if since else "-", ""),
+        "UNREAD": (str(row.unread), "bold" if row.unread else "dim"),
+        "OWES": (str(len(row.owes)), "bold" if row.owes else "dim"),
+        "NOTE": (note, ""),
+    }
+
+
+def particulars(row: AgentRow) -> list[tuple[str, str]]:
+    """Return what is known of an agent beyond its cells, each with a label."""
+    known = [
+        (row.state.capitalize(), row.detail),
+        ("Doing", row.doing),
+        ("Its mail waits", row.held),
+        ("Owes", "; ".join(row.owes)),
+    ]
+    return [(label, content) for label, content in known if content]
 
 
 def plain(board: Board) -> None:
-    rows = [list(_COLUMNS), *(_cells(board, row) for row in board.agents)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = ("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows)
-    output.say(*(line for line, _ in _banner(board)), "", *table)
-
-
-def coloured(board: Board, room: int = 10**6) -> "RenderableType":
-    """If the agents need more than `room` rows, those with unread mail come first."""
-    from rich.console import Group
-    from rich.table import Table
-    from rich.text import Text
-
-    fitting = max(1, room - len(banner := _banner(board)) - 4)
-    shown = board.agents if len(board.agents) <= fitting else sorted(board.agents, key=lambda r: -r.unread)[:fitting]
-    agents = Table(box=None, pad_edge=False, header_style="bold")
-    agents.add_column(_COLUMNS[0], max_width=20, no_wrap=True)
-    for title, width in zip(_COLUMNS[1:4], (7, 6, 9), strict=True):
-        agents.add_column(title, min_width=width, no_wrap=True, justify="right" if title == "UNREAD" else "left")
-    agents.add_column(_COLUMNS[4], overflow="fold")
-    for row in shown:
-        styles = (
-            "bold cyan",
-            _STATUS_STYLES.get(row.status or "", "dim"),
-            "bold" if row.unread else "dim",
-            "",
-            "yellow",
-        )
-        agents.add_row(*map(Text, _cells(board, row), styles))
-    rest = f"and {len(board.agents) - len(shown)} more" if len(shown) < len(board.agents) else ""
-    recent = [
-        Text.assemble(
-            (conversation.local_time(each.envelope["timestamp"], "%H:%M:%S  "), "dim"),
-            *conversation.parties(each),
-            ("  " + text.one_line(" ".join(display.body(each.envelope)[:300].split())), ""),
-            no_wrap=True,
-            overflow="ellipsis",
-        )
-        for each in board.recent
-    ]
-    return Group(*(Text(*line) for line in banner), "", agents, Text(rest, "dim"), *recent)
-
-
-def once(board: Board) -> None:
-    from agentmail.cli.views import screen
-
-    screen.show(screen.console(), coloured(board))
-
-
-def live(look: Callable[[], Board]) -> None:
-    """Until `q` or Ctrl-C."""
-    from rich.live import Live
-
-    from agentmail.cli.views import screen
-
-    terminal = screen.console()
-    with keyboard.keys(sys.stdin) as next_key, Live(console=terminal, screen=True, auto_refresh=False) as view:
-        while True:
-            view.update(coloured(look(), terminal.height), refresh=True)
-            if next_key(REFRESH).lower() == "q":
-                return
+    rows = [cells(board, row) for row in board.agents]
+    table = [list(rows[0]), *([content for content, _ in row.values()] for row in rows)] if rows else [["No agents"]]
+    output.say(*(line for line, _ in banner(board)), "", *columns.aligned(table))

@@ -1,0 +1,160 @@
+"""What the live `top` shows, and what each of its keys does. It draws nothing."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from agentmail import terminals
+from agentmail.errors import AgentmailError, explain
+from agentmail.identity import person
+from agentmail.identity.caller import Caller, as_person
+from agentmail.identity.panes import Panes
+from agentmail.mail import board, delays, history, pausing, roster
+from agentmail.mail.board import AgentRow, Board
+from agentmail.mail.receiving import Reader
+from agentmail.mail.sending import Draft, Sender
+from agentmail.store import entries, names, pause
+from agentmail.store.destination import Tracked
+from agentmail.store.mailbox import Mailbox
+from agentmail.store.message import Envelope
+from agentmail.store.store import Store
+
+EVERYONE = "@all"
+_MESSAGES = 60
+_SEARCHED = 1000
+
+
+class Snapshot(NamedTuple):
+    board: Board
+    about: str
+    """The row whose mail this is."""
+    mail: list[Tracked]
+    to_answer: list[Envelope]
+    """The person's unread mail and open questions, oldest first."""
+
+
+class Prompt(NamedTuple):
+    """A line that the person is asked for."""
+
+    label: str
+    submit: Callable[[str], str]
+    """Acts on the line, and says what came of it."""
+
+
+class Desk:
+    def __init__(self, store: Store, caller: Caller | None) -> None:
+        self._store = Store(store.location, self._warn, store.clock)
+        self._caller = caller
+        self.selected = EVERYONE
+        self.scrolled = 0
+        """How many lines of mail are below the screen."""
+        self.prompt: Prompt | None = None
+        self.said = ""
+        self.snapshot = self.look()
+
+    def _warn(self, warning: str) -> None:
+        self.said = f"warning: {warning}"
+
+    def look(self) -> Snapshot:
+        """Read the store. This may run on another thread, since it changes nothing."""
+        store, about = self._store, self.selected
+        wanted = history.Filter(None if about == EVERYONE else about)
+        mail = [board.shortened(each) for each in history.latest(store, wanted, _MESSAGES, searched=_SEARCHED)]
+        return Snapshot(board.look(store, self._caller), about, mail, board.for_the_person(store))
+
+    @property
+    def names(self) -> list[str]:
+        return [EVERYONE, *(row.name for row in self.snapshot.board.agents)]
+
+    @property
+    def agent(self) -> AgentRow | None:
+        return next((row for row in self.snapshot.board.agents if row.name == self.selected), None)
+
+    def move(self, steps: int) -> None:
+        listed = self.names
+        place = listed.index(self.selected) if self.selected in listed else 0
+        self.selected = listed[max(0, min(place + steps, len(listed) - 1))]
+        self.scrolled = 0
+
+    def move_to_next_in_need(self) -> str:
+        """Pick the next agent that is stuck or has written to the person."""
+        writers = {names.key(str(each["from"])) for each in self.snapshot.to_answer}
+        agents = self.snapshot.board.agents
+        place = self.names.index(self.selected) if self.selected in self.names else 0
+        for row in agents[place:] + agents[:place]:
+            if row.is_stuck or names.key(row.name) in writers:
+                self.selected, self.scrolled = row.name, 0
+                return ""
+        return "Nobody needs you."
+
+    def attempt(self, action: Callable[[], str | None]) -> bool:
+        """Run an action, and keep its outcome or its error for the last line."""
+        try:
+            self.said = action() or ""
+        except (AgentmailError, OSError) as error:
+            self.said = f"error: {explain(error)}"
+            return False
+        return True
+
+    def _send(self, draft: Draft) -> str:
+        store, panes = self._store, Panes(self._store)
+        sent = Sender(store, as_person()).send(draft, panes)
+        reasons = delays.why_it_waits(store, as_person(), panes, sent)
+        recipients = ", ".join(str(each["to"]) for each in sent)
+        return f"Sent to {recipients}." + (f" It will wait: {'; '.join(reasons)}" if reasons else "")
+
+    def write(self, *, task: bool = False) -> None:
+        person.check(self._store)
+        to = roster.targets(EVERYONE) if self.selected == EVERYONE else [roster.Target(self.selected)]
+        label = f"{'Task for' if task else 'To'} {self.selected}"
+        self.prompt = Prompt(label, lambda line: self._send(Draft(to, line, task=task)))
+
+    def _from_selected(self, mail: list[Envelope]) -> list[Envelope]:
+        wanted = names.key(self.selected)
+        return [each for each in mail if self.selected == EVERYONE or names.key(str(each["from"])) == wanted]
+
+    def answer(self) -> str | None:
+        """Answer the oldest message that waits for the person, or else the latest that they were sent."""
+        person.check(self._store)
+        theirs = [each.envelope for each in reversed(self.snapshot.mail) if each.envelope["to"] == names.PERSON]
+        candidates = self._from_selected(self.snapshot.to_answer + theirs)
+        if not candidates:
+            return "There is no mail for you to answer here; w writes a new message."
+        original = candidates[0]
+
+        def submit(line: str) -> str:
+            outcome = self._send(Draft([], line, reply_to=original["id"], done=bool(original.get("task"))))
+            self._mark_read([original])
+            return outcome
+
+        self.prompt = Prompt(f"Answer to {original['from']} #{original['id']}", submit)
+        self.selected = next((name for name in self.names if name == original["from"]), self.selected)
+        return None
+
+    def mark_read(self) -> str:
+        person.check(self._store)
+        return f"Marked {self._mark_read(self._from_selected(self.snapshot.to_answer))} message(s) read."
+
+    def _mark_read(self, mail: list[Envelope]) -> int:
+        ids = {each["id"] for each in mail}
+        if not Mailbox(self._store, names.PERSON_KEY).files():
+            return 0
+        return Reader(self._store, as_person()).take(lambda _: None, wanted=lambda each: each["id"] in ids)
+
+    def pause_or_resume(self) -> str:
+        store = self._store
+        person.check(store)
+        if pause.standing(store):
+            woken = pausing.resume(store, names.PERSON).woken
+            return "Resumed." + (f" Waking {', '.join(woken)}." if woken else "")
+        pausing.pause_team(store, names.PERSON, "")
+        unstoppable = pausing.standstill(store).unstoppable
+        return "Paused." + (
+            f" Without hooks, these cannot be stopped: {', '.join(unstoppable)}." if unstoppable else ""
+        )
+
+    def jump(self) -> str:
+        if self.agent is None:
+            return "Pick an agent first."
+        key = names.key(self.selected)
+        pane = Panes(self._store).find(key, entries.load(self._store).get(key)).address
+        return terminals.connect(pane.server).focus(pane)

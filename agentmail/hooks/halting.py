@@ -1,0 +1,36 @@
+"""The part of a pause or an abort in a hook: it ends the turn, or where a hook cannot, refuses the tool calls."""
+
+from agentmail import text
+from agentmail.clis.base import Adapter, Event, Moment, Reply
+from agentmail.hooks import enrolment
+from agentmail.identity import sessions
+from agentmail.identity.sessions import Session
+from agentmail.store import entries, pause
+from agentmail.store.store import Store
+
+STOP_NOW = "End your turn now, and call no more tools. You will be told when to go on."
+
+
+def reason(store: Store, session: Session) -> str:
+    """Return why the session's turn must end, if it must. One that the person has begun since may run."""
+    halt = pause.halt(store)
+    if halt is None or session.prompted_at > halt.since:
+        return ""
+    return text.one_line(f"agentmail: {halt.line[:300]}")
+
+
+def refusal(store: Store, adapter: Adapter, event: Event) -> Reply | None:
+    """Refuse a tool call whose end could not end the turn."""
+    is_out_of_reach = event.by_subagent or not adapter.hook_can_end_turn
+    if not (event.moment is Moment.BEFORE_TOOL and is_out_of_reach and pause.halt(store)):
+        return None
+    held = enrolment.known_session(store, adapter, event)
+    why = reason(store, held.session) if held else ""
+    if not (held and why):
+        return None
+    from agentmail.identity import registry
+
+    with entries.editing(store) as known:
+        if current := sessions.with_token(store, known, held.session.token):
+            registry.update(current, halted=True)
+    return Reply(refusal=f"{why}. {STOP_NOW}")

@@ -1,0 +1,79 @@
+"""Work that is owed: tasks that are not done, and questions that are not answered."""
+
+from contextlib import suppress
+from typing import Any
+
+from agentmail.errors import AgentmailError
+from agentmail.identity import renames, sessions
+from agentmail.identity.caller import Caller
+from agentmail.identity.panes import Panes
+from agentmail.mail import tracking
+from agentmail.mail.sending import Draft, Sender
+from agentmail.store import entries, names, tasks
+from agentmail.store.entries import Entry
+from agentmail.store.message import Envelope
+from agentmail.store.store import Store
+from agentmail.system.clock import parse_time
+
+
+def party(store: Store, owed: Envelope, side: str) -> str:
+    """Return what its `from` or its `to` is called now."""
+    return renames.present_name(store, str(owed[side]), parse_time(owed["timestamp"]) or 0)
+
+
+def kind(owed: Envelope) -> str:
+    return "task" if owed.get("task") else "question"
+
+
+def pending(store: Store) -> list[Envelope]:
+    """Return each open message whole, oldest first, with its `age` in seconds."""
+    found = []
+    for owed in tasks.still_open(store) if store.exists() else []:
+        age = store.clock.time() - (parse_time(owed["timestamp"]) or 0)
+        with suppress(AgentmailError):  # it has just been closed and cleaned up
+            found.append(tracking.find(store, owed["id"]).as_object() | {"age": max(0, round(age))})
+    return found
+
+
+def closing(store: Store, caller: Caller, written: str, payload: Any = None) -> Draft:
+    """Return the reply that closes a task or a question, if the caller may close it."""
+    message_id = tracking.checked_id(written)
+    owed = tasks.load(store, message_id)
+    if owed is None or tasks.is_void(store, owed):
+        raise AgentmailError(f"#{message_id} is not an open task; `agentmail pending` lists those")
+    sender, holder = party(store, owed, "from"), party(store, owed, "to")
+    if caller.key not in (names.key(sender), names.key(holder), names.PERSON_KEY):
+        raise AgentmailError(f"#{message_id} is between {sender} and {holder}; only they or the person can close it")
+    if payload is None:
+        payload = "Done." if caller.key == names.key(holder) else f"The {kind(owed)} is closed, and needs no more work."
+    return Draft([], payload, reply_to=message_id, done=True)
+
+
+def _death(panes: Panes, key: str, entry: Entry, owed: Envelope) -> str | None:
+    """Say how the holder has left since the message was sent. Its sender was told of an earlier end by `send`."""
+    has_left_before = entry.status == "offline" and str(entry.get("updated_at")) < str(owed["timestamp"])
+    return None if has_left_before else panes.why_gone(key, entry)
+
+
+def tell_of_deaths(store: Store, panes: Panes) -> None:
+    """Write to the sender of each open task whose holder has gone, once for each holder."""
+    known = entries.load(store)
+    for owed in tasks.still_open(store):
+        holder = party(store, owed, "to")
+        entry = known.get(names.key(holder))
+        how = _death(panes, names.key(holder), entry, owed) if entry and owed.get("task") else None
+        if entry is None or how is None:
+            continue
+        session = sessions.of(store, entry)
+        mark = f"gone-{session.token if session else 'pane'}"
+        if not tasks.is_marked(store, owed["id"], mark):
+            _write_to_sender(store, owed, f"{holder} {how}")
+            tasks.mark(store, owed["id"], mark)
+
+
+def _write_to_sender(store: Store, owed: Envelope, what: str) -> None:
+    news = (
+        f"{what}, and has not done your task #{owed['id']}: {owed['payload']}\n"
+        f"The next agent of that name is told of it. To close it instead, run `agentmail done {owed['id']}`."
+    )
+    Sender(store, Caller(names.MAILMAN), counts_hops=False).send(Draft([], news, reply_to=owed["id"]))

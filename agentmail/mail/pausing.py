@@ -1,0 +1,86 @@
+"""Stopping the team, and letting it go on."""
+
+from typing import NamedTuple
+
+from agentmail.identity import liveness, person, sessions
+from agentmail.identity.caller import Caller
+from agentmail.identity.panes import Panes
+from agentmail.mail import history, loop_limit, unread
+from agentmail.mail.activities import Team
+from agentmail.mail.roster import Roster, Target
+from agentmail.mail.sending import Draft, Sender
+from agentmail.store import abort, entries, mailbox, names, pause
+from agentmail.store.store import Store
+
+_GO_ON = "The team was paused, which ended your turn. The pause is over: go on with what you were doing."
+
+
+class Standstill(NamedTuple):
+    """The agents, by how far a pause has got with them."""
+
+    stopped: list[str]
+    stopping: list[str]
+    """Their next hook ends their turn."""
+    unstoppable: list[str]
+    """They may be working, and run no hooks here."""
+
+
+class Resumed(NamedTuple):
+    released: int
+    """The messages that the loop breaker had held."""
+    was_paused: bool
+    woken: list[str]
+
+
+def pause_team(store: Store, by: str, reason: str) -> None:
+    store.make()
+    standing = pause.standing(store)
+    if standing is None or reason not in ("", standing.reason):
+        pause.declare(store, reason)
+        history.note_event(store, by, "pause", "Paused the team" + (f": {reason}" if reason else "."))
+
+
+def standstill(store: Store) -> Standstill:
+    panes = Panes(store)
+    team, found = Team(store, panes, looks=True), Standstill([], [], [])
+    for agent in Roster(store, None, panes).everyone():
+        state = team.of(agent.name).state
+        if state == "gone":
+            continue
+        if state in ("paused", "failed") and not agent.host:
+            found.stopped.append(agent.name)
+        elif liveness.is_live(store, agent.entry):
+            found.stopping.append(agent.name)
+        elif agent.host or agent.entry or team.pane(agent.key) or liveness.has_reader(store, agent.key):
+            found.unstoppable.append(agent.name)
+    return found
+
+
+def resume(store: Store, by: str) -> Resumed:
+    """Lift the pause and the loop breaker."""
+    if not store.exists():
+        return Resumed(0, False, [])
+    was_paused = pause.standing(store) is not None
+    if was_paused:
+        person.check(store, "lift a pause")
+        abort.check(store, tells_how_to_clear=True)
+    boxes = [mailbox.Mailbox(store, key) for key in mailbox.keys(store)]
+    held = sum(unread.survey(box, [file]).looped for box in boxes for file in box.files())
+    store.make()
+    loop_limit.resume(store, (each for box in boxes for each in map(box.load, box.files()) if each))
+    return Resumed(held, was_paused, _lift(store, by) if was_paused else [])
+
+
+def _lift(store: Store, by: str) -> list[str]:
+    """Each agent that the pause stopped gets mail, which wakes it as any mail does."""
+    pause.lift(store)
+    history.note_event(store, by, "resume", "Resumed the team.")
+    known = entries.load(store)
+    stopped = [
+        entry.name
+        for entry, session in sessions.among(store, known)
+        if session.halted and liveness.is_live(store, entry)
+    ]
+    if stopped:
+        Sender(store, Caller(names.PERSON)).send(Draft([Target(name) for name in stopped], _GO_ON))
+    return stopped

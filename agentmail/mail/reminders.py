@@ -1,0 +1,50 @@
+"""Telling an agent what it owes."""
+
+from agentmail import text
+from agentmail.identity import renames
+from agentmail.mail.onboarding import REMINDER_HEADING
+from agentmail.store import archive, names, tasks
+from agentmail.store.message import Envelope
+from agentmail.store.store import Store
+from agentmail.system.clock import parse_time
+
+_ROOM = 2000
+_REMINDED = "reminded"
+
+
+def held_by(store: Store, name: str) -> list[Envelope]:
+    """Return the open tasks and questions that the agent has read."""
+    found = []
+    for owed in tasks.still_open(store):
+        holder = renames.present_name(store, str(owed["to"]), parse_time(owed["timestamp"]) or 0)
+        if names.key(holder) == names.key(name) and archive.receipt(store, owed["id"]):
+            found.append(owed)
+    return found
+
+
+def _item(owed: Envelope) -> str:
+    kind, command = ("Task", "done") if owed.get("task") else ("Question", "reply")
+    sender, start = text.json_line(str(owed["from"])[:60]), text.json_line(owed["payload"])
+    return f'- {kind} #{owed["id"]} from {sender}: {start}. To close it: `agentmail {command} {owed["id"]} "TEXT"`'
+
+
+def listing(owed: list[Envelope]) -> str:
+    """Return the reminder, which is empty if nothing is owed."""
+    if not owed:
+        return ""
+    lines, room = [], _ROOM
+    for line in map(_item, owed):
+        room -= len(text.encode(line))
+        if room >= 0:
+            lines.append(line)
+    more = f"There are {len(owed) - len(lines)} more. " if len(lines) < len(owed) else ""
+    closing = f"{more}`agentmail pending` shows them in full. Leave a task open until it is done."
+    return "\n".join([REMINDER_HEADING, *lines, closing])
+
+
+def once(store: Store, name: str) -> str:
+    """Return a reminder of what the agent has not been reminded of at the end of a turn."""
+    fresh = [each for each in held_by(store, name) if not tasks.is_marked(store, each["id"], _REMINDED)]
+    for each in fresh:
+        tasks.mark(store, each["id"], _REMINDED)
+    return listing(fresh)

@@ -1,0 +1,31 @@
+"""Several messages in one result, within what every CLI shows its model."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from agentmail import text
+from agentmail.mail import display
+from agentmail.store.message import Envelope
+
+MOST = 100
+_ROOM = 5000
+_EACH = 500
+_FIELDS = ("id", "from", "to", "timestamp", "reply_to", "task", "awaits_reply", "done", "age")
+
+
+def _brief(envelope: Envelope) -> dict[str, Any]:
+    body = display.body(envelope)
+    fields = {name: envelope[name] for name in _FIELDS if name in envelope} | {"message": body[:_EACH]}
+    return fields | {"cut": "`show` has all of it"} if len(body) > _EACH else fields
+
+
+def within_room(envelopes: Iterable[Envelope]) -> dict[str, Any]:
+    """Return the latest messages that fit, oldest first, and say if earlier ones were left out."""
+    kept: list[dict[str, Any]] = []
+    room = _ROOM - 100
+    for each in reversed(list(map(_brief, envelopes))):
+        room -= len(text.json_line(each)) + 2
+        if room < 0:
+            return {"messages": kept, "note": "earlier messages were left out"}
+        kept.insert(0, each)
+    return {"messages": kept}
