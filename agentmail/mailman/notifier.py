@@ -43,7 +43,7 @@ def notify(store: Store, notice: Notice, log: Callable[[str], None]) -> None:
         _run_command(notice)
     except (AgentmailError, OSError) as error:
         log(f"notify_command failed: {explain(error)}")
-    log(f"told the person: {notice.text}")
+    log(f"notified the person: {notice.event}, {notice.agent}")
 
 
 def _servers(store: Store) -> set[Server]:

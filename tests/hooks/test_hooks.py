@@ -104,7 +104,7 @@ def test_each_cli_is_told_to_go_on_in_its_own_way(team, no_mailman_starts, cli, 
     agent = Cli(team, cli, "bob")
     agent.hook("start")
     team.send("alice", "bob", "hi")
-    assert list(agent.hook("stop")) == keys
+    assert list(agent.hook("stop")) == ["systemMessage", *keys]
 
 
 @linux_only

@@ -6,6 +6,7 @@ import os
 import pytest
 
 from agentmail import clis
+from agentmail.hooks import guarding
 from agentmail.hooks.handler import handle
 from agentmail.identity import evidence
 from agentmail.system import processes
@@ -30,7 +31,8 @@ class Hooked:
     def hook(self, label, **fields):
         adapter = clis.named(self.cli)
         event = adapter.parse(recorded(self.cli, label, session_id="one", cwd=os.getcwd()) | fields)
-        with self.team.acting_as("bob"), handle(self.store, adapter, event) as reply:
+        answer = guarding.handle if label == "before_tool" else handle
+        with self.team.acting_as("bob"), answer(self.store, adapter, event) as reply:
             return adapter.render(event, reply)
 
     def context(self, label, **fields):

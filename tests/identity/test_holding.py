@@ -10,6 +10,7 @@ import pytest
 from agentmail.identity import liveness, sessions
 from agentmail.store import entries, location
 from agentmail.system import processes
+from agentmail.system import lock
 from tests.support.clis import Cli
 from tests.support.team import COMMAND, SHELL, eventually, linux_only, unix_only
 
@@ -51,7 +52,7 @@ def test_names_come_back_unswapped_after_the_store_is_deleted(team):
 def test_a_waiter_outlasts_the_stores_deletion_and_its_projects_rename(team, store):
     agent = started(team, "bob", "claude")
     waiter = agent.wait()
-    eventually(lambda: list(team.store.glob("locks/waiter-*")))
+    eventually(lambda: any(lock.is_held(str(each)) for each in team.store.glob("locks/waiter-*")))
     team.store.rename(team.root / "deleted")
     eventually(lambda: team.entry("bob"), "the session is put back")
     team.repo = team.repo.rename(team.root / "renamed")

@@ -101,7 +101,8 @@ def test_recipients_are_the_sessions_windows_and_the_stores_names(team):
     team.ok("alice", "status", "work")
     team.send("zed", "alice", "hi")
     assert team.ok("zed", "recipients").out == "zed [you]\nalice\nscript\n"
-    assert team.ok("zed", "recipients", "--json").objects[1] == {
+    listed = team.ok("zed", "recipients", "--json").objects[1]
+    assert {field: listed[field] for field in ("name", "is_current", "status", "unread")} == {
         "name": "alice",
         "is_current": False,
         "status": "work",

@@ -37,7 +37,7 @@ def long_log(team, store):
     for number in range(2 * COUNT):
         team.drop("bob" if number % 2 else "carol", BODY, stamp=1_700_000_000_000 + number)
     team.drain("carol")
-    board.look(store, None, 1)
+    board.look(store, None)
 
 
 @pytest.mark.parametrize("limit", [None, 1000])
@@ -51,7 +51,7 @@ def test_the_log_holds_one_message_at_a_time(store, long_log, limit):
 
 
 def test_the_board_holds_one_message_at_a_time(store, long_log):
-    assert peak_of(lambda: board.look(store, None, COUNT)) < A_FEW_BODIES
+    assert peak_of(lambda: board.look(store, None)) < A_FEW_BODIES
 
 
 def test_mail_that_is_read_while_the_log_prints_is_shown_once(team, store):
