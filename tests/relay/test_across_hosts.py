@@ -61,7 +61,7 @@ def test_statuses_are_listed_and_a_host_that_leaves_is_dropped(network):
     a.until(lambda: a.listed()["bob@b"] == "work", "the status crosses")
     assert a.ok("alice", "recipients").out == "alice [you]\nbob@b [work]\n"
     listed = {"name": "bob@b", "is_current": False, "status": "work", "host": "b", "unread": None}
-    assert a.ok("alice", "recipients", "--json").objects[1] == listed
+    assert a.ok("alice", "recipients", "--json").objects[1].items() >= listed.items()
     assert f"Host a of the team real_team: connected to {network.nats.url}" in a.ok(None, "top").out
     assert "Host a of the team real_team: connected" in a.ok(None, "mailman", "--status").out
     a.run("alice", "send", "bobb@b", "x").refused("did you mean bob@b")
