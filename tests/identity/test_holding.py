@@ -9,8 +9,7 @@ import pytest
 
 from agentmail.identity import liveness, sessions
 from agentmail.store import entries, location
-from agentmail.system import processes
-from agentmail.system import lock
+from agentmail.system import lock, processes
 from tests.support.clis import Cli
 from tests.support.team import COMMAND, SHELL, eventually, linux_only, unix_only
 

@@ -15,6 +15,8 @@ def run(as_json: bool = False) -> None:
     store = output.store()
     done = pausing.resume(store, acting.for_the_log(store))
     lines = [f"Resumed: {done.released} held message(s) released"]
+    result: dict[str, object] = {"released": done.released}
     if done.was_paused:
+        result["woken"] = done.woken
         lines.append("The pause is lifted" + (f"; waking {', '.join(done.woken)}" if done.woken else ""))
-    output.report(as_json, done._asdict(), *lines)
+    output.report(as_json, result, *lines)
