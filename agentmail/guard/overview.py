@@ -7,8 +7,11 @@ from agentmail.errors import AgentmailError, explain
 from agentmail.guard import conflicts, marks, reserving, uncommitted
 from agentmail.guard.marks import Mark
 from agentmail.guard.teammates import Teammates
+from agentmail.mail.board import Board
 from agentmail.store import names, settings
 from agentmail.store.store import Store
+
+_KEPT_FOR = 3
 
 
 class Work(NamedTuple):
@@ -21,6 +24,25 @@ class Work(NamedTuple):
 
 def no_work() -> Work:
     return Work([], [], [])
+
+
+class Overview:
+    """Adds the agents' work to a board. A look starts git, so one serves for a few seconds."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._work: dict[str, Work] = {}
+        self._looked_at = float("-inf")
+
+    def added_to(self, board: Board) -> Board:
+        if self._store.clock.monotonic() - self._looked_at >= _KEPT_FOR:
+            self._work = look(self._store)
+            self._looked_at = self._store.clock.monotonic()
+        rows = []
+        for row in board.agents:
+            files, reserved, collisions = self._work.get(names.key(row.name), no_work())
+            rows.append(row._replace(files=tuple(files), reserved=tuple(reserved), collisions=tuple(collisions)))
+        return board._replace(agents=rows)
 
 
 def look(store: Store) -> dict[str, Work]:

@@ -16,7 +16,6 @@ from agentmail.store.store import Store
 from agentmail.system import files
 from agentmail.system.clock import rfc3339
 
-SENDER = "agentmail"
 _FILE = "reservations.json"
 _LARGEST = 2**25
 
@@ -201,5 +200,5 @@ def _announce(store: Store, ended: list[Reservation], team: Teammates) -> None:
 
     for name, lines in news.items():
         payload = " ".join([*lines, "You were refused because of it, and can try again. This needs no reply."])
-        envelope = message.compose(SENDER, name, payload, store.clock.time())
+        envelope = message.compose(names.MAILMAN, name, payload, store.clock.time())
         delivery.deliver(store, [delivery.Copy(Mailbox.of(store, name), envelope)])

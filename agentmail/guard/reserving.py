@@ -147,7 +147,7 @@ def release(store: Store, caller: Caller, written: Sequence[str], folder: str) -
 
 def release_for_the_person(store: Store, holder: str | None, written: Sequence[str], folder: str) -> Listing:
     """Release these patterns whoever holds them, or all of one holder's. The holder is told."""
-    if not (holder or written):
+    if holder is None and not written:
         raise AgentmailError("say what to release: a pattern from `agentmail reservations`, or --agent NAME")
     return _release(store, holder, _parse_all(store, written, folder), by_the_person=True)
 
@@ -162,7 +162,9 @@ def _release(store: Store, holder: str | None, wanted: list[Pattern], *, by_the_
             if any(_is_of(each, pattern) for each in chosen):
                 continue
             if other := next((each for each in table if _is_of(each, pattern)), None):
-                raise AgentmailError(f"{other.described(holders[other.id])}; only they or the person can release it")
+                raise AgentmailError(
+                    f"{other.described(holders[other.id])}; only they can release it, or the person with --agent"
+                )
             raise AgentmailError(f"there is no reservation of {pattern.text}; `agentmail reservations` lists them")
         released = [each for each in chosen if not wanted or any(_is_of(each, pattern) for pattern in wanted)]
         table[:] = [each for each in table if each not in released]

@@ -1,5 +1,6 @@
 """The agents that files belong to, and the words in which one is described to another."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from agentmail import text
@@ -49,6 +50,6 @@ def how_to_ask(name: str) -> str:
     return f'`agentmail ask {shlex.quote(name)} "TEXT" --timeout 5m`'
 
 
-def listed(paths: list[str]) -> str:
+def listed(paths: Sequence[str]) -> str:
     shown = ", ".join(text.one_line(each) for each in paths[:_LISTED])
     return f"{shown} and {len(paths) - _LISTED} more" if len(paths) > _LISTED else shown

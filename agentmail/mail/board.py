@@ -40,6 +40,10 @@ class AgentRow(NamedTuple):
     doing: str | None = None
     owes: tuple[str, ...] = ()
     """The id and the start of each task and question that it has not closed."""
+    files: tuple[str, ...] = ()
+    """The paths that hold its uncommitted edits. `guard/overview.py` fills in this field and the next two."""
+    reserved: tuple[str, ...] = ()
+    collisions: tuple[dict[str, str], ...] = ()
 
     @property
     def is_stuck(self) -> bool:

@@ -27,6 +27,23 @@ def test_the_first_edit_is_refused_and_the_second_is_told_to_the_owner(team, ali
     assert overview.look(team.open_store())["bob"] == (["cart.py"], [], [{"file": "cart.py", "with": "alice"}])
 
 
+def test_top_shows_each_agents_files_and_collisions(team, alice, bob):
+    team.ok("alice", "reserve", "docs/**")
+    alice.write("tax.py")
+    for agent in (alice, bob, bob):
+        agent.write("cart.py")
+    shown = team.ok(None, "top").out
+    assert "Collision: cart.py (alice and bob)" in shown
+    assert "edits cart.py, tax.py; reserved docs/**" in shown
+    assert [row["files"] for row in team.ok(None, "top", "--json").objects] == [["cart.py", "tax.py"], ["cart.py"]]
+
+
+def test_a_refusal_says_what_the_owner_is_doing(team, alice, bob):
+    team.ok("alice", "status", "work", "--doing", "the cart total")
+    alice.write("cart.py")
+    assert "alice (at work: the cart total)" in bob.write("cart.py").refusal
+
+
 @pytest.mark.parametrize("ending", ["commit -qam done", "restore cart.py", "stash -q"])
 def test_a_mark_ends_with_its_change(team, alice, bob, ending):
     alice.write("cart.py")

@@ -31,7 +31,7 @@ def test_an_overlap_is_refused_whole_and_its_end_is_mailed_once(team):
     for _ in range(2):
         team.run("bob", "reserve", "free.txt", "src/auth/*").refused("alice", "renaming", "src/*/api.py")
     assert held(team) == {"src/*/api.py": "alice", "**/*.md": "alice"}
-    team.run("bob", "release", "src/*/api.py").refused("alice", "only they or the person")
+    team.run("bob", "release", "src/*/api.py").refused("alice", "only they can release it")
     team.run("alice", "release", "other").refused("no reservation of other")
     assert team.ok("alice", "release", "../src/*/api.py", cwd=team.repo / "sub").out == "Released src/*/api.py\n"
     assert ["reservation of src/*/api.py has ended" in each for each in team.drain("bob")] == [True]
@@ -130,10 +130,12 @@ def test_a_wait_ends_when_the_files_are_free_or_its_time_is_up(team, store, cloc
 
 @unix_only
 def test_the_person_releases_anyones(team, store, alice):
-    request(team, store, "alice", "a.py", "b.py", "c.py").take()
+    request(team, store, "alice", "a.py", "b.py", "c.py", "d.py").take()
     team.run(None, "release").refused("say what to release")
     team.ok(None, "release", "a.py")
     assert "The person has released your reservation of a.py" in alice.news()
+    team.ok("@user", "release", "d.py")
+    team.run("bob", "release", "--agent", "alice", env={"CLAUDECODE": "1"}).refused("only the person")
     assert len(team.ok("bash", "release", "--agent", "alice", "--json").objects) == 2
     assert team.ok("alice", "release").out == "Nothing was reserved\n"
 

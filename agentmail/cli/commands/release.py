@@ -3,19 +3,19 @@
 import os
 
 from agentmail.cli import output
-from agentmail.errors import AgentmailError, NoName
+from agentmail.errors import NoName
 from agentmail.guard import reserving
-from agentmail.identity import evidence
+from agentmail.identity import person
 from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
+from agentmail.store import names
 from agentmail.store.store import Store
-from agentmail.system import processes
 
 
 def run(words: list[str] | None = None, agent: str | None = None, as_json: bool = False) -> None:
     """Release your reservations: these, or all of them.
 
-    The person can release anyone's: with --agent, or by its pattern from a terminal that has no name.
+    The person can release anyone's: with --agent, or by its pattern as @user or from a terminal with no name.
 
     Examples:
       agentmail release
@@ -23,8 +23,8 @@ def run(words: list[str] | None = None, agent: str | None = None, as_json: bool 
       agentmail release --agent bob
     """
     store = output.store()
-    if agent is not None and _is_under_an_agent():
-        raise AgentmailError("only the person can use --agent; ask the holder to release it")
+    if agent is not None:
+        person.check(store, "release another agent's reservations")
     if agent is None and (caller := _agent(store)):
         released = reserving.release(store, caller, words or [], os.getcwd())
     else:
@@ -35,15 +35,12 @@ def run(words: list[str] | None = None, agent: str | None = None, as_json: bool 
         output.say("Nothing was reserved")
 
 
-def _is_under_an_agent() -> bool:
-    return bool(evidence.clis_among(list(processes.ancestors())))
-
-
 def _agent(store: Store) -> Caller | None:
     """Return the caller, unless that is the person."""
     try:
-        return identify(store, Panes(store))
+        caller = identify(store, Panes(store))
     except NoName:
-        if _is_under_an_agent():
+        if person.is_under_an_agent(store):
             raise
         return None
+    return None if caller.key == names.PERSON_KEY else caller

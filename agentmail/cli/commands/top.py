@@ -6,6 +6,7 @@ from contextlib import suppress
 from agentmail.cli import output
 from agentmail.cli.views import top as top_view
 from agentmail.errors import AgentmailError
+from agentmail.guard.overview import Overview
 from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
 from agentmail.mail import board
@@ -27,12 +28,16 @@ def run(once: bool = False, as_json: bool = False) -> None:
     with suppress(AgentmailError):
         caller = identify(store, Panes(store))
     if as_json:
-        for row in board.look(store, caller).agents:
+        for row in _look(store, caller).agents:
             output.say_json(row._asdict())
     elif once or not (streams.is_terminal(sys.stdin) and streams.is_terminal(sys.stdout)):
-        top_view.plain(board.look(store, caller))
+        top_view.plain(_look(store, caller))
     else:
         _work(store, caller)
+
+
+def _look(store: Store, caller: Caller | None) -> board.Board:
+    return Overview(store).added_to(board.look(store, caller))
 
 
 def _work(store: Store, caller: Caller | None) -> None:

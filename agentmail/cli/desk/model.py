@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from agentmail import terminals
 from agentmail.errors import AgentmailError, explain
+from agentmail.guard.overview import Overview
 from agentmail.identity import person
 from agentmail.identity.caller import Caller, as_person
 from agentmail.identity.panes import Panes
@@ -44,6 +45,7 @@ class Desk:
     def __init__(self, store: Store, caller: Caller | None) -> None:
         self._store = Store(store.location, self._warn, store.clock)
         self._caller = caller
+        self._overview = Overview(self._store)
         self.selected = EVERYONE
         self.scrolled = 0
         """How many lines of mail are below the screen."""
@@ -59,7 +61,8 @@ class Desk:
         store, about = self._store, self.selected
         wanted = history.Filter(None if about == EVERYONE else about)
         mail = [board.shortened(each) for each in history.latest(store, wanted, _MESSAGES, searched=_SEARCHED)]
-        return Snapshot(board.look(store, self._caller), about, mail, board.for_the_person(store))
+        team = self._overview.added_to(board.look(store, self._caller))
+        return Snapshot(team, about, mail, board.for_the_person(store))
 
     @property
     def names(self) -> list[str]:

@@ -5,6 +5,7 @@ from collections import Counter
 from agentmail import durations, text
 from agentmail.cli import output
 from agentmail.cli.views import columns
+from agentmail.guard.teammates import listed
 from agentmail.mail.board import AgentRow, Board
 from agentmail.system.clock import parse_time
 from agentmail.wake.activity import STATES
@@ -37,7 +38,17 @@ def banner(board: Board, inbox_hint: str = "`agentmail inbox` reads it") -> list
     if board.for_the_person:
         lines.append((f"{board.for_the_person} message(s) for you: {inbox_hint}", "bold magenta"))
     lines += [(stall, "red") for stall in board.stalls]
+    if collisions := _collisions(board):
+        lines.append((f"Collision: {listed(collisions)}", "red"))
     return [(text.one_line(line), style) for line, style in lines]
+
+
+def _collisions(board: Board) -> list[str]:
+    parties: dict[str, set[str]] = {}
+    for row in board.agents:
+        for each in row.collisions:
+            parties.setdefault(each["file"], set()).update([row.name, each["with"]])
+    return [f"{file} ({' and '.join(sorted(agents))})" for file, agents in sorted(parties.items())]
 
 
 def tally(board: Board) -> str:
@@ -48,7 +59,9 @@ def tally(board: Board) -> str:
 def cells(board: Board, row: AgentRow) -> dict[str, Styled]:
     since = parse_time(row.since)
     held = f"mail waits: {row.held}" if row.held and not row.detail else None
-    note = "; ".join(filter(None, [row.detail, row.doing, held]))
+    edits = row.files and f"edits {listed(row.files)}"
+    reserved = row.reserved and f"reserved {listed(row.reserved)}"
+    note = "; ".join(each for each in (row.detail, row.doing, held, edits, reserved) if each)
     return {
         "AGENT": (row.name, "bold cyan"),
         "STATE": (row.state, _STATE_STYLES.get(row.state, "dim")),
@@ -66,6 +79,8 @@ def particulars(row: AgentRow) -> list[tuple[str, str]]:
         ("Doing", row.doing),
         ("Its mail waits", row.held),
         ("Owes", "; ".join(row.owes)),
+        ("Edits", listed(row.files)),
+        ("Reserved", listed(row.reserved)),
     ]
     return [(label, content) for label, content in known if content]
 
