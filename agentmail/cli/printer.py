@@ -1,6 +1,7 @@
 """Printing mail, for a program, a person or a model."""
 
 import sys
+import time
 
 from agentmail import text
 from agentmail.cli import output
@@ -13,6 +14,8 @@ from agentmail.system import streams
 
 _HOOK_HEADING = "You got new mail\n"
 _FOR_OUR_WORDS = 400  # bytes: a heading, a closing line, and what the CLI adds
+_ONE_BLOCK = 3500
+_LINGER_FOR = 1.0
 
 
 class Full(Exception):
@@ -40,6 +43,7 @@ class Printer:
         self._stream = sys.stderr if hook else sys.stdout
         room = None if as_json else portions.room_of(caller)
         self._room = room and room - _FOR_OUR_WORDS
+        self._is_for_a_model = bool(caller.cli)
         self._used = 0
         self.count = 0
 
@@ -66,6 +70,14 @@ class Printer:
         heading = _HOOK_HEADING if self._hook and not (self.count or self._as_json) else ""
         self._write(heading + shown)
         self.count += 1
+
+    def linger(self) -> None:
+        """Give a CLI time to read a long output before we exit.
+
+        One that runs its commands on a terminal of its own may drop what it has not read by then, past the first block.
+        """
+        if self._is_for_a_model and self._used > _ONE_BLOCK and streams.is_terminal(self._stream):
+            time.sleep(_LINGER_FOR)
 
     def _write(self, content: str) -> None:
         try:

@@ -5,6 +5,7 @@ import re
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -235,3 +236,14 @@ def test_a_dead_agents_reader_takes_nothing(team, store):
     team.send("alice", "bob", "for the next")
     eventually(ended.exists)
     assert team.drain("bob") == ["for the next"]
+
+
+@pytest.mark.parametrize(("size", "waits"), [(100, []), (9000, [1.0])])
+def test_a_long_output_on_a_clis_own_terminal_is_given_time_to_be_read(team, monkeypatch, size, waits):
+    slept = []
+    monkeypatch.setattr("agentmail.cli.printer.time", SimpleNamespace(sleep=slept.append))
+    monkeypatch.setattr("agentmail.system.streams.is_terminal", lambda _: True)
+    monkeypatch.setattr("agentmail.identity.evidence._ancestry", lambda _: ([], []))
+    team.send("alice", "bob", "x" * size)
+    team.ok("bob", "receive", env={"GEMINI_CLI": "1"})
+    assert slept == waits

@@ -45,3 +45,4 @@ def run(
     asking.ask(
         sender, reader, draft, printer, seconds, lambda question: notes.tell_of_delays(sender, panes, [question])
     )
+    printer.linger()

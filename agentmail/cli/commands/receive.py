@@ -96,6 +96,7 @@ def run(
             receiving.peek(store, caller, show, limit)
         else:
             receiving.Reader(store, caller).take(show, limit, wanted)
+    show.linger()
     if not (show.count or hook or as_json):
         output.say("No unread messages")
     return HOOK_DELIVERED if hook and show.count else 0
