@@ -14,7 +14,7 @@ from tests.support.team import COMMAND, eventually, require, unix_only
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = ROOT / "docs" / "examples"
-ID = r"(?:(?<=#)|(?<=ID: )|(?<=To: )|(?<=reply ))[0-9A-Za-z]{8}\b"
+ID = r"(?:(?<=#)|(?<=ID: )|(?<=To: )|(?<=reply )|(?<=done ))[0-9A-Za-z]{8}\b"
 
 
 def blocks(language, pages):
@@ -23,7 +23,9 @@ def blocks(language, pages):
             yield pytest.param(block, id=f"{page.name}-{number}")
 
 
-@pytest.mark.parametrize("block", list(blocks("console", [PAGES[0], ROOT / "docs" / "conversations.md"])))
+@pytest.mark.parametrize(
+    "block", list(blocks("console", [PAGES[0], *(ROOT / "docs" / f"{name}.md" for name in ("conversations", "team"))]))
+)
 def test_a_console_example_prints_what_it_shows(team, block):
     steps = re.findall(r"(?ms)^(\w+)\$ agentmail (.*?)\n(.*?)(?=^\w+\$ |\Z)", block)
     team.join(*{who for who, _, _ in steps})

@@ -161,9 +161,11 @@ class Sender:
         original = tracking.find(self.store, message_id).envelope
         thread = original.get("thread")
         fields |= {"reply_to": original["id"], "thread": thread if message.is_id(thread) else original["id"]}
+        is_ours = names.key(self._present_name(str(original["from"]), original)) == self.caller.key
+        if original["to"] == names.PERSON and not is_ours and self.caller.key != names.PERSON_KEY:
+            raise AgentmailError(f"message #{original['id']} is for the person, and only {names.PERSON} can answer it")
         if draft.to:
             return draft
-        is_ours = names.key(self._present_name(str(original["from"]), original)) == self.caller.key
         side = "to" if is_ours and "from_host" not in original else "from"
         party = str(original[side])
         target = one_target(party) if f"{side}_host" in original else Target(self._present_name(party, original))

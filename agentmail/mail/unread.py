@@ -1,6 +1,7 @@
 """Which of the files in a mailbox are mail for its owner now, and which of those may wake it."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail.mail import loop_limit
@@ -9,11 +10,22 @@ from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.system import lock
+from agentmail.system.files import names_in
 
 
 def ask_lock(store: Store, question_id: str) -> lock.Lock:
     """Held by a blocked `ask`. While it is, the reply belongs to that `ask` alone."""
     return store.lock(f"ask-{question_id.encode().hex()}", transient=True)
+
+
+def awaited_ids(store: Store) -> list[str]:
+    """Return the id of each question that an `ask` is blocked on."""
+    found = []
+    for name in names_in(store.path("locks")):
+        with suppress(ValueError, OSError):
+            if name.startswith("ask-") and lock.is_held(store.path("locks", name)):
+                found.append(bytes.fromhex(name.removeprefix("ask-")).decode())
+    return found
 
 
 def is_awaited(store: Store, envelope: Envelope) -> bool:

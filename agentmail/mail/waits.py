@@ -21,22 +21,22 @@ class Wait(NamedTuple):
 def blocked_asks(store: Store, known: Entries) -> list[Envelope]:
     """Return the questions that somebody here waits on. An agent whose turn has ended does not: mail wakes it."""
     found = []
-    for owed in tasks.still_open(store):
-        if owed.get("awaits_reply") and unread.is_awaited(store, {"reply_to": owed["id"]}):
-            entry = known.get(names.key(str(owed["from"])))
-            if not (entry and entry.status == "ready" and liveness.is_live(store, entry)):
-                found.append(owed)
-    return found
+    for question in filter(None, (tasks.load(store, each) for each in unread.awaited_ids(store))):
+        entry = known.get(names.key(str(question["from"])))
+        if not (entry and entry.status == "ready" and liveness.is_live(store, entry)):
+            found.append(question)
+    return sorted(found, key=lambda each: str(each["timestamp"]))
 
 
 def _afar(store: Store) -> list[Wait]:
     """Return the waits of other hosts' agents. One for an agent here counts only while its question is open."""
     from agentmail.mail import activities
 
-    owed = [each for each in tasks.still_open(store) if each.get("awaits_reply") and "from_host" in each]
+    remote = activities.afar(store)
+    owed = [each for each in tasks.still_open(store) if each.get("awaits_reply")] if remote else []
     questions = {(names.key(str(each["from"])), names.key(str(each["to"]))): each["id"] for each in owed}
     found = []
-    for name, activity in activities.afar(store).items():
+    for name, activity in remote.items():
         question = questions.get((names.key(name), names.key(activity.waits_for)), "")
         if question or "@" in activity.waits_for:
             found.append(Wait(name, activity.waits_for, question))

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable
 
 from agentmail.errors import Aborted, explain
+from agentmail.identity import sessions
 from agentmail.identity.panes import Panes
 from agentmail.mail import owed
 from agentmail.mail.activities import Team
 from agentmail.mailman import notifier
 from agentmail.mailman.notifier import Notice
 from agentmail.store import entries, ignore, names, records, sightings, tasks
+from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 from agentmail.system import files
@@ -92,12 +94,19 @@ class Lookout:
         team, ignored = Team(store, Panes(store), looks=True), ignore.ignored(store)
         causes: Causes = {}
         for key, entry in entries.load(store).items():
-            if key not in ignored and entry.status != "offline" and ("pane" in entry or "session" in entry):
+            if key not in ignored and self._may_be_stuck(entry):
                 causes |= self._causes(key, entry.name, team.of(entry.name))
         if team.seen != (self._seen or {}) or (self._seen is None and store.has(store.path(sightings.FILE))):
             sightings.publish(store, team.seen)
         self._seen = team.seen
         self._tell("stuck", causes)
+
+    def _may_be_stuck(self, entry: Entry) -> bool:
+        """This asks no terminal, so that an idle team costs nothing."""
+        session = sessions.of(self._store, entry)
+        if entry.status in ("ready", "offline"):
+            return bool(session and session.failure and not session.ended)
+        return session is not None or "pane" in entry
 
     def _causes(self, key: str, name: str, activity: Activity) -> Causes:
         clock = self._store.clock

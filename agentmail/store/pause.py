@@ -1,6 +1,7 @@
 """`.paused`: while it stands, turns end and nobody is woken. An abort stops the team in the same way."""
 
 import os
+from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail import text
@@ -41,12 +42,19 @@ def _fields(path: str) -> dict[str, object]:
     return found if isinstance(found, dict) else {}
 
 
+def _since(path: str) -> float:
+    """Another program's file may have no timestamp."""
+    with suppress(OSError):
+        return parse_time(_fields(path).get("timestamp")) or os.lstat(path).st_mtime
+    return 0
+
+
 def standing(store: Store) -> Halt | None:
     """Return the pause, if there is one. A damaged file pauses the team all the same."""
     if not os.access(store.path(FILE), os.F_OK):
         return None
     fields = _fields(store.path(FILE))
-    return Halt("paused", str(fields.get("reason") or ""), parse_time(fields.get("timestamp")) or 0)
+    return Halt("paused", str(fields.get("reason") or ""), _since(store.path(FILE)))
 
 
 def halt(store: Store) -> Halt | None:
@@ -54,4 +62,4 @@ def halt(store: Store) -> Halt | None:
     reason = abort.reason(store)
     if reason is None:
         return standing(store)
-    return Halt("aborted", reason, parse_time(_fields(store.path(abort.FILE)).get("timestamp")) or 0)
+    return Halt("aborted", reason, _since(store.path(abort.FILE)))

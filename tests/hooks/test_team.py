@@ -114,6 +114,12 @@ def test_a_turn_that_the_person_begins_during_a_pause_runs(team, bob):
     assert bob.hook("tool")["continue"] is False
 
 
+def test_a_damaged_pause_file_still_pauses(team, bob):
+    team.store.joinpath(".paused").write_bytes(b"\xff{")
+    os.utime(team.store / ".paused", (4e9, 4e9))
+    assert bob.hook("tool")["stopReason"] == "agentmail: the team was paused"
+
+
 def test_an_abort_ends_the_turn_and_does_not_say_how_to_clear_it(team, bob):
     team.ok("lead", "abort", "main is broken")
     assert bob.hook("tool")["stopReason"] == "agentmail: the team was aborted: main is broken"

@@ -81,3 +81,8 @@ def test_on_a_terminal_a_reply_is_the_persons_and_the_inbox_says_who_is_stuck(te
 
 def test_through_a_pipe_a_reply_needs_a_name(team, question):
     team.run(None, "reply", question, "yes").refused("AGENTMAIL_NAME=@user", code=2)
+
+
+def test_no_agent_answers_in_the_persons_place_though_the_sender_may_add_to_its_own(team, question):
+    team.run("alice", "reply", question, "yes, go ahead").refused("only @user can answer it")
+    assert team.ok("bob", "reply", question, "well?", "--json").objects[0]["to"] == "@user"
