@@ -11,15 +11,16 @@ from agentmail.system import files
 _OWNERS_IN_A_NAME = {"marks": 1, "notices": 1, "tries": 1, "conflicts": 2}
 
 
-def run(store: Store) -> None:
-    if not files.is_folder(store.path(FOLDER)):
-        return
+def end_reservations(store: Store) -> None:
+    if _any_has_ended(store, Teammates(store)):
+        with reservations.editing(store, Teammates(store)):
+            pass
+
+
+def remove_leftovers(store: Store) -> None:
     # The files are listed before the sessions are, so that a new agent's are not taken for a dead one's.
     found = [(kind, name) for kind in _OWNERS_IN_A_NAME for name in files.names_in(store.path(FOLDER, kind))]
     team = Teammates(store)
-    if _any_has_ended(store, team):
-        with reservations.editing(store, Teammates(store)):
-            pass
     for kind, name in found:
         if all(map(team.live, name.split("-")[: _OWNERS_IN_A_NAME[kind]])):
             continue

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from agentmail import clis
 from agentmail.errors import AgentmailError, explain
+from agentmail.guard import sweep
 from agentmail.identity import backups, discovery, liveness, registry, sessions
 from agentmail.identity.panes import NoPane, Panes
 from agentmail.store import entries, mailbox
@@ -43,6 +44,7 @@ class Upkeep:
                 self._take_stock()
             if self._live:
                 self._used_at = now
+            sweep.end_reservations(self._store)
         except (AgentmailError, OSError) as error:
             self._store.warn(f"cannot keep track of the agents: {explain(error)}")
 
@@ -66,6 +68,7 @@ class Upkeep:
         registry.restore(self._store)
         registry.sweep(self._store)
         self._live = [each for each in entries.load(self._store).values() if liveness.is_live(self._store, each)]
+        sweep.remove_leftovers(self._store)
 
     def is_unused(self) -> bool:
         """Tell whether no agent has lived for an hour, with hooks or without."""

@@ -7,7 +7,8 @@ import pytest
 
 from agentmail import clis
 from agentmail.clis.base import Moment, Reply
-from agentmail.guard import overview, sweep
+from agentmail.guard import overview
+from agentmail.mailman.upkeep import Upkeep
 from tests.support.clis import recorded
 from tests.support.editors import Use, changed
 from tests.support.team import unix_only
@@ -69,7 +70,7 @@ def test_marks_end_with_their_agent_and_are_swept(team, alice, bob):
     bob.write("tax.py")
     alice.end()
     assert bob.write("cart.py") == Use()
-    sweep.run(team.open_store())
+    Upkeep(team.open_store()).run()
     assert len(os.listdir(team.store / "guard" / "marks")) == 1
 
 

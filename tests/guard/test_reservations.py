@@ -6,12 +6,13 @@ from contextlib import suppress
 import pytest
 
 from agentmail import Agent, Reserved, TimedOut
-from agentmail.guard import reserving, sweep
+from agentmail.guard import reserving
 from agentmail.guard.edits import Edit
 from agentmail.guard.verdict import Actor
 from agentmail.identity import registry
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import Panes
+from agentmail.mailman.upkeep import Upkeep
 from tests.mcp.test_mcp import Wire
 from tests.support.editors import Use
 from tests.support.team import unix_only
@@ -95,16 +96,19 @@ def test_a_reservation_holds_in_every_worktree_under_any_spelling_until_its_hold
     assert held(team) == {"sub": "lead"}
     alice.end()
     assert held(team) == {}
-    sweep.run(store)
+    Upkeep(store).run()
     assert len(team.drain("carol")) == 1
 
 
-def test_it_lasts_an_hour(team, store, clock):
+def test_it_lasts_an_hour_and_the_mailman_tells_of_its_end(team, store, clock):
     request(team, store, "script", "a.py").take()
+    team.run("bob", "reserve", "a.py").refused("script")
     clock.advance(3599)
     assert len(reserving.listing(store)) == 1
     clock.advance(2)
     assert reserving.listing(store) == []
+    Upkeep(store).run()
+    assert len(team.unread("bob")) == 1
 
 
 @unix_only
@@ -147,7 +151,7 @@ def test_a_damaged_table_lets_edits_through_and_is_set_aside(team, store, alice)
     assert alice.write("cart.py") == Use()
     assert "is damaged" in (team.store / "mailman.log").read_text()
     team.run(None, "reservations").refused("damaged")
-    sweep.run(store)
+    Upkeep(store).run()
     assert "was damaged" in team.warnings[0]
     assert team.ok(None, "reservations").out == "No reservations\n"
 
