@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from workshop import ROOT, WORK, call, install, need, python
+from workshop import ROOT, WINDOWS, WORK, call, install, need, python
 
 LAUNCHER = ROOT / "build" / "launcher"
 LARGEST = 30_000_000
@@ -65,7 +65,12 @@ def this_system() -> Target:
 
 def zig() -> list[str | Path]:
     """A C compiler for Windows, from PyPI, so that a Windows machine needs only Python."""
-    call(python(), "-m", "pip", "install", "--quiet", "--requirement", LAUNCHER / "requirements.txt")
+    pip = (python(), "-m", "pip", "install", "--quiet", "--requirement", LAUNCHER / "requirements.txt")
+    if WINDOWS:  # Zig's arm64 build crashes there, and its x86-64 build runs on both machines
+        folder = WORK / "zig"
+        call(*pip, "--upgrade", "--platform", "win_amd64", "--only-binary=:all:", "--target", folder)
+        return [folder / "ziglang" / "zig.exe", "cc"]
+    call(*pip)
     return [python(), "-m", "ziglang", "cc"]
 
 

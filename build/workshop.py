@@ -6,7 +6,9 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -34,6 +36,13 @@ def call(*command: str | Path, env: Mapping[str, str] | None = None, cwd: Path =
         words = ["bash", "-o", "pipefail", "-c", '"$@" </dev/null 2>&1 | cat', "bash", *words]
     if code := subprocess.run(words, cwd=cwd, env=variables).returncode:
         raise subprocess.CalledProcessError(code, command)
+
+
+@contextmanager
+def scratch_cache() -> Iterator[dict[str, str]]:
+    """Give the binary an empty cache. It would refuse one in a checkout that belongs to another user."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        yield {"AGENTMAIL_CACHE": folder}
 
 
 def script(name: str, venv: Path = VENV) -> Path:

@@ -10,14 +10,13 @@ permissions:
 
 jobs:
   agents:
-    # On 24.04, AppArmor refuses the user namespaces that Codex's sandbox is made of.
-    runs-on: ubuntu-22.04
-    timeout-minutes: 25
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.11"
+          python-version: "3.12"
       - uses: actions/setup-node@v5
         with:
           node-version: "20"

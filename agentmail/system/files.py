@@ -171,10 +171,14 @@ def is_folder(path: str) -> bool:
     return True
 
 
+# On Windows 0o700 sets an ACL that inherits nothing, which would shut a sandboxed agent out of the store.
+_PRIVATE_FOLDER = 0o777 if os.name == "nt" else 0o700
+
+
 def make_folder(path: str, *, durable: bool = True) -> None:
     while not is_folder(path):
         with suppress(FileExistsError):
-            _patiently(lambda: os.mkdir(path, 0o700))
+            _patiently(lambda: os.mkdir(path, _PRIVATE_FOLDER))
             with suppress(FileNotFoundError):  # `cleanup` has taken it already
                 ownership.inherit_folder(path)
         if durable:

@@ -150,11 +150,20 @@ class Tmux(Terminal):
         # A pasted line feed arrives as Enter. `send-keys` would also reach every pane under `synchronize-panes`.
         self._paste(pane, "\n")
 
+    def _display(self, client: str, *arguments: str) -> None:
+        """Show a message in a client's status line for 10 s."""
+        try:
+            self._run("display-message", "-c", client, "-d", "10000", *arguments)
+        except Unreachable as error:
+            if "usage:" not in str(error):
+                raise
+            self._run("display-message", "-d", "10000", *arguments)  # tmux 3.2 refuses -c, and picks a client itself
+
     def notice(self, pane: Address, screen: Screen, line: str) -> None:
         if screen.full_screen:
             for client in self._run("list-clients", "-t", pane.id, "-F", "#{client_name}").splitlines():
                 where = "window #{window_index}"
-                self._run("display-message", "-c", client, "-t", pane.id, "-d", "10000", f"{line} ({where})")
+                self._display(client, "-t", pane.id, f"{line} ({where})")
             return
         _write_to(screen.tty, f"\r\n{line}\r\n")
 
@@ -163,7 +172,7 @@ class Tmux(Terminal):
         listed = self._run("list-clients", "-F", self._format(("client_name", "client_tty", "client_termtype")))
         for client, device, terminal, _ in (row.split(self._mark) for row in listed.splitlines()):
             with suppress(Unreachable):  # one that has just left keeps the line from no other
-                self._run("display-message", "-c", client, "-d", "10000", line.replace("#", "##"))
+                self._display(client, line.replace("#", "##"))
                 if alert and device:
                     _write_to(device, f"\x1b]9;{line}\a" if terminal.lower().startswith(_SHOW_OSC_9) else "\a")
 

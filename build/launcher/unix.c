@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <grp.h>
 #include <limits.h>
+#include <pwd.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,6 +75,16 @@ static int is_our_folder(const char *path) {
     return !lstat(path, &found) && S_ISDIR(found.st_mode) && is_ours(&found);
 }
 
+/* Whether this is the user's private group: their primary one, named after them, with no other member. */
+static int is_our_group(gid_t id) {
+    const struct passwd *user = getpwuid(geteuid());
+    const struct group *group = user && user->pw_gid == id ? getgrgid(id) : NULL;
+    if (!group || strcmp(group->gr_name, user->pw_name)) return 0;
+    for (char **member = group->gr_mem; *member; member++)
+        if (strcmp(*member, user->pw_name)) return 0;
+    return 1;
+}
+
 /* Whether another user could swap what is in this folder, or in one above it. The path holds no links. */
 static int is_exposed(const char *path) {
     char *above = text("%s/", path);
@@ -81,7 +93,9 @@ static int is_exposed(const char *path) {
         end[1] = 0;
         if (stat(above, &found)) return 1;
         if (found.st_uid != geteuid() && found.st_uid != 0 && found.st_uid != UNMAPPED) return 1;
-        if ((found.st_mode & S_IWOTH) && !(found.st_mode & S_ISVTX)) return 1;
+        if (found.st_mode & S_ISVTX) continue;
+        if (found.st_mode & S_IWOTH) return 1;
+        if ((found.st_mode & S_IWGRP) && !is_our_group(found.st_gid)) return 1;
     }
     return 0;
 }

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from workshop import BINARY, ROOT, WINDOWS, WORK, call, need, python
+from workshop import BINARY, ROOT, WINDOWS, WORK, allow_user_namespaces, call, need, python
 
 from steps import binary
 
@@ -46,6 +46,7 @@ def run(arguments: list[str]) -> None:
         sys.exit("error: this task needs tmux; run it on Linux or macOS")
     need(tmux="tmux", git="git", node="nodejs", npm="npm")
     need(**PEOPLES_PROGRAMS)
+    allow_user_namespaces()  # Codex's sandbox is made of them
     version = subprocess.run(["node", "--version"], capture_output=True, text=True, check=True).stdout.strip()
     if int(version.lstrip("v").split(".")[0]) < OLDEST_NODE:
         sys.exit(f"error: the agent CLIs need Node {OLDEST_NODE} or later, and this is {version}")

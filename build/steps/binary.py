@@ -1,9 +1,10 @@
 """Freeze dist/agentmail: one file that unpacks once."""
 
 import freezing
-from workshop import WORK, call
+from workshop import call, scratch_cache
 
 
 def run(arguments: list[str]) -> None:
     made = freezing.freeze(freezing.this_system())
-    call(made, "--version", env={"AGENTMAIL_CACHE": str(WORK / "cache")})
+    with scratch_cache() as cache:
+        call(made, "--version", env=cache)

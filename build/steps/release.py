@@ -16,7 +16,7 @@ import sys
 from pathlib import Path
 
 import freezing
-from workshop import BINARY, ROOT, WORK, call, python
+from workshop import BINARY, ROOT, WORK, call, python, scratch_cache
 
 FOLDER = ROOT / "dist" / "release"
 CONTENTS = WORK / "freeze" / "agentmail" / "contents.json"
@@ -33,11 +33,11 @@ def _numbers(version: str) -> list[int]:
 
 def glibc_needed() -> str:
     """The newest glibc that any part of the unpacked binary asks for."""
-    cache = WORK / "glibc"
-    shutil.rmtree(cache, ignore_errors=True)
-    call(BINARY, "--version", env={"AGENTMAIL_CACHE": str(cache)})
-    parts = [BINARY, *(path for path in cache.rglob("*") if path.is_file())]
-    headers = subprocess.run(["objdump", "--private-headers", *parts], capture_output=True, text=True).stdout
+    with scratch_cache() as cache:
+        call(BINARY, "--version", env=cache)
+        unpacked = [path for path in Path(cache["AGENTMAIL_CACHE"]).rglob("*") if path.is_file()]
+        listed = subprocess.run(["objdump", "--private-headers", BINARY, *unpacked], capture_output=True, text=True)
+    headers = listed.stdout
     return str(max(re.findall(r" GLIBC_([\d.]+)$", headers, re.MULTILINE), key=_numbers))
 
 
@@ -68,7 +68,7 @@ def finish(folder: Path = FOLDER) -> None:
 
 def publish() -> None:
     if (tag := os.environ.get("GITHUB_REF_NAME", "")) != f"v{freezing.version()}":
-        sys.exit(f"error: the tag is {tag!r}, but agentmail/__init__.py says {freezing.version()}")
+        sys.exit(f"error: the tag is {tag!r}, but agentmail/version.py says {freezing.version()}")
     call("gh", "release", "create", tag, "--verify-tag", "--generate-notes", *sorted(FOLDER.iterdir()))
 
 

@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 
-from workshop import BINARY, WINDOWS, WORK, allow_user_namespaces, call, from_conda_forge, need, python
+from workshop import BINARY, WINDOWS, allow_user_namespaces, call, from_conda_forge, need, python, scratch_cache
 
 from steps import binary
 
@@ -21,4 +21,5 @@ def run(arguments: list[str]) -> None:
     suites = ("tests/conformance", "tests/binary", *(("tests/console",) if WINDOWS else ()))
     call(python(), "-m", "pytest", "-q", f"--binary={BINARY}", *(arguments or ("-n", "2", *suites)), env={"PATH": path})
     if not arguments:
-        call(BINARY, "demo", env={"AGENTMAIL_CACHE": str(WORK / "cache")})
+        with scratch_cache() as cache:
+            call(BINARY, "demo", env=cache)

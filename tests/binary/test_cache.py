@@ -136,6 +136,14 @@ def test_it_runs_nothing_from_another_users_cache(team, cache):
     team.call(None, "--version").refused("not this user's alone")
 
 
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="needs root, whose group is private on Linux")
+def test_a_group_may_write_above_the_cache_only_if_it_is_the_users_private_group(team, cache):
+    cache.parent.chmod(0o770)
+    assert works(team)
+    os.chown(cache.parent, -1, 12345)
+    team.call(None, "--version").refused("not this user's alone")
+
+
 def mounted(script):
     """The start of a command that runs after these mounts, which are its own."""
     return [*namespace("-Urm"), "sh", "-ec", f'{script}; exec "$@"', "sh"]

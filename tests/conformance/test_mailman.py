@@ -26,8 +26,9 @@ def unwatchable(folder):
     if sys.platform == "win32":
         kernel32 = ctypes.WinDLL("kernel32")
         kernel32.CreateFileW.restype = ctypes.c_void_p
-        listing, unshared, existing, as_folder = 1, 0, 3, 0x02000000
-        handle = kernel32.CreateFileW(str(folder), listing, unshared, None, existing, as_folder, None)
+        # A watch must read the folder. The mailman must still be able to rename a file into it.
+        listing, share_write_and_delete, existing, as_folder = 1, 0x2 | 0x4, 3, 0x02000000
+        handle = kernel32.CreateFileW(str(folder), listing, share_write_and_delete, None, existing, as_folder, None)
         yield
         kernel32.CloseHandle(ctypes.c_void_p(handle))
     else:

@@ -51,6 +51,7 @@ def test_a_watch_that_the_kernel_refuses_means_polling_every_10_seconds(team, ma
         finally:
             resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
+    monkeypatch.setattr("agentmail.system.watch.kqueue._allow_more_descriptors", lambda: None)
     monkeypatch.setattr(daemon, "Watch", out_of_descriptors)
     mailman.open()
     assert mailman.lines[0] == "File watching unavailable, using polling"

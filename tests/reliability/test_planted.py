@@ -75,7 +75,7 @@ def test_nothing_planted_makes_a_command_hang_crash_or_write_outside_the_store(t
             "mailboxes/bob.jsonl": "damaged\n",
             "mailboxes/bob/1-2.json": "",
         }.items():
-            if not any((team.store / each) == path for each in (bait, *map(str, type(path)(bait).parents))):
+            if not f"{bait}/".startswith(f"{place.lower()}/"):  # on macOS, Bob and bob are one name
                 (team.store / bait).parent.mkdir(parents=True, exist_ok=True)
                 (team.store / bait).write_text(content)
                 os.utime(team.store / bait, (1, 1))

@@ -1,5 +1,4 @@
 import os
-import shutil
 import stat
 
 import pytest
@@ -45,7 +44,7 @@ def test_a_submodule_has_its_own_store_which_its_worktrees_share(team, linked):
 
 
 def test_a_worktree_whose_repository_has_gone_is_a_plain_folder(team, linked):
-    shutil.rmtree(team.repo / ".git")
+    (team.repo / ".git").rename(team.root / "gone")  # Windows would not delete git's read-only objects
     assert found(linked) == str(linked / ".agentmail")
 
 
