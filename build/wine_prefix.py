@@ -16,6 +16,7 @@ PYTHON = HOME / "python"
 SYSTEM = HOME / "prefix" / "drive_c" / "windows" / "system32"
 VERSION = "3.12"
 _WITHOUT_WHEELS = ("nkeys",)  # pure Python, so a wheel built here serves
+_WINDOWS_MARKERS = ('sys_platform == "win32"', 'sys_platform != "darwin"')
 _LINTERS = ("ast-serialize", "grimp", "import-linter", "librt", "mypy", "ruff")
 
 
@@ -44,7 +45,8 @@ TARGET = freezing.Target(
 def _pins() -> list[str]:
     """pip reads markers as this system's, whatever platform it installs for."""
     lines = [line.partition(";") for line in PINS.read_text("utf-8").splitlines() if line[:1].isalpha()]
-    return [pin for pin, _, marker in lines if (not marker or '== "win32"' in marker) and not pin.startswith(_LINTERS)]
+    on_windows = [pin for pin, _, marker in lines if not marker or any(each in marker for each in _WINDOWS_MARKERS)]
+    return [pin for pin in on_windows if not pin.startswith(_LINTERS)]
 
 
 def _install_python() -> None:

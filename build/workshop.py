@@ -17,6 +17,7 @@ VENV = ROOT / ".venv"
 PINS = ROOT / "build" / "requirements.txt"
 WINDOWS = sys.platform == "win32"
 BINARY = ROOT / "dist" / ("agentmail.exe" if WINDOWS else "agentmail")
+RECORDS = ROOT / "dist" / "conformance"
 
 _INSTALLERS = {
     "apt-get": ["apt-get", "install", "-y", "--no-install-recommends"],

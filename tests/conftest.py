@@ -11,6 +11,7 @@ from hypothesis import settings
 
 from agentmail.store.mailman_lock import MailmanLock
 from tests.support.clock import FakeClock
+from tests.support.conformance_record import Recorder
 from tests.support.mailman import SteppedMailman
 from tests.support.team import Team, under_wine
 
@@ -33,6 +34,13 @@ _KEPT = ("PATH", "SYSTEMROOT", "COMSPEC", "TEMP", "TMP", "CI", "WINE", "COVERAGE
 
 def pytest_addoption(parser):
     parser.addoption("--binary", help="a frozen agentmail, for the tests that can run one")
+    parser.addoption("--record", help="a file in which to write what the conformance suite saw")
+
+
+def pytest_configure(config):
+    is_worker = hasattr(config, "workerinput")
+    if config.getoption("--record") and not is_worker:
+        config.pluginmanager.register(Recorder(config.getoption("--record")))
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -3,6 +3,7 @@ name: Release
 on:
   push:
     tags: ["v*"]
+  workflow_dispatch: # a trial, which builds and checks every file and publishes nothing
 
 permissions:
   contents: read
@@ -14,6 +15,7 @@ jobs:
   # AlmaLinux 8 has glibc 2.28, the oldest on which the runner's own Node starts.
   linux:
     strategy:
+      fail-fast: false
       matrix:
         runner: [ubuntu-24.04, ubuntu-24.04-arm]
     runs-on: ${{ matrix.runner }}
@@ -26,12 +28,13 @@ jobs:
       - run: python3.12 build/tasks.py release pack --glibc 2.28
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.runner }}
+          name: binary-${{ matrix.runner }}
           path: dist/release/
 
   linux-verified:
     needs: linux
     strategy:
+      fail-fast: false
       matrix:
         runner: [ubuntu-24.04, ubuntu-24.04-arm]
     runs-on: ${{ matrix.runner }}
@@ -43,18 +46,17 @@ jobs:
           python-version: "3.12"
       - uses: actions/download-artifact@v5
         with:
-          name: ${{ matrix.runner }}
+          name: binary-${{ matrix.runner }}
           path: dist/release/
       - run: python build/tasks.py release unpack
       - run: python build/tasks.py verify
 
   others:
     strategy:
+      fail-fast: false
       matrix:
         runner: [macos-15, macos-15-intel, windows-2025, windows-11-arm]
     runs-on: ${{ matrix.runner }}
-    # cryptography has no wheel for Intel Macs and is compiled there. If that breaks, the other files still go out.
-    continue-on-error: ${{ matrix.runner == 'macos-15-intel' }}
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
@@ -66,11 +68,32 @@ jobs:
       - run: python build/tasks.py release pack
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ matrix.runner }}
+          name: binary-${{ matrix.runner }}
+          path: dist/release/
+
+  assemble:
+    needs: [test, linux-verified, others]
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: binary-*
+          path: dist/release/
+          merge-multiple: true
+      - run: python build/tasks.py release finish
+      - uses: actions/upload-artifact@v4
+        with:
+          name: release
           path: dist/release/
 
   publish:
-    needs: [test, linux-verified, others]
+    if: github.event_name == 'push'
+    needs: assemble
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:
@@ -84,9 +107,8 @@ jobs:
           python-version: "3.12"
       - uses: actions/download-artifact@v5
         with:
+          name: release
           path: dist/release/
-          merge-multiple: true
-      - run: python build/tasks.py release finish
       - uses: actions/attest-build-provenance@v3
         with:
           subject-checksums: dist/release/SHA256SUMS

@@ -28,11 +28,33 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        runner: [ubuntu-24.04, macos-15, windows-2025]
-        python: ["3.12"]
-        include:
-          - { runner: ubuntu-24.04-arm, python: "3.11" }
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, windows-2025]
     runs-on: ${{ matrix.runner }}
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0 # a test runs the released version
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - run: python build/tasks.py test
+      - run: python build/tasks.py binary
+      - run: python build/tasks.py verify
+      - uses: actions/upload-artifact@v4
+        with:
+          name: conformance-${{ matrix.runner }}
+          path: dist/conformance/
+          if-no-files-found: error
+      - run: python build/tasks.py release pack
+      - run: python build/tasks.py release finish
+      - uses: ./.github/actions/install
+        with:
+          release: ${{ github.workspace }}/dist/release
+      - run: python build/tasks.py release installed
+
+  oldest-python:
+    runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v5
@@ -40,13 +62,21 @@ jobs:
           fetch-depth: 0 # a test runs the released version
       - uses: actions/setup-python@v6
         with:
-          python-version: ${{ matrix.python }}
+          python-version: "3.11"
       - run: python build/tasks.py test
-      - run: python build/tasks.py binary
-      - run: python build/tasks.py verify
-      - run: python build/tasks.py release pack
-      - run: python build/tasks.py release finish
-      - uses: ./.github/actions/install
+
+  agree:
+    needs: test
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
-          release: ${{ github.workspace }}/dist/release
-      - run: python build/tasks.py release installed
+          python-version: "3.12"
+      - uses: actions/download-artifact@v5
+        with:
+          pattern: conformance-*
+          path: dist/conformance/
+          merge-multiple: true
+      - run: python build/tasks.py agree

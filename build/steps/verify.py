@@ -4,7 +4,18 @@ import os
 import shutil
 import sys
 
-from workshop import BINARY, WINDOWS, allow_user_namespaces, call, from_conda_forge, need, python, scratch_cache
+import freezing
+from workshop import (
+    BINARY,
+    RECORDS,
+    WINDOWS,
+    allow_user_namespaces,
+    call,
+    from_conda_forge,
+    need,
+    python,
+    scratch_cache,
+)
 
 from steps import binary
 
@@ -19,7 +30,9 @@ def run(arguments: list[str]) -> None:
     if sys.platform == "linux" and not shutil.which("pwsh"):  # for install.ps1
         path += f"{os.pathsep}{from_conda_forge('powershell', 'powershell')}"
     suites = ("tests/conformance", "tests/binary", *(("tests/console",) if WINDOWS else ()))
-    call(python(), "-m", "pytest", "-q", f"--binary={BINARY}", *(arguments or ("-n", "2", *suites)), env={"PATH": path})
+    record = RECORDS / f"{sys.platform}-{freezing.machine()}.json"
+    chosen = arguments or ["-n", "2", f"--record={record}", *suites]
+    call(python(), "-m", "pytest", "-q", f"--binary={BINARY}", *chosen, env={"PATH": path})
     if not arguments:
         with scratch_cache() as cache:
             call(BINARY, "demo", env=cache)

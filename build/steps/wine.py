@@ -24,5 +24,5 @@ def run(arguments: list[str]) -> None:
             pytest(*arguments)
         else:
             frozen = beside.submit(freezing.freeze, windows)  # it takes minutes, on one core
-            pytest("tests/conformance")
+            pytest("--record=.work/wine/conformance.json", "tests/conformance")
             pytest("-n", "2", f"--binary=dist/{frozen.result().name}", *ON_THE_BINARY)

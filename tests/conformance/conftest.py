@@ -21,6 +21,14 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("backend", [NATIVE, "kqueue"] if stand_in else [NATIVE], indirect=True)
 
 
+@pytest.fixture(autouse=True)
+def recorded_log(request):
+    """Put what the scenario's mailmen logged into its report, for `--record`."""
+    logs = request.getfixturevalue("team").mailman_logs if "team" in request.fixturenames else []
+    yield
+    request.node.user_properties.append(("log", [line for log in logs for line in log]))
+
+
 @pytest.fixture
 def backend(request, monkeypatch, team, program):
     """The backend that this process, and the program under test, will use."""

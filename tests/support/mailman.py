@@ -12,6 +12,7 @@ class SteppedMailman:
     def __init__(self, team, clock):
         self.team, self.clock = team, clock
         self.lines, self.checks, self.daemon = [], [], None
+        team.mailman_logs.append(self.lines)
         self._seen, self._flushes = set(), 0
 
     def _log(self, line):

@@ -9,6 +9,7 @@ class Running:
     def __init__(self, team, *, before=(), **settings):
         env = {f"AGENTMAIL_{name.upper()}": str(value) for name, value in settings.items()}
         self.process, self.lines = team.start(None, "mailman", "--verbose", env=env, before=before), []
+        team.mailman_logs.append(self.lines)
         threading.Thread(target=self._listen, args=[self.process.stdout], daemon=True).start()
         self.process.stdout = None  # ours now: closing it under the thread would block
         self.until("check (start)")

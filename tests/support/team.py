@@ -92,6 +92,7 @@ class Team:
         self.store = self.repo / ".agentmail"
         self.panes, self.warnings, self.children, self.server = {}, [], [], None
         self.command = COMMAND
+        self.mailman_logs = []
         self._monkeypatch = monkeypatch
         for folder in (self.repo / ".git" / "objects", self.repo / ".git" / "refs", self.repo / "sub", self.home):
             folder.mkdir(parents=True)
