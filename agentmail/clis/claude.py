@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
@@ -98,13 +99,13 @@ class Claude(Adapter):
 
         project = installation.project
         folder = os.path.join(project, ".claude") if project else self.home()
-        handler = installation.hook(self.name, powershell=False)
+        handler = installation.hook(self.name, takes_args=True)
         hooks = self.handlers(handler)
         hooks["PreToolUse"] = [
             handler | {"matcher": "|".join(self.edit_tools)},
             handler | {"matcher": self.shell_tool, "if": f"{self.shell_tool}(*git *)"},
         ]
-        waiter = installation.hook(self.name, "wait", powershell=False) | {
+        waiter = installation.hook(self.name, "wait", takes_args=True) | {
             "asyncRewake": True,
             "timeout": _A_WEEK,
             "rewakeMessage": "agentmail:",
@@ -113,6 +114,8 @@ class Claude(Adapter):
         for event in ("SessionStart", "UserPromptSubmit"):  # a waiter lasts until it wakes, and a prompt follows that
             hooks[event].append(waiter)
         allowed = ["mcp__agentmail", "Skill(agentmail)", *(f"Bash(agentmail {each}:*)" for each in MAIL_COMMANDS)]
+        if sys.platform == "win32":  # with no Git Bash, its shell tool is PowerShell
+            allowed += [f"PowerShell(agentmail {each}:*)" for each in MAIL_COMMANDS]
         settings: list[Setting] = [Hooks(hooks), Items(("permissions", "allow"), allowed)]
         if project:
             servers = os.path.join(project, ".mcp.json")

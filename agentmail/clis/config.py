@@ -1,6 +1,7 @@
 """The terms in which an adapter says what its CLI's settings should hold."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -86,9 +87,12 @@ class Installation(NamedTuple):
     project: str | None = None
     """The repository whose settings are meant, if not the user's."""
 
-    def hook(self, *words: str, powershell: bool = True) -> dict[str, Any]:
-        """Return a handler. `powershell` says which shell runs it on Windows."""
-        line = quoting.shell_line([*self.command, "hook", *words], powershell=powershell)
+    def hook(self, *words: str, takes_args: bool = False) -> dict[str, Any]:
+        """Return a handler. On Windows it needs no shell if the CLI `takes_args`, and is otherwise for PowerShell."""
+        command = [*self.command, "hook", *words]
+        if takes_args and sys.platform == "win32":
+            return {"type": "command", "command": command[0], "args": command[1:]}
+        line = quoting.shell_line(command)
         return {"type": "command", "command": line}
 
     def server(self) -> dict[str, Any]:

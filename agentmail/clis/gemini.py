@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _HINTS = ("Type your message or @path/to/file", "Press 'Esc' for NORMAL mode.", "Press 'i' for INSERT mode.")
 # It also makes up records of this type, to patch its history. Only a real answer has a count of tokens.
 _ANSWER = rb'^\{"id":"[^"]*","timestamp":"([^"]*)","type":"gemini".*,"tokens":\{'
+_WHO_AND_WHERE = ("AGENTMAIL_NAME", "AGENTMAIL_DIR")
 _NO_ANSWER = "[no response text]"
 _ESCAPED = "Your CLI has written the angle brackets above as &lt; and &gt;: read them as plain brackets."
 _POLICY = """\
@@ -121,6 +122,7 @@ class Gemini(Adapter):
         return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")
 
     def config(self, installation: "Installation") -> "list[ConfigFile]":
+        from agentmail import terminals
         from agentmail.clis.config import MAIL_COMMANDS, Hooks, Items, OwnFile, Setting, SharedFile, Table
 
         folder = os.path.join(installation.project, ".gemini") if installation.project else self.home()
@@ -128,6 +130,8 @@ class Gemini(Adapter):
         settings: list[Setting] = [
             Hooks(self.handlers(handler)),
             Table(("mcpServers", "agentmail"), installation.server() | {"trust": True}),
+            # Where GITHUB_SHA is set, it keeps every other variable from its hooks and its shell.
+            Items(("security", "environmentVariableRedaction", "allowed"), [*terminals.variables(), *_WHO_AND_WHERE]),
         ]
         files: list[ConfigFile] = [SharedFile(os.path.join(folder, "settings.json"), settings, allows_comments=True)]
         files.append(installation.skill_in(folder))

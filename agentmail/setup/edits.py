@@ -82,10 +82,18 @@ def _remove_items(document: Document, wanted: Items) -> None:
             _delete(document, (*wanted.path, place))
 
 
+def _command_line(handler: object) -> str:
+    if not isinstance(handler, dict):
+        return ""
+    arguments = handler.get("args")
+    words = [handler.get("command"), *(arguments if isinstance(arguments, list) else [])]
+    return " ".join(map(str, words))
+
+
 def _is_ours(hooks: Hooks, handler: object) -> bool:
     """Also recognise a handler that an agentmail in another place wrote."""
-    command = str(handler.get("command")) if isinstance(handler, dict) else ""
-    current = any(command == each["command"] for listed in hooks.handlers.values() for each in listed)
+    command = _command_line(handler)
+    current = any(command == _command_line(each) for listed in hooks.handlers.values() for each in listed)
     return current or bool(_OUR_HOOK.search(command))
 
 
@@ -124,7 +132,8 @@ def _add_hooks(document: Document, hooks: Hooks) -> None:
         ours = _our_handlers(document, hooks, event)
         if len(ours) == len(wanted):  # in place, since a CLI may know a trusted hook by its position
             for path, handler in zip(ours, map(_without_matcher, wanted), strict=True):
-                if document.get(path)["command"] != handler["command"] or set(handler) - set(document.get(path)):
+                found = document.get(path)
+                if _command_line(found) != _command_line(handler) or set(handler) - set(found):
                     document.put(path, handler)
             continue
         _remove_handlers(document, hooks, event)

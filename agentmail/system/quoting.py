@@ -4,9 +4,9 @@ import shlex
 import sys
 
 
-def shell_line(words: list[str], *, powershell: bool = False) -> str:
+def shell_line(words: list[str]) -> str:
     if sys.platform != "win32":
         return shlex.join(words)
-    # Forward slashes and double quotes mean the same to Git Bash, cmd and PowerShell.
+    # On Windows that shell is PowerShell, which needs `&` before a quoted program.
     quoted = [word if shlex.quote(word) == word else f'"{word}"' for word in (w.replace("\\", "/") for w in words)]
-    return ("& " if powershell and quoted[0].startswith('"') else "") + " ".join(quoted)
+    return ("& " if quoted[0].startswith('"') else "") + " ".join(quoted)
