@@ -19,5 +19,5 @@ jobs:
           python-version: "3.12"
       - uses: actions/setup-node@v5
         with:
-          node-version: "20"
+          node-version: "24"
       - run: python build/tasks.py agents

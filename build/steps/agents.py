@@ -1,18 +1,21 @@
-"""Run the real Claude Code, Codex and Gemini CLI with the binary, against a scripted model. Arguments go to pytest."""
+"""Run the real agent CLIs with the binary, against a scripted model. Arguments go to pytest."""
 
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
-from workshop import BINARY, ROOT, WINDOWS, WORK, allow_user_namespaces, call, need, python
+from workshop import BINARY, ROOT, WINDOWS, WORK, allow_user_namespaces, call, from_conda_forge, need, python
 
 from steps import binary
 
 PINS = ROOT / "build" / "agent-clis.txt"
 FOLDER = WORK / "agent-clis"
-OLDEST_NODE = 20
+OLDEST_NODE = 24
+WITH_INSTALL_SCRIPTS = ("@anthropic-ai/claude-code", "opencode-ai")
+"""These put their native program in place. No other package's script is run."""
 PEOPLES_PROGRAMS = {
     **{name: name for name in ("sqlite3", "gdb", "fzf", "bc", "ed", "vim", "less", "perl")},
     "psql": "postgresql-client",
@@ -21,12 +24,28 @@ PEOPLES_PROGRAMS = {
 }
 
 
+def _need_node() -> None:
+    """Have a Node on PATH that is new enough, from conda-forge if the machine has none."""
+    if shutil.which("node") and shutil.which("npm"):
+        version = subprocess.run(["node", "--version"], capture_output=True, text=True, check=True).stdout
+        if int(version.lstrip("v").split(".")[0]) >= OLDEST_NODE:
+            return
+    folder = from_conda_forge("node", f"nodejs={OLDEST_NODE}")
+    os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
+
+
 def _install() -> Path:
     stamp, wanted = FOLDER / "installed", PINS.read_text()
     if not stamp.exists() or stamp.read_text() != wanted:
         shutil.rmtree(FOLDER, ignore_errors=True)
         FOLDER.mkdir(parents=True)
-        call("npm", "install", "--prefix", FOLDER, "--no-audit", "--no-fund", "--no-package-lock", *wanted.split())
+        flags = ("--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock")
+        call("npm", "install", "--prefix", FOLDER, *flags, *wanted.split())
+        with tempfile.TemporaryDirectory() as home:  # a script may run its CLI
+            alone = (shutil.which("env") or "env", "-i", f"HOME={home}", f"PATH={os.environ['PATH']}")
+            call(*_offline(), *alone, "npm", "rebuild", *WITH_INSTALL_SCRIPTS, cwd=FOLDER)
+        for ripgrep in FOLDER.glob("node_modules/@qwen-code/qwen-code/vendor/ripgrep/*/rg"):
+            ripgrep.chmod(0o755)
         stamp.write_text(wanted)
     return FOLDER / "node_modules" / ".bin"
 
@@ -44,12 +63,10 @@ def _offline() -> list[str]:
 def run(arguments: list[str]) -> None:
     if WINDOWS:
         sys.exit("error: this task needs tmux; run it on Linux or macOS")
-    need(tmux="tmux", git="git", node="nodejs", npm="npm")
+    need(tmux="tmux", git="git")
+    _need_node()
     need(**PEOPLES_PROGRAMS)
     allow_user_namespaces()  # Codex's sandbox is made of them
-    version = subprocess.run(["node", "--version"], capture_output=True, text=True, check=True).stdout.strip()
-    if int(version.lstrip("v").split(".")[0]) < OLDEST_NODE:
-        sys.exit(f"error: the agent CLIs need Node {OLDEST_NODE} or later, and this is {version}")
     binary.run([])
     tests = (
         str(python()),

@@ -1,49 +1,18 @@
-"""A scripted model on loopback that speaks enough of three APIs to hold a turn of each CLI."""
+"""A scripted model on loopback that speaks enough of four APIs to hold a turn of each CLI.
+
+Each CLI has a URL of its own, which starts with its name.
+"""
 
 import itertools
 import json
 import threading
+import time
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
-
-class Shell(NamedTuple):
-    command: str
-    escalate: bool = False
-    """Makes Codex ask before it runs."""
-
-
-class Mcp(NamedTuple):
-    tool: str
-    arguments: dict
-
-
-class Tool(NamedTuple):
-    """A call of one of the CLI's own tools."""
-
-    name: str
-    arguments: dict
-
-
-class Patch(NamedTuple):
-    """A call of Codex's edit tool, which takes free text."""
-
-    text: str
-
-
-class Refusal(NamedTuple):
-    """An error from the API."""
-
-    status: int
-
-
-class Gate(threading.Event):
-    """A step that keeps the turn going until the test sets it."""
-
-    def __init__(self):
-        super().__init__()
-        self.reached = threading.Event()
+from tests.real_agents.clis import CLIS
+from tests.real_agents.steps import Gate, Mcp, Patch, Refusal, Shell, Tool
 
 
 class Call(NamedTuple):
@@ -53,6 +22,8 @@ class Call(NamedTuple):
     whole: str
     fresh: str
     """What came after the model last spoke."""
+    at: float
+    """When it came, by `time.monotonic`."""
 
 
 def _strings(value):
@@ -64,7 +35,7 @@ def _strings(value):
 
 
 class Claude:
-    name, turns = "claude", "messages"
+    turns = "messages"
 
     @staticmethod
     def spoke(turn):
@@ -94,7 +65,7 @@ class Claude:
 
 
 class Codex:
-    name, turns = "codex", "input"
+    turns = "input"
 
     @staticmethod
     def spoke(turn):
@@ -124,7 +95,7 @@ class Codex:
 
 
 class Gemini:
-    name, turns = "gemini", "contents"
+    turns = "contents"
 
     @staticmethod
     def spoke(turn):
@@ -143,6 +114,43 @@ class Gemini:
         usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
         candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
         return [{"candidates": [candidate], "usageMetadata": usage}]
+
+
+class Chat:
+    """OpenAI's chat completions, which many CLIs speak, each with its own names for tools."""
+
+    turns = "messages"
+
+    def __init__(self, cli):
+        self._cli = cli
+
+    @staticmethod
+    def spoke(turn):
+        return turn["role"] == "assistant"
+
+    def events(self, step, number):
+        if isinstance(step, Shell):
+            step = self._cli.shell(step.command)
+        elif isinstance(step, Mcp):
+            step = self._cli.mcp(step.tool, step.arguments)
+        delta, reason = {"content": step}, "stop"
+        if isinstance(step, Tool):
+            function = {"name": step.name, "arguments": json.dumps(step.arguments)}
+            call = {"index": 0, "id": f"call_{number}", "type": "function", "function": function}
+            delta, reason = {"tool_calls": [call]}, "tool_calls"
+        chunk = {"id": f"chat_{number}", "object": "chat.completion.chunk", "created": 1, "model": "mock"}
+        usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+        return [
+            chunk | {"choices": [{"index": 0, "delta": {"role": "assistant"} | delta, "finish_reason": None}]},
+            chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage},
+        ]
+
+    def whole(self, step, number):
+        """Return the answer to a request that is not streamed."""
+        first, last = self.events(step, number)
+        choice = {"index": 0, "message": first["choices"][0]["delta"]}
+        choice["finish_reason"] = last["choices"][0]["finish_reason"]
+        return last | {"object": "chat.completion", "choices": [choice]}
 
 
 class Model(ThreadingHTTPServer):
@@ -200,7 +208,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.bodies.append(body)
-        api = Claude if "/messages" in self.path else Codex if "/responses" in self.path else Gemini
+        cli = self.path.split("/")[1]
+        api = {"claude": Claude, "codex": Codex, "gemini": Gemini}.get(cli) or Chat(CLIS[cli])
         if "count" in self.path.lower():
             return self._reply("application/json", '{"input_tokens": 1, "totalTokens": 1}')
         if ":generateContent" in self.path:
@@ -209,11 +218,13 @@ class _Handler(BaseHTTPRequestHandler):
         if body.get("tools"):
             spoken = max((place for place, turn in enumerate(turns) if api.spoke(turn)), default=-1)
             whole, fresh = ("\n".join(_strings(part)) for part in (turns, turns[spoken + 1 :]))
-            step = self.server.answer(Call(api.name, whole, fresh))
+            step = self.server.answer(Call(cli, whole, fresh, time.monotonic()))
         if isinstance(step, Refusal):
             error = {"type": "invalid_request_error", "code": step.status, "message": "Refused by the mock."}
             return self._reply("application/json", json.dumps({"type": "error", "error": error}), step.status)
+        if isinstance(api, Chat) and not body.get("stream"):
+            return self._reply("application/json", json.dumps(api.whole(step, next(self.server.numbers))))
         events = api.events(step, next(self.server.numbers))
         named = [f"event: {event['type']}\n" if "type" in event else "" for event in events]
         stream = "".join(f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(named, events, strict=True))
-        return self._reply("text/event-stream", stream)
+        return self._reply("text/event-stream", stream + ("data: [DONE]\n\n" if isinstance(api, Chat) else ""))

@@ -1,7 +1,6 @@
 """A team whose agents are the real CLIs, each with a scratch HOME, a dummy key and the scripted model."""
 
 import json
-import os
 import time
 from contextlib import suppress
 
@@ -10,11 +9,10 @@ import psutil
 from agentmail import terminals
 from agentmail.terminals.base import Address, Server
 from agentmail.wake import screen
+from tests.real_agents.clis import CLIS
 from tests.real_agents.model import Model
 from tests.support.team import SHELL, Team, eventually
 
-# Claude Code would otherwise have a model judge each command, and open no dialog.
-COMMANDS = {"claude": "claude --permission-mode default", "codex": "codex", "gemini": "gemini"}
 PATIENCE = 90
 
 
@@ -26,47 +24,23 @@ class RealTeam(Team):
             (root / folder).mkdir()
         self.command = [root / "bin" / "agentmail"]
         self.command[0].symlink_to(binary)
-        variables = {
-            **dict.fromkeys(("ANTHROPIC_BASE_URL", "GOOGLE_GEMINI_BASE_URL"), self.model.url),
-            **dict.fromkeys(("ANTHROPIC_AUTH_TOKEN", "GEMINI_API_KEY", "MOCK_KEY"), "dummy"),
-            **dict.fromkeys(("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER"), "1"),
-            "SHELL": "/bin/bash",
-            "TMPDIR": str(root / "tmp"),
-        }
-        for name, value in variables.items():
-            monkeypatch.setenv(name, value)
+        monkeypatch.setenv("SHELL", "/bin/bash")
+        monkeypatch.setenv("TMPDIR", str(root / "tmp"))
+        self._clis = {}
         self.git("init", "-q")
         self.git("commit", "-q", "--allow-empty", "-m", "Begin")
         self.worktrees = {name: root / name for name in ("api", "web", "docs")}
         for path in self.worktrees.values():
             self.git("worktree", "add", "-q", path)
-        self._skip_first_run_questions([str(each) for each in (self.repo, *self.worktrees.values())])
+        for name, cli in CLIS.items():
+            self._point_at_the_model(cli, f"{self.model.url}/{name}")
 
-    def _skip_first_run_questions(self, trusted):
-        gemini = {
-            "security": {"auth": {"selectedType": "gemini-api-key"}},
-            "model": {"name": "gemini-2.5-flash"},
-            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
-            "privacy": {"usageStatisticsEnabled": False},
-        }
-        codex = [
-            'model = "mock-model"\nmodel_provider = "mock"\ncheck_for_update_on_startup = false',
-            f'[sandbox_workspace_write]\nwritable_roots = ["{self.root}/deleted repository/.agentmail"]',
-            "[analytics]\nenabled = false",
-            f'[model_providers.mock]\nname = "mock"\nbase_url = "{self.model.url}/v1"',
-            'env_key = "MOCK_KEY"\nwire_api = "responses"',
-            *(f'[projects."{folder}"]\ntrust_level = "trusted"' for folder in trusted),
-        ]
-        projects = {folder: {"hasTrustDialogAccepted": True} for folder in trusted}
-        for path, content in {
-            ".claude.json": json.dumps({"hasCompletedOnboarding": True, "projects": projects}),
-            ".profile": f"PATH={os.environ['PATH']}\n",  # Codex runs a login shell, and /etc/profile may reset it
-            ".codex/config.toml": "\n".join(codex) + "\n",
-            ".gemini/settings.json": json.dumps(gemini),
-            ".gemini/trustedFolders.json": json.dumps(dict.fromkeys(trusted, "TRUST_FOLDER")),
-        }.items():
-            (self.home / path).parent.mkdir(exist_ok=True)
-            (self.home / path).write_text(content)
+    def _point_at_the_model(self, cli, url):
+        for name, value in cli.variables(url).items():
+            self._monkeypatch.setenv(name, value)
+        for path, content in cli.files(url, [self.repo, *self.worktrees.values()]).items():
+            (self.home / path).parent.mkdir(parents=True, exist_ok=True)
+            (self.home / path).write_text(content if isinstance(content, str) else json.dumps(content))
 
     def close(self):
         """What is printed here shows only for a test that failed."""
@@ -95,8 +69,9 @@ class RealTeam(Team):
         """Start a CLI from a shell, as a person does. Outside tmux it is only watched through a pane."""
         opener = ["new-window"] if self.panes else ["new-session", "-x", 110, "-y", 36]
         self.window(None, SHELL, label=label, cwd=cwd, opener=[*opener, *(["-n", label] if named else [])])
+        self._clis[label] = CLIS[cli]
         outside = "" if in_tmux else "env -u TMUX -u TMUX_PANE "
-        self.on_pane(label, "send-keys", f"{before}{outside}{COMMANDS[cli]} {flags}", "Enter")
+        self.on_pane(label, "send-keys", f"{before}{outside}{CLIS[cli].command} {flags}", "Enter")
 
         def started():
             if "2. Trust all and continue" in (shown := self.screen(label)):
@@ -141,7 +116,7 @@ class RealTeam(Team):
 
         def approved():
             if "dialog" in self.reading(label).reason and not proof.exists():
-                self.on_pane(label, "send-keys", "Enter")
+                self.on_pane(label, "send-keys", self._clis[label].approve)
             time.sleep(1)
             return proof.exists()
 

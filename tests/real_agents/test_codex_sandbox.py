@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.real_agents.model import Shell
+from tests.real_agents.steps import Shell
 
 pytestmark = pytest.mark.timeout(300)
 

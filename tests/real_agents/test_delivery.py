@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.real_agents.model import Mcp, Refusal, Shell
-from tests.real_agents.real_team import COMMANDS, PATIENCE
+from tests.real_agents.clis import CLIS
+from tests.real_agents.real_team import PATIENCE
+from tests.real_agents.steps import Mcp, Refusal, Shell
 from tests.support.team import eventually
 
 
@@ -40,7 +41,7 @@ def test_an_ask_that_codex_has_left_in_the_background_takes_no_reply(real_team):
     assert real_team.hears("plum-8080").cli == "codex"
 
 
-@pytest.mark.parametrize("cli", COMMANDS)
+@pytest.mark.parametrize("cli", CLIS)
 def test_mail_outlasts_an_api_error_with_no_help_from_a_person(real_team, cli):
     real_team.set_up()
     real_team.agent(cli, "bob")
@@ -77,7 +78,7 @@ def test_gemini_is_briefed_again_after_compress(real_team):
     assert "You are **bob**" in real_team.hears("and now").fresh
 
 
-@pytest.mark.parametrize("cli", COMMANDS)
+@pytest.mark.parametrize("cli", ["claude", "codex", "gemini"])
 def test_a_typed_wake_works_with_a_client_attached_to_a_tmux_that_tells_its_colours(real_team, cli):
     real_team.set_up()
     if cli != "codex":  # Codex with no daemon is typed to by itself

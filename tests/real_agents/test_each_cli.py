@@ -1,14 +1,15 @@
-"""What must hold for Claude Code, Codex and Gemini CLI alike."""
+"""What must hold for every CLI alike."""
 
 import pytest
 
 from agentmail.mail.onboarding import MAIL_HEADING
 from agentmail.wake import WAKE_LINE
-from tests.real_agents.model import Gate, Mcp, Shell
+from tests.real_agents.clis import CLIS
 from tests.real_agents.real_team import PATIENCE
+from tests.real_agents.steps import Gate, Mcp, Shell
 from tests.support.team import eventually
 
-pytestmark = [pytest.mark.parametrize("cli", ["gemini", "codex", "claude"]), pytest.mark.timeout(300)]
+pytestmark = [pytest.mark.parametrize("cli", CLIS), pytest.mark.timeout(300)]
 
 
 def times_heard(real_team, name, words):
@@ -49,7 +50,7 @@ def test_an_idle_agent_gets_its_mail_once_in_the_first_call_after_the_wake(real_
     assert not real_team.unread("bob")
     assert "You are **bob**" in real_team.model.calls[-1].whole
     typed, keyless = real_team.log().count("woke bob\n"), real_team.log().count("woke bob without keys")
-    assert (typed, keyless) == {"claude": (0, 2), "codex": (1, 1), "gemini": (2, 0)}[cli]
+    assert (typed, keyless) == CLIS[cli].wakes
 
 
 def test_without_hooks_the_line_is_typed_and_never_over_a_person(real_team, cli):
@@ -85,7 +86,8 @@ def test_mail_sent_during_a_turn_arrives_when_it_ends_and_urgent_mail_between_tw
     gate.set()
     real_team.hears("plum-plain")
     news = [("plum-urgent" in call.fresh, "plum-plain" in call.fresh) for call in real_team.model.calls[calls:]]
-    assert news == [(True, False), (False, False), (False, True)]
+    early = CLIS[cli].hears_between_tools
+    assert news == [(early, False), (False, False), (not early, True)]
     assert times_heard(real_team, "bob", "plum-") == 2
     assert "woke" not in real_team.log()
 
@@ -95,7 +97,7 @@ def test_a_draft_is_left_as_it_is_and_a_dialog_is_left_open(real_team, cli):
     real_team.agent(cli, "bob")
     real_team.type("bob", "half a thought")
     real_team.send("boss", "bob", "plum-1")
-    if cli == "gemini":
+    if CLIS[cli].wakes == (2, 0):
         real_team.logs("holding the wake of bob: its input is not empty")
     else:  # no key is needed, so the draft is no obstacle
         real_team.hears("plum-1")

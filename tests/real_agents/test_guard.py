@@ -4,40 +4,25 @@ import json
 
 import pytest
 
-from tests.real_agents.model import Patch, Shell, Tool
+from tests.real_agents.clis import CLIS
+from tests.real_agents.steps import Shell
 from tests.support.editors import Editor, changed
 
 pytestmark = pytest.mark.timeout(300)
 
-# With no dialog in the way, nothing but the guard can stop a tool.
-WITHOUT_DIALOGS = {
-    "claude": "--allowedTools Bash,Write",
-    "codex": "--yolo -m gpt-5.5",  # a model that it does not know is offered no edit tool
-    "gemini": "--yolo",
-}
 
-
-def write(cli, path):
-    if cli == "codex":
-        return Patch(f"*** Begin Patch\n*** Add File: {path.name}\n+by bob\n*** End Patch\n")
-    return Tool("Write" if cli == "claude" else "write_file", {"file_path": str(path), "content": "by bob\n"})
-
-
-@pytest.mark.parametrize("cli", ["gemini", "codex", "claude"])
+@pytest.mark.parametrize("cli", CLIS)
 def test_an_edit_and_a_stash_are_refused_and_the_model_reads_why(real_team, cli):
     team, cart, own = real_team, real_team.repo / "cart.py", real_team.repo / "own.py"
     cart.write_text("committed")
     team.git("add", "cart.py")
     team.git("commit", "-qm", "Add the cart")
-    with (team.home / ".codex" / "config.toml").open("a") as settings:
-        settings.write('[notice.model_migrations]\n"gpt-5.5" = "gpt-6-sol"\n')
     team.set_up()
-    team.agent(cli, "bob", flags=WITHOUT_DIALOGS[cli])
+    team.agent(cli, "bob", flags=CLIS[cli].without_dialogs)  # nothing but the guard can stop a tool
     team.ok("lead", "reserve", "planned.py", "--reason", "plum-1")
     alice = Editor(team, "alice")
     alice.write("cart.py")
-    reading = [Tool("Read", {"file_path": str(cart)})] if cli == "claude" else []
-    steps = [write(cli, team.repo / "planned.py"), *reading, write(cli, cart), write(cli, own)]
+    steps = [step for path in (team.repo / "planned.py", cart, own) for step in CLIS[cli].write(path, "by bob\n")]
     stashes = [Shell("cd sub && git stash"), Shell("sh -c 'git stash'")]
     team.model.on("get to work", *steps, *stashes)
     team.say("bob", "get to work")
@@ -63,7 +48,7 @@ def test_claude_code_starts_no_hook_before_a_command_that_does_not_name_git(real
     group = next(each for each in settings["hooks"]["PreToolUse"] if each["matcher"] == "Bash")
     group["hooks"][0]["command"] = f"cat >> {seen}"
     path.write_text(json.dumps(settings))
-    real_team.launch("claude", "bob", flags=WITHOUT_DIALOGS["claude"])
+    real_team.launch("claude", "bob", flags=CLIS["claude"].without_dialogs)
     real_team.model.on(
         "get to work", Shell("ls sub | wc -l"), Shell("A=1 /usr/bin/git -C sub status"), Shell("echo plum-$?")
     )

@@ -6,12 +6,12 @@ import re
 import psutil
 import pytest
 
-from tests.real_agents.model import Gate, Refusal, Shell
+from tests.real_agents.clis import CLIS
 from tests.real_agents.real_team import PATIENCE
+from tests.real_agents.steps import Gate, Refusal, Shell
 from tests.support.team import eventually
 
-CLIS = ["gemini", "codex", "claude"]
-COMPACT = {"claude": "/compact", "codex": "/compact", "gemini": "/compress"}
+FIRST_THREE = ["gemini", "codex", "claude"]
 pytestmark = pytest.mark.timeout(300)
 
 
@@ -31,7 +31,7 @@ def has_compacted(real_team):
     )
 
 
-def test_a_dialog_and_a_rate_limit_of_each_cli_show_in_top_and_notify_the_person(real_team):
+def test_a_dialog_and_a_rate_limit_of_three_clis_show_in_top_and_notify_the_person(real_team):
     """All six share the 30 s that pass before the person is told."""
     told = real_team.root / "told"
     (config := real_team.home / ".config" / "agentmail").mkdir(parents=True)
@@ -40,7 +40,7 @@ def test_a_dialog_and_a_rate_limit_of_each_cli_show_in_top_and_notify_the_person
     real_team.set_up()
     real_team.model.on("ask first", Shell("touch approved", escalate=True))
     real_team.model.on("hit the limit", *[Refusal(429)] * 50)
-    expected = {(state, f"{cli}-{state}") for cli in CLIS for state in ("blocked", "failed")}
+    expected = {(state, f"{cli}-{state}") for cli in FIRST_THREE for state in ("blocked", "failed")}
     for state, name in sorted(expected):
         real_team.launch(name.partition("-")[0], name)
         real_team.say(name, f"{name}, {'ask first' if state == 'blocked' else 'hit the limit'}")
@@ -77,13 +77,13 @@ def test_the_person_answers_from_top_and_pauses_a_run_of_tool_calls(real_team, c
     gate.set()
     shows_in_top(real_team, "bob", "paused")
     eventually(lambda: real_team.is_idle("bob"), "its turn ends", PATIENCE)
-    assert real_team.drain("boss") == (["step-0"] if cli == "codex" else ["step-0", "step-1"])
+    assert real_team.drain("boss") == (["step-0", "step-1"] if CLIS[cli].hook_ends_turn else ["step-0"])
     real_team.ok(None, "resume")
     real_team.hears("The pause is over")
     real_team.sees("bob", "mail from @user")
 
 
-@pytest.mark.parametrize("cli", CLIS)
+@pytest.mark.parametrize("cli", FIRST_THREE)
 def test_a_task_outlives_a_compaction_and_a_kill(real_team, cli):
     real_team.set_up()
     real_team.agent(cli, "bob")
@@ -91,7 +91,7 @@ def test_a_task_outlives_a_compaction_and_a_kill(real_team, cli):
     real_team.hears("still owe an answer")
     real_team.rests("bob")
     eventually(lambda: real_team.is_idle("bob"), "its turn ends", PATIENCE)
-    real_team.command_line("bob", COMPACT[cli])
+    real_team.command_line("bob", CLIS[cli].compact)
     eventually(lambda: has_compacted(real_team), "it compacts", PATIENCE)
     real_team.say("bob", "what is left?")
     assert f"Task #{task}" in real_team.hears("what is left?").fresh

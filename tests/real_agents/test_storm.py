@@ -13,28 +13,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.real_agents.model import Refusal, Shell, Tool
-from tests.real_agents.real_team import COMMANDS, PATIENCE
+from tests.real_agents.cli import SUBAGENT
+from tests.real_agents.clis import CLIS
+from tests.real_agents.real_team import PATIENCE
+from tests.real_agents.steps import Refusal, Shell
 from tests.support.team import SHELL, eventually
 
 MESSAGES = int(os.environ.get("PYTEST_STORM", "45"))
 ROUNDS = max(9, MESSAGES // 18)
 SIZES = [20] * 12 + [900] * 4 + [5000, 12_000, 60_000]
-SUBAGENT = "You are the subagent."
-SUBAGENTS = {
-    "claude": Tool("Agent", {"description": "help", "prompt": SUBAGENT, "subagent_type": "general-purpose"}),
-    "gemini": Tool("invoke_agent", {"agent_name": "generalist", "prompt": SUBAGENT}),
-}
-FAILING = {
-    "claude": Tool("Read", {"file_path": "nothing"}),
-    "codex": Tool("view_image", {"path": "nothing.png"}),
-    "gemini": Tool("read_file", {"file_path": "nothing"}),
-}
-HOOKS = {
-    "claude": (".claude/settings.json", "UserPromptSubmit"),
-    "codex": (".codex/hooks.json", "UserPromptSubmit"),
-    "gemini": (".gemini/settings.json", "BeforeAgent"),
-}
 TOOL = Shell("agentmail recipients")
 
 
@@ -42,19 +29,12 @@ class Storm:
     """Stands in for the model's `answer`. A request counts as shown only if the model answered it."""
 
     def __init__(self, team, cli):
-        self.team, self.cli, self.random = team, cli, random.Random(11)
+        self.team, self.cli, self.random = team, CLIS[cli], random.Random(11)
         self.bodies, self.shown, self.steps = {}, set(), []
         self.rejecting = team.root / "reject"
         team.model.answer = self.answer
-        self._add_a_hook_that_rejects_prompts()
-
-    def _add_a_hook_that_rejects_prompts(self):
-        file, event = HOOKS[self.cli]
-        path = self.team.home / file
-        path.parent.mkdir(exist_ok=True)
-        command = f"cat >/dev/null; if rm {self.rejecting} 2>/dev/null; then echo rejected >&2; exit 2; fi"
-        hooks = {event: [{"hooks": [{"type": "command", "command": command}]}]}
-        path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | {"hooks": hooks}))
+        reject = f"cat >/dev/null; if rm {self.rejecting} 2>/dev/null; then echo rejected >&2; exit 2; fi"
+        self.cli.add_prompt_hook(team.home, reject)
 
     def answer(self, call):
         self.team.model.calls.append(call)
@@ -71,7 +51,7 @@ class Storm:
         if "boss" not in call.whole:
             self.send(2, "--urgent")
             return TOOL
-        return Tool("complete_task", {"result": {"response": "ok"}}) if self.cli == "gemini" else "Done."
+        return self.cli.subagents_answer
 
     @staticmethod
     def _holds(request, body):
@@ -100,10 +80,10 @@ class Storm:
         self.steps = [self.then_urgent(TOOL), Refusal(400), Refusal(400)]
 
     def failed_tool(self):
-        self.steps = [self.then_urgent(FAILING[self.cli]), Shell("agentmail receive --all")]
+        self.steps = [self.then_urgent(self.cli.failing_tool), Shell("agentmail receive --all")]
 
     def subagent(self):
-        self.steps = [SUBAGENTS.get(self.cli, TOOL)]
+        self.steps = [self.cli.subagent or TOOL]
 
     def rejected_prompt(self):
         self.rejecting.touch()
@@ -125,10 +105,10 @@ class Storm:
         self.steps = [end]
 
     def compact(self):
-        self.team.command_line("bob", "/compress" if self.cli == "gemini" else "/compact")
+        self.team.command_line("bob", self.cli.compact)
 
     def clear(self):
-        self.team.command_line("bob", "/clear")
+        self.team.command_line("bob", self.cli.clear)
 
     def calm_down(self):
         """Do as a person would after a while: restart a dead CLI, and prompt one that sits idle with mail."""
@@ -153,12 +133,12 @@ class Storm:
 
     def _restart(self):
         self.team.on_pane("bob", "respawn-pane", "-k", *SHELL)
-        self.team.on_pane("bob", "send-keys", COMMANDS[self.cli], "Enter")
+        self.team.on_pane("bob", "send-keys", self.cli.command, "Enter")
         eventually(lambda: self.team.entry("bob").get("status") != "offline", "it starts again", PATIENCE)
 
 
 @pytest.mark.timeout(120 * ROUNDS)
-@pytest.mark.parametrize("cli", COMMANDS)
+@pytest.mark.parametrize("cli", CLIS)
 def test_no_message_is_read_that_the_model_was_not_shown(real_team, cli):
     storm = Storm(real_team, cli)
     real_team.set_up()

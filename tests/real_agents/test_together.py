@@ -3,8 +3,9 @@
 import pytest
 
 from agentmail.wake import WAKE_LINE
-from tests.real_agents.model import Mcp, Shell
+from tests.real_agents.clis import CLIS
 from tests.real_agents.real_team import PATIENCE
+from tests.real_agents.steps import Mcp, Shell
 from tests.support.team import eventually
 
 pytestmark = pytest.mark.timeout(300)
@@ -27,7 +28,7 @@ def test_a_message_goes_round_all_three_in_their_own_worktrees(real_team):
     sent = [(each["from"], each["to"]) for each in real_team.ok(None, "log", "--json").objects]
     assert sent == [("api", "web"), ("web", "docs"), ("docs", "api")]
     assert not (real_team.repo / "escaped").exists(), "Codex's sandbox was not on"
-    assert real_team.call(None, "doctor").out.count("is set up") == 3
+    assert real_team.call(None, "doctor").out.count("is set up") == len(CLIS)
 
 
 def test_an_endless_exchange_stops_at_the_limit_and_goes_on_after_resume(real_team):

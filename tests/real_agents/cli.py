@@ -1,0 +1,57 @@
+"""What the suites need to know of a real CLI. The defaults are what most do."""
+
+import json
+
+from tests.real_agents.steps import Tool
+
+SUBAGENT = "You are the subagent."
+
+
+class Cli:
+    command: str
+    without_dialogs = ""
+    """Flags with which every tool runs unasked."""
+    approve = "Enter"
+    clear = "/clear"
+    compact = "/compact"
+
+    wakes = (0, 2)
+    """Of a wake before its first prompt and one after, how many are typed and how many need no keys."""
+    hook_ends_turn = True
+    """Whether a pause ends its turn after the next tool call. Otherwise that call is refused."""
+    hears_between_tools = True
+
+    failing_tool: Tool
+    subagent: Tool | None = None
+    """A call that starts a subagent with the prompt `SUBAGENT`."""
+    subagents_answer = "Done."
+    prompt_hook: tuple[str, str] | None = None
+    """The file under HOME, and the event, of a hook that can reject a prompt by exiting with 2."""
+
+    def variables(self, url):
+        """Return what it needs in the environment, which all the CLIs share. `url` is the model's, for this CLI."""
+        return {}
+
+    def files(self, url, trusted):
+        """Return its settings by their path under HOME, as text or JSON. It is to ask nothing about these folders."""
+        return {}
+
+    def shell(self, command):
+        """Return the `Tool` that runs a command. Only a CLI that speaks chat completions is asked."""
+        raise NotImplementedError
+
+    def mcp(self, tool, arguments):
+        """Return the `Tool` that calls our MCP server. Only a CLI that speaks chat completions is asked."""
+        return Tool(f"mcp__agentmail__{tool}", arguments)
+
+    def write(self, path, content):
+        """Return the steps that put this into a file, which may exist."""
+        raise NotImplementedError
+
+    def add_prompt_hook(self, home, command):
+        if not self.prompt_hook:
+            return
+        path, event = home / self.prompt_hook[0], self.prompt_hook[1]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        hooks = {event: [{"hooks": [{"type": "command", "command": command}]}]}
+        path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | {"hooks": hooks}))
