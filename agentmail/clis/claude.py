@@ -1,7 +1,6 @@
 """Claude Code."""
 
 import os
-import re
 import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -18,6 +17,13 @@ if TYPE_CHECKING:
 _A_WEEK = 7 * 24 * 3600
 _AFTER_ESC = 5  # whoever pressed it has a moment to say why
 _SILENCE = 60
+
+
+def _failure(fields: Fields) -> str:
+    """Where it has no word for an API error, its last message starts with the HTTP status."""
+    error = text_field(fields, "error")
+    status = text_field(fields, "last_assistant_message").removeprefix("API Error: ")[:3]
+    return status if error == "unknown" and status.isdecimal() else error or "an error"
 
 
 class Claude(Adapter):
@@ -41,9 +47,7 @@ class Claude(Adapter):
         if event is None:
             return None
         if event.name.endswith("Failure"):
-            event = event._replace(
-                failed=text_field(fields, "error") or "an error", is_heard=event.moment is Moment.TOOL
-            )
+            event = event._replace(failed=_failure(fields), is_heard=event.moment is Moment.TOOL)
         # It passes its background tasks' news through the prompt hook.
         return event._replace(automatic=event.prompt.startswith("<task-notification>"))
 
@@ -70,6 +74,8 @@ class Claude(Adapter):
         return not has_pane and not awaits_a_tool and quiet_for >= _SILENCE
 
     def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
+        import re
+
         from agentmail.clis import profile
         from agentmail.terminals import cells
 

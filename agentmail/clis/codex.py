@@ -233,7 +233,8 @@ class Codex(Adapter):
         if "Action Required" in screen.title[:24]:
             return found._replace(obstacle=profile.DIALOG)
         # It paints a prompt before it knows whether to ask for trust, and names its model and folder only afterwards.
-        if len(footer) < 2 and (screen.job is None or screen.job.age < 60):
+        # Any text in the input hides the row of hints too.
+        if found.empty and len(footer) < 2 and (screen.job is None or screen.job.age < 60):
             return found._replace(obstacle=profile.STARTING)
         return found
 

@@ -190,7 +190,8 @@ def note_refusal(store: Store, reservation: Reservation, party: Party, team: Tea
 def _announce(store: Store, ended: list[Reservation], team: Teammates) -> None:
     news: dict[str, list[str]] = {}
     for reservation in ended:
-        holder = reservation.holder.present_name(store, team) or reservation.holder.name
+        party = reservation.holder
+        holder = party.present_name(store, team) or renames.present_name(store, party.name, party.named_at)
         for name in filter(None, (each.present_name(store, team) for each in reservation.refused)):
             news.setdefault(name, []).append(f"{holder}'s reservation of {reservation.pattern} has ended.")
     if not news:

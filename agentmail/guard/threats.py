@@ -131,6 +131,12 @@ def _clean(given: _Arguments) -> Threat | None:
     return Threat("delete", "git clean -f --", changes, given.pathspecs, clean_options=options)
 
 
+def _rm(given: _Arguments) -> Threat | None:
+    if not (given.pathspecs and given.has("-f --force")) or given.has("-n --dry-run --cached"):
+        return None
+    return Threat("delete", "git rm -f --", Changes.TRACKED, given.pathspecs)
+
+
 def _add(given: _Arguments) -> Threat | None:
     if given.has("-n --dry-run -N --intent-to-add") or not (given.pathspecs or given.has("-A --all -u --update")):
         return None
@@ -156,6 +162,7 @@ _COMMANDS: dict[str, tuple[Callable[[_Arguments], Threat | None], str]] = {
     "checkout": (_checkout, "-b -B --orphan"),
     "restore": (_restore, "-s --source"),
     "clean": (_clean, "-e --exclude"),
+    "rm": (_rm, ""),
     "add": (_add, ""),
     "stage": (_add, ""),
     "commit": (_commit, f"{_COMMIT_VALUES} --template --trailer --cleanup"),

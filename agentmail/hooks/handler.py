@@ -117,7 +117,7 @@ class _Hook:
         delay = min(_FIRST_RETRY * 3 ** min(self._session.misses, 10), _LATEST_RETRY)
         with self._editing() as held:
             registry.update(held, misses=self._session.misses + 1, retry_at=self._store.clock.time() + delay)
-        why = self._event.failed or "its turn was cut short"
+        why = self._event.failed or "its turn failed or was interrupted"
         Log(self._store.root, to_file=True)(f"the model of {self._entry.name} did not get its mail ({why[:200]})")
 
     def _brief(self) -> None:

@@ -18,7 +18,6 @@ from agentmail.wake.state import Action, State, Trigger, decide
 LOOK_EVERY = 0.1
 LOOK_UNWATCHED_EVERY = 0.25
 LOOK_AT_ALL_EVERY = 2.0
-_TRANSCRIPT_LAGS_BY = 1.0
 FOR_ENROLMENT = 30
 
 
@@ -126,12 +125,8 @@ class Waiter:
     def _is_due(self, held: Held, box: Mailbox) -> bool:
         store = self._store
         facts = wakes.facts(store, held.entry, wakes.settings_or_defaults(store))
-        # Just after a prompt, the transcript may still end as the last turn did.
-        if facts.state is State.BUSY and facts.seconds_in_state > _TRANSCRIPT_LAGS_BY:
-            transcript, has_pane = held.session.transcript, "pane" in held.entry or held.session.at_dialog
-            facts = facts._replace(
-                interrupted=self._adapter.was_interrupted(transcript, store.clock.time(), has_pane=has_pane)
-            )
+        if facts.state is State.BUSY:
+            facts = facts._replace(interrupted=wakes.was_interrupted(store, held.entry))
         if decide(facts).action is not Action.SEND:
             return False  # before any message is opened, since this is asked ten times a second
         survey = unread.survey(box)

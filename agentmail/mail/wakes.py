@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from agentmail import clis
 from agentmail.errors import AgentmailError
 from agentmail.identity import liveness, sessions
 from agentmail.mail.unread import Survey
@@ -13,6 +14,8 @@ from agentmail.store.store import Store
 from agentmail.system import lock, processes
 from agentmail.wake import record
 from agentmail.wake.state import Facts, Mail, State
+
+_TRANSCRIPT_LAGS_BY = 1.0
 
 
 def settings_or_defaults(store: Store) -> Settings:
@@ -46,7 +49,19 @@ def facts(store: Store, entry: Entry | None, chosen: Settings, mail: Mail = Mail
         has_hooks=bool(session.id),
         retry_in=session.retry_at - store.clock.time(),
         failure=session.failure,
+        has_missed_mail=session.misses > 0,
         needs_keys=needs_keys,
         has_waiter=not needs_keys and lock.is_held(sessions.waiter_lock(store, session.token).path),
         expects_waiter=session.keyless and not needs_keys,
     )
+
+
+def was_interrupted(store: Store, entry: Entry) -> bool:
+    """Tell whether the turn of an agent at work has ended with no hook to say so."""
+    session = sessions.of(store, entry)
+    now = store.clock.time()
+    # Just after a prompt, the transcript may still end as the last turn did.
+    if session is None or session.cli not in clis.MODULES or now - record.changed_at(entry) <= _TRANSCRIPT_LAGS_BY:
+        return False
+    has_pane = "pane" in entry or session.at_dialog
+    return clis.named(session.cli).was_interrupted(session.transcript, now, has_pane=has_pane)

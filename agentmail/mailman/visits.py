@@ -128,9 +128,11 @@ class Visits:
                 count_as_ready(box, entry)
             except OSError as error:
                 return partial(self._store.warn, f"cannot count {entry.name} as ready: {explain(error)}")
-            return partial(self._log, f"{entry.name} has sat idle for a minute, and counts as ready")
+            return partial(self._log, f"{entry.name} {why}, and counts as ready")
 
-        if memories.has_sat_idle(memory, entry.arming, at_rest, self._store.clock.monotonic()):
+        has_sat_idle = memories.has_sat_idle(memory, entry.arming, at_rest, self._store.clock.monotonic())
+        why = "has sat idle for a minute" if has_sat_idle else "has ended its turn with no hook"
+        if has_sat_idle or (at_rest is not None and wakes.was_interrupted(self._store, entry)):
             self._owed.add(box.key)
             self.in_thread(box.key, work)
 

@@ -105,6 +105,8 @@ class Facts(NamedTuple):
     """Its turn was cut short, and no hook said so."""
     retry_in: float = 0
     """Seconds until it may be woken again, after mail that it was handed did not reach its model."""
+    has_missed_mail: bool = False
+    """The last mail that it was handed did not reach its model."""
     failure: str = ""
     has_new_urgent_mail: bool = False
     """Some has come since it was woken."""
@@ -256,7 +258,7 @@ def _woken(facts: Facts) -> Decision:
 def _busy(facts: Facts) -> Decision:
     if facts.interrupted and facts.has_waiter and facts.setting == "auto":
         return Decision(Action.SEND, WITHOUT_KEYS, WATCH_WAITER_EVERY)
-    return Decision(Action.GLANCE, AT_WORK, GLANCE_EVERY)
+    return Decision(Action.GLANCE, _backing_off(facts.failure) if facts.has_missed_mail else AT_WORK, GLANCE_EVERY)
 
 
 _BY_STATE: dict[State, Callable[[Facts], Decision]] = {

@@ -191,6 +191,28 @@ def test_codex_with_no_daemon_is_typed_to_at_once(team, mailman):
     assert team.wakes("bob") == 1
 
 
+def test_codex_with_no_daemon_is_woken_again_soon_after_an_api_error_and_senders_are_told(team, mailman, tmp_path):
+    team.agent("bob")
+    mailman.open()
+    cli = Cli(team, "codex", "bob", "--no-daemon")
+    (transcript := tmp_path / "rollout").write_text('{"type":"task_started"}\n{"type":"task_complete"}\n')
+    team.send("alice", "bob", "hi")
+    for _ in range(2):
+        assert "> hi" in cli.context("prompt", prompt=WAKE_LINE, transcript_path=str(transcript))
+    assert "did not reach its model" in team.ok("alice", "send", "bob", "more").err
+    catch_up(mailman)
+    woken = team.wakes("bob")
+    mailman.pass_time(12)
+    assert mailman.said("has ended its turn with no hook") == 1
+    assert team.wakes("bob") == woken + 1
+
+
+@pytest.mark.parametrize(("error", "named"), [("unknown", "400"), ("rate_limit", "rate_limit")])
+def test_an_api_error_that_claude_has_no_word_for_is_named_by_its_status(error, named):
+    fields = {"session_id": "1", "hook_event_name": "StopFailure", "last_assistant_message": "API Error: 400 No."}
+    assert claude.ADAPTER.parse(fields | {"error": error}).failed == named
+
+
 def test_claude_at_a_dialog_outside_tmux_does_not_count_as_interrupted(tmp_path):
     turn = {"type": "assistant", "message": {"content": [{"type": "tool_use"}]}}
     (path := tmp_path / "transcript").write_text(json.dumps(turn, separators=(",", ":")))

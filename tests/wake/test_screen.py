@@ -71,6 +71,12 @@ def test_every_captured_screen_is_read_rightly(name):
     assert bool(reading.reason) == (verdict in (Verdict.HOLD, Verdict.NOTICE))
 
 
+def test_a_young_codex_whose_hints_our_line_has_hidden_is_not_taken_to_be_starting():
+    seen, _ = captured("codex/line")
+    young = seen._replace(rows=seen.rows[:-1], job=Job((STARTED_AS["codex"],), age=10))
+    assert read(young).verdict is Verdict.SUBMIT
+
+
 @pytest.mark.parametrize("name", [name for name in CAPTURES if "exited" not in name])
 def test_an_agent_started_by_a_wrapper_script_is_read_the_same(name):
     seen, verdict = captured(name)
