@@ -31,6 +31,7 @@ from agentmail.store import (
     names,
     pause,
     settings,
+    user_config,
 )
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
@@ -157,6 +158,9 @@ class Doctor:
         elif stale := [each.path for each in changes if each.action != "unchanged"]:
             more = f", and {len(stale) - 1} more" if stale[1:] else ""
             yield FAULT, f"{adapter.title}: missing or out of date in {stale[0]}{more}", fix
+        elif not places[0].command_hooks and adapter.has_our_server_off(str(places[1].project), documents.reader):
+            remedy = f"put `command_hooks = true` into {user_config.file()}, then: {fix}"
+            yield FAULT, f"{adapter.title}: its hooks call agentmail's MCP server, which is turned off", remedy
         elif obstacle := adapter.obstacle(changes[0].path, documents.reader):
             yield FAULT, f"{adapter.title}: {obstacle[0]}", obstacle[1]
         else:

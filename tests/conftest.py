@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 from agentmail.store.mailman_lock import MailmanLock
 from tests.support.clock import FakeClock
@@ -15,7 +15,14 @@ from tests.support.conformance_record import Recorder
 from tests.support.mailman import SteppedMailman
 from tests.support.team import Team, under_wine
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=150,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and its children would too
 if under_wine():  # it lacks CopyFile2, and shutil has another way

@@ -44,6 +44,10 @@ def tell(line: str) -> None:
         write(text.one_line(line) + "\n", sys.stderr)
 
 
+def warn(warning: str) -> None:
+    tell(f"warning: {warning}")
+
+
 def store(place: Location | None = None) -> Store:
     """Open a store with its warnings on stderr. Without a place, it is this process's."""
-    return Store(place or stores.of_command(), lambda warning: tell(f"warning: {warning}"))
+    return Store(place or stores.of_command(), warn)

@@ -64,6 +64,8 @@ class Event(NamedTuple):
     """The dialog asks the person a question, and not for a permission."""
     digest: str = ""
     """The same for two hooks that are run for one event."""
+    hook: str = ""
+    """Different for those two."""
 
 
 class Reply(NamedTuple):
@@ -121,6 +123,14 @@ def text_field(fields: Fields, name: str) -> str:
     return value if isinstance(value, str) else ""
 
 
+def placeholders(*names: str, within: str = "") -> Fields:
+    """Return a template that a CLI fills with these fields of an event."""
+    return {name: f"${{{within}{name}}}" for name in names}
+
+
+TOOL_EVENT = placeholders("hook_event_name", "session_id", "cwd", "transcript_path", "tool_name", "tool_use_id")
+
+
 class Adapter(ABC):
     name: str
     title: str
@@ -168,6 +178,12 @@ class Adapter(ABC):
     edit_tools: tuple[str, ...] = ()
     shell_tool = "Bash"
     takes_context_before_a_tool = True
+    call_template: Mapping[str, Any] | None = None
+    """Where a hook can be a call to our MCP server, the arguments that make the event of a tool call."""
+
+    def fields_of_call(self, arguments: Fields, meta: Fields) -> Fields:
+        """Return such a call's event as a command would have read it. `meta` is the request's `_meta`."""
+        return arguments
 
     def parse(self, fields: Fields) -> Event | None:
         """Read a hook's input. None means that the event is of no use to us, and ValueError that it is none."""
@@ -290,11 +306,16 @@ class Adapter(ABC):
     def config(self, installation: "Installation") -> "list[ConfigFile]":
         """Return what `setup` puts into its settings. The file with the hooks comes first."""
 
-    def handlers(self, handler: Fields) -> dict[str, list[Fields]]:
-        """Return this handler for each event. Before a tool, it runs only for edits and the shell."""
+    def handlers(self, handler: Fields, call: Fields | None = None) -> dict[str, list[Fields]]:
+        """Return this handler for each event, or `call` round a tool. Before one, only edits and the shell count."""
         guarded = {"matcher": f"^({'|'.join([*self.edit_tools, self.shell_tool])})$"}
         matchers = {Moment.BEFORE_TOOL: guarded, Moment.COMPACT: {"matcher": "manual"}}
-        return {name: [handler | matchers.get(moment, {})] for name, moment in self.events.items()}
+        chosen = dict.fromkeys((Moment.BEFORE_TOOL, Moment.TOOL), call or handler)
+        return {name: [chosen.get(moment, handler) | matchers.get(moment, {})] for name, moment in self.events.items()}
+
+    def has_our_server_off(self, project: str, read: Lookup) -> bool:
+        """Tell whether the user has turned our MCP server off, so that no hook can call it."""
+        return False
 
     def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
         """Return why the hooks that are in this file will not run, and the remedy."""

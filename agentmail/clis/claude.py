@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from agentmail.clis import transcripts
-from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field
+from agentmail.clis.base import TOOL_EVENT, Adapter, Event, Fields, Lookup, Moment, placeholders, text_field
 
 if TYPE_CHECKING:
     from agentmail.clis.config import ConfigFile, Installation
@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 _A_WEEK = 7 * 24 * 3600
 _AFTER_ESC = 5  # whoever pressed it has a moment to say why
 _SILENCE = 60
+
+
+def _state_file() -> str:
+    return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
 
 
 def _failure(fields: Fields) -> str:
@@ -41,6 +45,11 @@ class Claude(Adapter):
     has_keyless_wake = True
     waiter_is_a_hook = True
     edit_tools = ("Edit", "Write", "MultiEdit", "NotebookEdit")
+    call_template: Mapping[str, object] = {
+        **TOOL_EVENT,
+        **placeholders("agent_id", "error"),
+        "tool_input": placeholders("command", "file_path", "notebook_path", within="tool_input."),
+    }
 
     def parse(self, fields: Fields) -> Event | None:
         event = super().parse(fields)
@@ -106,10 +115,11 @@ class Claude(Adapter):
         project = installation.project
         folder = os.path.join(project, ".claude") if project else self.home()
         handler = installation.hook(self.name, takes_args=True)
-        hooks = self.handlers(handler)
+        for_tools = installation.call(self.name, self.call_template) or handler
+        hooks = self.handlers(handler, for_tools)
         hooks["PreToolUse"] = [
-            handler | {"matcher": "|".join(self.edit_tools)},
-            handler | {"matcher": self.shell_tool, "if": f"{self.shell_tool}(*git *)"},
+            for_tools | {"matcher": "|".join(self.edit_tools)},
+            for_tools | {"matcher": self.shell_tool, "if": f"{self.shell_tool}(*git *)"},
         ]
         waiter = installation.hook(self.name, "wait", takes_args=True) | {
             "asyncRewake": True,
@@ -127,7 +137,7 @@ class Claude(Adapter):
             servers = os.path.join(project, ".mcp.json")
             settings.append(Items(("enabledMcpjsonServers",), ["agentmail"]))
         else:
-            servers = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
+            servers = _state_file()
             # This does nothing unless its sandbox is on.
             settings.append(Items(("sandbox", "filesystem", "allowWrite"), [installation.store], is_a_store))
         return [
@@ -135,6 +145,10 @@ class Claude(Adapter):
             SharedFile(servers, [Table(("mcpServers", "agentmail"), installation.server())]),
             installation.skill_in(folder),
         ]
+
+    def has_our_server_off(self, project: str, read: Lookup) -> bool:
+        disabled = read(_state_file())("projects", project, "disabledMcpServers")
+        return isinstance(disabled, list) and "agentmail" in disabled
 
     def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
         if read(path)("disableAllHooks"):

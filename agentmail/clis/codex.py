@@ -8,7 +8,18 @@ from typing import TYPE_CHECKING
 
 from agentmail import terminals
 from agentmail.clis import tools, transcripts
-from agentmail.clis.base import Adapter, Client, Daemon, Event, Fields, Lookup, Moment, text_field
+from agentmail.clis.base import (
+    TOOL_EVENT,
+    Adapter,
+    Client,
+    Daemon,
+    Event,
+    Fields,
+    Lookup,
+    Moment,
+    placeholders,
+    text_field,
+)
 from agentmail.errors import AgentmailError
 from agentmail.system import files, process, processes
 from agentmail.terminals import programs
@@ -185,6 +196,12 @@ class Codex(Adapter):
     )
     after_setup = "Codex asks you to review new hooks when it next starts: trust them."
     edit_tools = ("apply_patch",)
+    call_template: Mapping[str, object] = TOOL_EVENT | placeholders("tool_input")
+
+    def fields_of_call(self, arguments: Fields, meta: Fields) -> Fields:
+        """It fails a hook whose template names a missing field, such as `agent_id`. A subagent has its own thread."""
+        thread = text_field(meta, "threadId")
+        return arguments | {"agent_id": "" if thread == arguments.get("session_id") else thread}
 
     def edited_paths(self, given: Fields) -> list[str]:
         lines = map(str.strip, text_field(given, "command").split("\n"))
@@ -260,12 +277,15 @@ class Codex(Adapter):
             # From a linked worktree or a subfolder, the store is outside what the sandbox may write.
             Items(("sandbox_workspace_write", "writable_roots"), [installation.store], is_a_store, must_exist=True),
         ]
-        hooks = Hooks(self.handlers(installation.hook(self.name)))
+        hooks = Hooks(self.handlers(installation.hook(self.name), installation.call(self.name, self.call_template)))
         return [
             SharedFile(os.path.join(folder, "hooks.json"), [hooks]),
             SharedFile(os.path.join(folder, "config.toml"), settings),
             installation.skill_in(folder),
         ]
+
+    def has_our_server_off(self, project: str, read: Lookup) -> bool:
+        return read(os.path.join(self.home(), "config.toml"))("mcp_servers", "agentmail", "enabled") is False
 
     def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
         config = read(os.path.join(self.home(), "config.toml"))

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from agentmail.store import location
@@ -25,6 +25,9 @@ MAIL_COMMANDS = (
     "reservations",
 )
 """What an agent may run without being asked."""
+
+HOOK_TOOL = "hook"
+"""The MCP tool that takes a CLI's event. It is not listed, so no model sees it."""
 
 Keys = tuple[str | int, ...]
 
@@ -86,6 +89,8 @@ class Installation(NamedTuple):
     """The names of the variables that our MCP server needs."""
     project: str | None = None
     """The repository whose settings are meant, if not the user's."""
+    command_hooks: bool = False
+    """Whether the user wants no hook to be a call to our MCP server."""
 
     def hook(self, *words: str, takes_args: bool = False) -> dict[str, Any]:
         """Return a handler. On Windows it needs no shell if the CLI `takes_args`, and is otherwise for PowerShell."""
@@ -94,6 +99,12 @@ class Installation(NamedTuple):
             return {"type": "command", "command": command[0], "args": command[1:]}
         line = quoting.shell_line(command)
         return {"type": "command", "command": line}
+
+    def call(self, cli: str, template: Mapping[str, Any] | None) -> dict[str, Any] | None:
+        """Return a handler that calls our MCP server, and so starts no process."""
+        if template is None or self.command_hooks:
+            return None
+        return {"type": "mcp_tool", "server": "agentmail", "tool": HOOK_TOOL, "input": {"cli": cli, **template}}
 
     def server(self) -> dict[str, Any]:
         return {"command": self.command[0], "args": [*self.command[1:], "mcp"]}

@@ -35,8 +35,9 @@ class Party(NamedTuple):
 
     def present_name(self, store: Store, team: Teammates) -> str:
         """Return what it is called now, or nothing if its session has ended."""
-        if self.token:
-            return team.name(self.token)
+        return team.name(self.token) if self.token else self.last_name(store)
+
+    def last_name(self, store: Store) -> str:
         from agentmail.identity import renames
 
         return renames.present_name(store, self.name, self.named_at)
@@ -190,8 +191,7 @@ def note_refusal(store: Store, reservation: Reservation, party: Party, team: Tea
 def _announce(store: Store, ended: list[Reservation], team: Teammates) -> None:
     news: dict[str, list[str]] = {}
     for reservation in ended:
-        party = reservation.holder
-        holder = party.present_name(store, team) or renames.present_name(store, party.name, party.named_at)
+        holder = reservation.holder.present_name(store, team) or reservation.holder.last_name(store)
         for name in filter(None, (each.present_name(store, team) for each in reservation.refused)):
             news.setdefault(name, []).append(f"{holder}'s reservation of {reservation.pattern} has ended.")
     if not news:

@@ -1,6 +1,5 @@
 """Handing mail to a CLI in a hook's reply, and finding out later whether its model got it."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
@@ -37,7 +36,7 @@ def settle(mailbox: Mailbox, adapter: Adapter, event: Event, earlier: Handover, 
     if earlier.token != token:
         handovers.remove(store, mailbox.key)
         return Fate.OPEN
-    if earlier.event == event.digest and earlier.hook != sys.argv[0]:
+    if earlier.event == event.digest and earlier.hook != event.hook:
         return Fate.TWIN
     if event.ends_subagent and earlier.after_a_tool:  # the subagent's model may be the one that got these
         rest = [file for file in earlier.files if file not in earlier.after_a_tool]
@@ -108,5 +107,5 @@ def _record(mailbox: Mailbox, caller: Caller, event: Event, files: list[str]) ->
             files, after_a_tool = earlier.files + files, earlier.after_a_tool + after_a_tool
         size = transcripts.size(event.transcript)
         now = float(store.clock.time())
-        handover = Handover(caller.token, files, now, size, after_a_tool, event.digest, sys.argv[0])
+        handover = Handover(caller.token, files, now, size, after_a_tool, event.digest, event.hook)
         handovers.save(store, mailbox.key, handover)

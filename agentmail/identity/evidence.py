@@ -115,7 +115,7 @@ def parent_cli() -> str:
 def hook_runner() -> Program | None:
     """Return what ran this hook, past the shell and the launchers between."""
     for program in map(_describe, processes.ancestors()):
-        carries_us = not program.cli and "hook" in program.arguments
+        carries_us = not program.cli and ("hook" in program.arguments or "mcp" in program.arguments)
         if programs.name(program.arguments) not in programs.SHELLS and not carries_us:
             return program
     return None

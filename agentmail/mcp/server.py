@@ -17,8 +17,10 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from agentmail import clis, text
+from agentmail.clis.config import HOOK_TOOL
 from agentmail.errors import AgentmailError, explain
 from agentmail.identity import stores
+from agentmail.mcp import hook
 from agentmail.mcp.incoming import Incoming
 from agentmail.mcp.tools import TOOLS, Abandoned, Call, Fields
 from agentmail.store import location
@@ -32,6 +34,11 @@ _AT_ONCE = 32
 def _result(content: str, *, failed: bool = False) -> types.CallToolResult:
     spelled = text.encode(content).decode()  # a lone surrogate cannot be sent
     return types.CallToolResult(content=[types.TextContent(type="text", text=spelled)], is_error=failed)
+
+
+def _conversation(meta: Fields) -> str | None:
+    keys = [key for adapter in clis.every() for key in adapter.conversation_keys]
+    return next((str(meta[key]) for key in keys if meta.get(key)), None)
 
 
 class _Exchange:
@@ -52,6 +59,12 @@ class _Exchange:
         with self.wire:  # a write that has begun is waited for
             if not self.sent:
                 raise Abandoned
+
+    def run_hook(self, store: Store, arguments: Fields, meta: Fields) -> None:
+        try:
+            self._offer(_result(json.dumps(hook.answer(store, arguments, meta, self.over))))
+        except Exception as error:
+            self._offer(_result(f"agentmail: {explain(error)}", failed=True))
 
     def work(self, store: Store, name: str, arguments: Fields, conversation: str | None) -> None:
         try:
@@ -90,10 +103,12 @@ class _Mailroom:
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         meta = (context.params or {}).get("_meta") or {}
-        keys = [key for adapter in clis.every() for key in adapter.conversation_keys]
-        conversation = next((str(meta[key]) for key in keys if meta.get(key)), None)
+        store, arguments = self._present_store(), params.arguments or {}
         exchange = self.open[context.request_id] = _Exchange()
-        self._pool.submit(exchange.work, self._present_store(), params.name, params.arguments or {}, conversation)
+        if params.name == HOOK_TOOL:
+            self._pool.submit(exchange.run_hook, store, arguments, meta)
+        else:
+            self._pool.submit(exchange.work, store, params.name, arguments, _conversation(meta))
         try:
             return await exchange.result
         except BaseException:

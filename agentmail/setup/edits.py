@@ -85,6 +85,8 @@ def _remove_items(document: Document, wanted: Items) -> None:
 def _command_line(handler: object) -> str:
     if not isinstance(handler, dict):
         return ""
+    if "server" in handler:  # a call to an MCP server
+        return f"{handler['server']} {handler.get('tool')} call"
     arguments = handler.get("args")
     words = [handler.get("command"), *(arguments if isinstance(arguments, list) else [])]
     return " ".join(map(str, words))
@@ -133,7 +135,10 @@ def _add_hooks(document: Document, hooks: Hooks) -> None:
         if len(ours) == len(wanted):  # in place, since a CLI may know a trusted hook by its position
             for path, handler in zip(ours, map(_without_matcher, wanted), strict=True):
                 found = document.get(path)
-                if _command_line(found) != _command_line(handler) or set(handler) - set(found):
+                is_the_same = _command_line(found) == _command_line(handler) and found.get("input") == handler.get(
+                    "input"
+                )
+                if not is_the_same or set(handler) - set(found):
                     document.put(path, handler)
             continue
         _remove_handlers(document, hooks, event)

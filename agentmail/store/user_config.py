@@ -16,7 +16,7 @@ RELAY_KEYS = (
     "relay_key",
     "relay_replicas",
 )
-KEYS = (*RELAY_KEYS, "agent_programs", "notify_command")
+KEYS = (*RELAY_KEYS, "agent_programs", "notify_command", "command_hooks")
 
 
 def file() -> str:
@@ -53,3 +53,11 @@ def notify_command() -> str:
     if not isinstance(value, str):
         raise AgentmailError(f'{file()}: {written} must be text, on a line like: notify_command = "cat >> ~/notices"')
     return value.strip()
+
+
+def command_hooks() -> bool:
+    """Tell whether `setup` is to write every hook as a command, and none as a call to the MCP server."""
+    value, written = load().get("command_hooks", (False, ""))
+    if str(value).strip().lower() not in ("true", "false"):
+        raise AgentmailError(f"{file()}: {written} must be true or false, on a line like: command_hooks = true")
+    return str(value).strip().lower() == "true"

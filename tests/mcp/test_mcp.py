@@ -1,7 +1,6 @@
 """`agentmail mcp`, as a process of its own."""
 
 import asyncio
-import itertools
 import json
 import os
 import subprocess
@@ -12,38 +11,7 @@ from mcp import Client, ClientSession, StdioServerParameters, stdio_client
 from mcp_types.version import KNOWN_PROTOCOL_VERSIONS
 
 from tests.support.team import COMMAND, FIXTURES, eventually, unix_only
-
-
-class Wire:
-    """A client that speaks the protocol by hand, as the Go program's did."""
-
-    def __init__(self, team, name):
-        self.server, self.ids = team.start(name, "mcp", stdin=subprocess.PIPE), itertools.count(1)
-        client = {"name": "test", "version": "1"}
-        self.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
-        self.answer()
-        self.write(method="notifications/initialized")
-
-    def write(self, **message):
-        self.server.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-        self.server.stdin.flush()
-
-    def ask(self, method, **params):
-        self.write(id=(number := next(self.ids)), method=method, params=params)
-        return number
-
-    def answer(self):
-        result = json.loads(self.server.stdout.readline())["result"]
-        if "content" not in result:
-            return result
-        return result["content"][0]["text"] if result.get("isError") else json.loads(result["content"][0]["text"])
-
-    def begin(self, tool, **arguments):
-        return self.ask("tools/call", name=tool, arguments=arguments)
-
-    def call(self, tool, **arguments):
-        self.begin(tool, **arguments)
-        return self.answer()
+from tests.support.wire import Wire
 
 
 def holds(expected, got):

@@ -81,7 +81,10 @@ class Codex:
         elif isinstance(step, Patch):
             item = {"type": "custom_tool_call", "name": "apply_patch", "input": step.text}
         elif isinstance(step, Tool):
-            item = {"name": step.name, "arguments": json.dumps(step.arguments)}
+            namespace, _, name = step.name.rpartition(".")
+            item = {"name": name, "arguments": json.dumps(step.arguments)} | (
+                {"namespace": namespace} if namespace else {}
+            )
         else:
             item = {"namespace": "mcp__agentmail", "name": step.tool, "arguments": json.dumps(step.arguments)}
         if not isinstance(step, str):

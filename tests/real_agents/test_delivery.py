@@ -9,7 +9,7 @@ import pytest
 
 from tests.real_agents.clis import CLIS
 from tests.real_agents.real_team import PATIENCE
-from tests.real_agents.steps import Mcp, Refusal, Shell
+from tests.real_agents.steps import Gate, Mcp, Refusal, Shell, Tool
 from tests.support.team import eventually
 
 
@@ -92,3 +92,22 @@ def test_a_typed_wake_works_with_a_client_attached_to_a_tmux_that_tells_its_colo
     real_team.send("boss", "bob", "plum-1")
     real_team.hears("plum-1")
     real_team.logs("woke bob\n")
+
+
+def test_a_subagent_of_codex_is_handed_no_mail(real_team):
+    real_team.set_up()
+    real_team.agent("codex", "bob")
+    real_team.model.on("delegate", Tool("multi_agent_v1.spawn_agent", {"message": "look round"}), parent := Gate())
+    real_team.model.on("look round", child := Gate(), Shell("echo looked-$?"))
+    answer = real_team.model.answer
+    # The model's plans go by the whole conversation, and the agent's own holds both cues.
+    real_team.model.answer = lambda call: answer(call._replace(whole="delegate") if "hello bob" in call.whole else call)
+    real_team.say("bob", "delegate")
+    assert parent.reached.wait(PATIENCE)
+    assert child.reached.wait(PATIENCE)
+    real_team.send("boss", "bob", "--urgent", "plum-1")
+    child.set()
+    assert "plum-1" not in real_team.hears("looked-0").whole
+    parent.set()
+    assert "hello bob" in real_team.hears("plum-1").whole
+    assert "Hook failed" not in real_team.screen("bob")

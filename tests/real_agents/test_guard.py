@@ -46,7 +46,7 @@ def test_claude_code_starts_no_hook_before_a_command_that_does_not_name_git(real
     path, seen = real_team.home / ".claude" / "settings.json", real_team.root / "seen"
     settings = json.loads(path.read_text())
     group = next(each for each in settings["hooks"]["PreToolUse"] if each["matcher"] == "Bash")
-    group["hooks"][0]["command"] = f"cat >> {seen}"
+    group["hooks"] = [{"type": "command", "command": f"cat >> {seen}", "if": group["hooks"][0]["if"]}]
     path.write_text(json.dumps(settings))
     real_team.launch("claude", "bob", flags=CLIS["claude"].without_dialogs)
     real_team.model.on(

@@ -16,6 +16,7 @@ def test_the_defaults(store):
         "wake": "auto",
         "max_hops": 100,
         "guard": "on",
+        "busy_wait": 120,
     }
 
 

@@ -1,7 +1,6 @@
 """`agentmail hook`. To a CLI, exit code 2 means "block", so a failure here is always 1."""
 
 import json
-import os
 import sys
 import zlib
 from contextlib import suppress
@@ -10,7 +9,7 @@ from agentmail import clis, text
 from agentmail.cli import output
 from agentmail.clis.base import Adapter, Event, Moment
 from agentmail.errors import AgentmailError, AlreadyRunning, explain
-from agentmail.identity import stores
+from agentmail.hooks import dispatch
 from agentmail.store import location
 from agentmail.store.store import Store
 from agentmail.system import streams
@@ -53,23 +52,7 @@ def _stdin() -> bytes:
 
 
 def _store(adapter: Adapter, conversation: str | None) -> Store | None:
-    """Return the store that the session started with, or else that of its project. None means that there is none."""
-    if place := stores.of_hook(conversation):
-        store = output.store(place)
-        if not os.path.isdir(store.root):
-            from agentmail.identity import registry
-
-            registry.restore(store)
-    else:
-        project = os.environ.get(adapter.project_variable, "")
-        if os.path.isdir(project):
-            os.chdir(project)
-        store = output.store(location.here())
-    return store if _is_usable(store) else None
-
-
-def _is_usable(store: Store) -> bool:
-    return os.path.isdir(store.root) and store.is_local() and store.exists()
+    return dispatch.find_store(adapter, conversation, output.warn)
 
 
 def _parse(adapter: Adapter, data: bytes) -> Event | None:
@@ -78,7 +61,7 @@ def _parse(adapter: Adapter, data: bytes) -> Event | None:
     if not isinstance(fields, dict):
         raise ValueError("the event is not an object")
     event = adapter.parse(fields)
-    return event and event._replace(digest=str(zlib.crc32(data)))
+    return event and event._replace(digest=str(zlib.crc32(data)), hook=sys.argv[0])
 
 
 def _handle(adapter: Adapter) -> int:
@@ -87,7 +70,7 @@ def _handle(adapter: Adapter) -> int:
     except (ValueError, RecursionError):
         if store := _store(adapter, None):
             fault = AgentmailError('a hook takes its event from the CLI, as JSON on stdin with a "session_id"')
-            _log_failure(store, adapter, fault)
+            dispatch.log_failure(store, adapter, fault)
             raise fault from None
         return 0
     if event is None:
@@ -96,27 +79,13 @@ def _handle(adapter: Adapter) -> int:
     store = _store(adapter, None if event.moment is Moment.START else event.conversation)
     if store is None:
         return 0
-    if event.moment is Moment.BEFORE_TOOL or event.by_subagent:  # these need none of the code for mail
-        from agentmail.hooks.guarding import handle
-    else:
-        from agentmail.hooks.handler import handle
-
     try:
-        with handle(store, adapter, event) as reply:
-            if answer := adapter.render(event, reply):
+        with dispatch.answering(store, adapter, event) as answer:
+            if answer:
                 output.say_json(answer)
-    except Exception as error:
-        _log_failure(store, adapter, error)
-        if isinstance(error, AgentmailError):
-            raise AgentmailError(str(error)) from None
-        raise
+    except AgentmailError as error:  # its own exit code may be 2
+        raise AgentmailError(str(error)) from None
     return 0
-
-
-def _log_failure(store: Store, adapter: Adapter, error: Exception) -> None:
-    from agentmail.mailman.log import Log
-
-    Log(store.root, to_file=True)(f"a hook of {adapter.name} failed: {explain(error)}")
 
 
 def _wait(adapter: Adapter, token: str | None = None, program: str = "") -> int:
@@ -134,7 +103,7 @@ def _wait(adapter: Adapter, token: str | None = None, program: str = "") -> int:
         token = token or waiter.own_token(store, adapter)
         is_woken = token and waiter.Waiter(store, adapter, token).serve(program)
     except (AgentmailError, OSError) as error:
-        _log_failure(store, adapter, error)
+        dispatch.log_failure(store, adapter, error)
         raise AgentmailError(explain(error)) from None
     if is_woken:
         output.tell(WAKE_LINE)
@@ -156,6 +125,6 @@ def _serve_as_mailman() -> int:
 
     store = output.store(location.here())
     with suppress(AlreadyRunning):
-        if _is_usable(store):
+        if dispatch.is_usable(store):
             control.serve(store.location, lambda _: None, verbose=False, detached=True, leaves_when_unused=True)
     return 0

@@ -1,6 +1,6 @@
 import os
 
-from tests.real_agents.cli import Cli
+from tests.real_agents.cli import SUBAGENT, Cli
 from tests.real_agents.steps import Patch, Tool
 
 
@@ -10,6 +10,7 @@ class Codex(Cli):
     wakes = (1, 1)
     hook_ends_turn = False
     failing_tool = Tool("view_image", {"path": "nothing.png"})
+    subagent = Tool("multi_agent_v1.spawn_agent", {"message": SUBAGENT})
     prompt_hook = (".codex/hooks.json", "UserPromptSubmit")
 
     def variables(self, url):
