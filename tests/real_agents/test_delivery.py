@@ -109,5 +109,5 @@ def test_a_subagent_of_codex_is_handed_no_mail(real_team):
     child.set()
     assert "plum-1" not in real_team.hears("looked-0").whole
     parent.set()
-    assert "hello bob" in real_team.hears("plum-1").whole
+    assert real_team.hears("plum-1").whole == "delegate"
     assert "Hook failed" not in real_team.screen("bob")
