@@ -1,6 +1,18 @@
-"""The entry point of `python -m agentmail` and of the frozen binary."""
+"""The entry point of the `agentmail` script, of `python -m agentmail` and of the frozen binary."""
 
-from agentmail.cli.main import main
+import sys
+
+
+def main() -> None:
+    if sys.argv[1:2] == ["hook"]:
+        from agentmail.hooks import shortcut
+
+        if shortcut.ends_hook(sys.argv[2:]):
+            sys.exit(0)
+    from agentmail.cli import main as whole
+
+    whole.main()
+
 
 if __name__ == "__main__":
     main()

@@ -227,6 +227,10 @@ class Adapter(ABC):
             return self.shell_call(call_id, folder, given)
         return tools.edit(call_id, folder, self.edited_paths(given)) if name in self.edit_tools else None
 
+    def signs_of_an_edit(self) -> list[str]:
+        """Return words of which the JSON of an edit's event holds at least one."""
+        return [f'"{name}"' for name in self.edit_tools]
+
     def shell_call(self, call_id: str, folder: str, given: Fields) -> tools.ToolCall | None:
         return tools.shell(call_id, folder, text_field(given, "command"))
 

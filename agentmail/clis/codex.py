@@ -207,6 +207,9 @@ class Codex(Adapter):
         lines = map(str.strip, text_field(given, "command").split("\n"))
         return [line.partition(":")[2].strip() for line in lines if line.startswith(_PATCH_HEADS)]
 
+    def signs_of_an_edit(self) -> list[str]:
+        return ["apply_patch"]
+
     def shell_call(self, call_id: str, folder: str, given: Fields) -> tools.ToolCall | None:
         """Some of its models give `apply_patch` to the shell."""
         before, is_a_patch, _ = text_field(given, "command").partition("*** Begin Patch")

@@ -18,8 +18,7 @@ class Found(NamedTuple):
 
 def find(store: Store, adapter: Adapter, event: Event) -> Found | None:
     """Return None for an event that is no agent's, or that comes from a conversation which its CLI has left."""
-    known = sessions.among(store, entries.load(store))
-    of_this_cli = [each for each in known if each.session.cli == adapter.name]
+    of_this_cli = _candidates(store, adapter, event)
     current = _current(store, of_this_cli, event)
     if event.moment is Moment.END:
         return current and Found(current)
@@ -28,13 +27,18 @@ def find(store: Store, adapter: Adapter, event: Event) -> Found | None:
             return Found(current)
     elif event.moment not in (Moment.START, Moment.PROMPT) and _was_left(store, of_this_cli, event):
         return None
-    return _enrol(store, adapter, event, known, current)
+    return _enrol(store, adapter, event, current)
 
 
 def known_session(store: Store, adapter: Adapter, event: Event) -> Held | None:
     """Return the live session that an event belongs to, and enrol none."""
-    known = sessions.among(store, entries.load(store))
-    return _current(store, [each for each in known if each.session.cli == adapter.name], event)
+    return _current(store, _candidates(store, adapter, event), event)
+
+
+def _candidates(store: Store, adapter: Adapter, event: Event) -> list[Held]:
+    """Return the CLI's sessions that may have the event's conversation, or have left it."""
+    known = sessions.among(store, entries.load(store, mentioning=event.conversation))
+    return [each for each in known if each.session.cli == adapter.name]
 
 
 def _current(store: Store, candidates: list[Held], event: Event) -> Held | None:
@@ -52,11 +56,12 @@ def _was_left(store: Store, candidates: list[Held], event: Event) -> bool:
     )
 
 
-def _enrol(store: Store, adapter: Adapter, event: Event, known: list[Held], current: Held | None) -> Found | None:
+def _enrol(store: Store, adapter: Adapter, event: Event, current: Held | None) -> Found | None:
     from agentmail.identity import discovery, registry, resolve
     from agentmail.identity.panes import Panes
 
     panes = Panes(store)
+    known = sessions.among(store, entries.load(store))
     seen = evidence.HookEvidence(panes, [each.session for each in known], event, store.clock.time())
     if not evidence.is_run_by(adapter, seen.cli):
         return None

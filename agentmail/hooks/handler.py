@@ -7,7 +7,7 @@ from typing import Any
 
 from agentmail import text
 from agentmail.clis.base import Adapter, Event, Moment, Reply
-from agentmail.hooks import background, enrolment, guarding, halting
+from agentmail.hooks import all_clear, background, enrolment, guarding, halting
 from agentmail.hooks.enrolment import Found
 from agentmail.identity import evidence, liveness, sessions
 from agentmail.identity.sessions import Held
@@ -72,7 +72,7 @@ class _Hook:
 
     @contextmanager
     def _editing(self) -> Iterator[Held]:
-        with entries.editing(self._store) as known:
+        with entries.editing(self._store, mentioning=self._session.token) as known:
             # If the session has gone meanwhile, the change goes to our own copy and is dropped.
             yield sessions.with_token(self._store, known, self._session.token) or self._found.held
 
@@ -182,10 +182,11 @@ class _Hook:
             self._for_model.append(_NO_MAIL)
 
     def _tool(self) -> None:
+        """Whatever gives this something to do must also break a condition in `all_clear.py`."""
         if why := halting.reason(self._store, self._session):
             self._end_turn(why)
             return
-        if self._entry.status != "work" or self._session.stops or self._session.at_dialog or self._session.halted:
+        if not all_clear.is_plainly_at_work(self._found.held):
             self._record(Trigger.WORKS, stops=0, halted=False)
         files = self._mailbox.files() if self._event.is_heard else []
         if not files:

@@ -80,10 +80,10 @@ class Waiter:
             self._lock.path = sessions.waiter_lock(self._store, self._token).path
             registry.note_move(self._store)
         store = self._store
-        held = sessions.with_token(store, entries.load(store), self._token)
+        held = sessions.load(store, self._token)
         if held is None and location.anchor(store.location):
             registry.restore(store)
-            held = sessions.with_token(store, entries.load(store), self._token)
+            held = sessions.load(store, self._token)
         if held and not liveness.is_live(store, held.entry):
             registry.sweep(store)
             return None

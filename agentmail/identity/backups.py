@@ -44,6 +44,15 @@ class Listed(NamedTuple):
         return os.path.join(_folder(), "-".join(self))
 
     @property
+    def all_clear(self) -> str:
+        """The path of the note that lets its hooks end early."""
+        return f"{self.path}.clear"
+
+    def remove(self) -> None:
+        files.remove(self.all_clear)
+        files.remove(self.path)
+
+    @property
     def holders(self) -> list[list[int]]:
         return [[int(self.pid), int(self.started)]]
 
@@ -68,22 +77,30 @@ def digest(value: str) -> str:
     return str(zlib.crc32(text.encode(value)))
 
 
-def listing() -> list[Listed]:
+def listing(mentioning: str = "") -> list[Listed]:
     found = []
     with suppress(OSError):
         for name in files.names_in(_folder()):
             parts = name.split("-")
-            if len(parts) == len(Listed._fields) and all(map(str.isdecimal, parts)):
+            if mentioning in name and len(parts) == len(Listed._fields) and all(map(str.isdecimal, parts)):
                 found.append(Listed(*parts))
     return found
+
+
+def listed_as(store: Store, session: Session) -> Listed:
+    pid, started = map(str, session.holders[0])
+    return Listed(digest(session.space), pid, started, digest(session.id), str(location.anchor(store.location)))
+
+
+def of_conversation(conversation: str) -> list[Listed]:
+    return [each for each in listing(f"-{digest(conversation)}-") if each.is_of_conversation(conversation)]
 
 
 def save(store: Store, entry: Entry, session: Session) -> None:
     """Do nothing where the user's folder cannot be written: the store alone is enough until it is damaged."""
     if not session.is_placed:
         return
-    pid, started = map(str, session.holders[0])
-    listed = Listed(digest(session.space), pid, started, digest(session.id), str(location.anchor(store.location)))
+    listed = listed_as(store, session)
     kept = {name: entry[name] for name in ("recipient", "pane", "session") if name in entry}
     with suppress(OSError):
         files.make_folders(_folder(), 0o700)
@@ -99,7 +116,7 @@ def remove(session: Session, but: Listed | None = None) -> None:
     for listed in listing():
         if listed != but and (listed.space, listed.holders) == (space, session.holders):
             with suppress(OSError):
-                files.remove(listed.path)
+                listed.remove()
 
 
 def missing_from(store: Store, present: list[Session]) -> Iterator[Backup]:
@@ -134,4 +151,4 @@ def sweep() -> None:
             else:
                 has_ended = os.stat(listed.path).st_mtime < time.time() - _UNSEEN_KEPT_FOR
             if has_ended:
-                files.remove(listed.path)
+                listed.remove()

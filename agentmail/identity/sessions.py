@@ -3,6 +3,7 @@
 import os
 from typing import Any, NamedTuple
 
+from agentmail.store import entries
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.store import Store
 from agentmail.system import processes
@@ -112,6 +113,10 @@ def among(store: Store, known: Entries) -> list[Held]:
 
 def with_token(store: Store, known: Entries, token: str) -> Held | None:
     return next((each for each in among(store, known) if each.session.token == token), None)
+
+
+def load(store: Store, token: str) -> Held | None:
+    return with_token(store, entries.load(store, mentioning=token), token)
 
 
 def process_lock(store: Store, token: str) -> Lock:

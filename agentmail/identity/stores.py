@@ -29,9 +29,7 @@ def _base(backup: Backup) -> str:
 
 def of_hook(conversation: str | None) -> Location | None:
     """Return the store of the session that runs this hook. With no conversation, its process alone has to tell."""
-    listed = backups.listing()
-    if conversation is not None:
-        listed = [each for each in listed if each.is_of_conversation(conversation)]
+    listed = backups.listing() if conversation is None else backups.of_conversation(conversation)
     runner = evidence.hook_runner() if listed else None
     if runner is None:
         return None

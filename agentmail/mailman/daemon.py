@@ -210,6 +210,7 @@ class Mailman:
                 self.courier.join()
             if self.watch:
                 self.watch.close()
+            self._sessions.close()
             self._log("stopped")
         finally:
             self._lock.leave()

@@ -10,7 +10,7 @@ from agentmail.mail.activities import Team
 from agentmail.mailman import notifier
 from agentmail.mailman.notifier import Notice
 from agentmail.store import entries, ignore, names, records, sightings, tasks
-from agentmail.store.entries import Entry
+from agentmail.store.entries import Entries, Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 from agentmail.system import files
@@ -38,6 +38,8 @@ class Lookout:
         }
         self._agents_at = self._tasks_at = 0.0
         self._mail: set[str] = set()
+        self._suspected: Entries = {}
+        self._entries_version: object = None
         self._seen: dict[str, sightings.Sighting] | None = None
 
     def is_due(self, looped: frozenset[str]) -> bool:
@@ -93,13 +95,20 @@ class Lookout:
         self._agents_at = store.clock.monotonic() + LOOK_AT_AGENTS_EVERY
         team, ignored = Team(store, Panes(store), looks=True), ignore.ignored(store)
         causes: Causes = {}
-        for key, entry in entries.load(store).items():
-            if key not in ignored and self._may_be_stuck(entry):
+        for key, entry in self._suspects().items():
+            if key not in ignored:
                 causes |= self._causes(key, entry.name, team.of(entry.name))
         if team.seen != (self._seen or {}) or (self._seen is None and store.has(store.path(sightings.FILE))):
             sightings.publish(store, team.seen)
         self._seen = team.seen
         self._tell("stuck", causes)
+
+    def _suspects(self) -> Entries:
+        version = entries.version(self._store)
+        if version != self._entries_version:
+            self._suspected = {key: each for key, each in entries.load(self._store).items() if self._may_be_stuck(each)}
+            self._entries_version = version
+        return self._suspected
 
     def _may_be_stuck(self, entry: Entry) -> bool:
         """This asks no terminal, so that an idle team costs nothing."""

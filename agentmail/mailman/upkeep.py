@@ -1,6 +1,5 @@
 """The mailman's care of the sessions: it names those that run no hook yet, and releases those that have died."""
 
-import os
 from contextlib import suppress
 
 from agentmail import clis
@@ -11,6 +10,8 @@ from agentmail.identity.panes import NoPane, Panes
 from agentmail.store import entries, mailbox
 from agentmail.store.entries import Entry
 from agentmail.store.store import Store
+from agentmail.system import processes
+from agentmail.system.exits import Exits
 from agentmail.terminals import programs
 from agentmail.terminals.base import Unreachable
 
@@ -27,11 +28,16 @@ class Upkeep:
         self._looked_at = float("-inf")
         self._looked_at_panes = self._used_at = store.clock.monotonic()
         self._live: list[Entry] = []
+        self._unwatched: list[Entry] = []
+        self._exits = Exits([])
         self._entries_state: tuple[int, int, int] | None = None
         self._signs: list[float] = []
         self._signs_changed_at = self._searched_at = float("-inf")
         backups.sweep()
         registry.note_move(store)  # this mailman may have followed its store here
+
+    def close(self) -> None:
+        self._exits.close()
 
     def run(self) -> None:
         now = self._store.clock.monotonic()
@@ -40,7 +46,7 @@ class Upkeep:
         self._looked_at = now
         try:
             self._look_for_silent_clients(now)
-            if self._entries_have_changed() or not all(liveness.is_live(self._store, each) for each in self._live):
+            if self._entries_have_changed() or self._any_has_ended():
                 self._take_stock()
             if self._live:
                 self._used_at = now
@@ -58,16 +64,24 @@ class Upkeep:
             discovery.name_silent_clients(self._store)
 
     def _entries_have_changed(self) -> bool:
-        before, self._entries_state = self._entries_state, None
-        with suppress(FileNotFoundError):
-            found = os.stat(self._store.path(entries.FILE))
-            self._entries_state = found.st_ino, found.st_mtime_ns, found.st_size
+        before, self._entries_state = self._entries_state, entries.version(self._store)
         return self._entries_state is None or self._entries_state != before
+
+    def _any_has_ended(self) -> bool:
+        doubtful = self._live if self._exits.may_have_happened() else self._unwatched
+        return not all(liveness.is_live(self._store, each) for each in doubtful)
 
     def _take_stock(self) -> None:
         registry.restore(self._store)
         registry.sweep(self._store)
-        self._live = [each for each in entries.load(self._store).values() if liveness.is_live(self._store, each)]
+        known = [each for each in sessions.among(self._store, entries.load(self._store)) if not each.session.ended]
+        in_sight = [each for each in known if each.session.holders and each.session.space == processes.space()]
+        self._exits.close()
+        # The watch comes first, so that it cannot be on a later process with the same pid.
+        self._exits = Exits(pid for each in in_sight for pid, _ in each.session.holders)
+        self._live = [entry for entry, _ in known if liveness.is_live(self._store, entry)]
+        watched = {each.entry.name for each in in_sight}
+        self._unwatched = [entry for entry in self._live if entry.name not in watched]
         sweep.remove_leftovers(self._store)
 
     def is_unused(self) -> bool:

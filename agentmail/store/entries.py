@@ -3,8 +3,8 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
 
 from agentmail import text
 from agentmail.errors import AgentmailError, BadMessage, explain
@@ -15,6 +15,7 @@ from agentmail.system.clock import parse_time
 
 FILE = "recipients.jsonl"
 STATUSES = ("ready", "work", "offline")
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 _FULL = 4 * 2**20
 """Past this size the file takes no new agent."""
 _LARGEST = 4 * _FULL
@@ -55,35 +56,56 @@ Entries = dict[str, Entry]
 """By the key of the name."""
 
 
-def parse(data: bytes) -> tuple[Entries, list[str]]:
-    """The entries, and the lines that are damaged."""
-    entries: Entries = {}
-    damaged = []
-    for line in text.decode(data, "replace").replace("\r", "\n").split("\n"):
-        if line := line.strip().lstrip("\ufeff"):
+class Parsed(NamedTuple):
+    entries: Entries
+    damaged: list[str]
+    passed_over: list[str]
+
+
+def line(entry: Entry) -> str:
+    return _ENCODER.encode(entry) + "\n"
+
+
+def parse(data: bytes, mentioning: str = "") -> Parsed:
+    found = Parsed({}, [], [])
+    wanted = _ENCODER.encode(mentioning)[1:-1]
+    for written in text.decode(data, "replace").replace("\r", "\n").split("\n"):
+        written = written.strip().lstrip("\ufeff")
+        if written and wanted not in written:
+            found.passed_over.append(written + "\n")
+        elif written:
             try:
-                fields = message.parse_json(line)
+                fields = message.parse_json(written)
             except BadMessage:
                 fields = None
             if isinstance(fields, dict) and isinstance(name := fields.get("recipient"), str) and name.strip():
-                entries.setdefault(names.key(name), Entry()).update(fields)
+                found.entries.setdefault(names.key(name), Entry()).update(fields)
             else:
-                damaged.append(line)
-    return entries, damaged
+                found.damaged.append(written)
+    return found
 
 
 def _read(store: Store) -> bytes:
     return files.read_if_there(store.path(FILE), _LARGEST) or b""
 
 
-def load(store: Store) -> Entries:
-    return parse(_read(store))[0]
+def load(store: Store, *, mentioning: str = "") -> Entries:
+    """Return the entries. Parsing is what costs in a large team, so those that lack a session's id can be left out."""
+    return parse(_read(store), mentioning).entries
+
+
+def version(store: Store) -> tuple[int, int, int] | None:
+    """Return a value that changes when the file does."""
+    with suppress(FileNotFoundError):
+        found = os.stat(store.path(FILE))
+        return found.st_ino, found.st_mtime_ns, found.st_size
+    return None
 
 
 def load_or_none(store: Store) -> Entries:
     """The entries, or with a warning none, for work that can go on without them."""
     try:
-        entries, damaged = parse(_read(store))
+        entries, damaged, _ = parse(_read(store))
     except OSError as error:
         store.warn(f"going on as if no agent had a status: {explain(error)}")
         return {}
@@ -93,14 +115,14 @@ def load_or_none(store: Store) -> Entries:
 
 
 @contextmanager
-def editing(store: Store) -> Iterator[Entries]:
-    """Change entries under the lock. The change lands whole, or not at all."""
+def editing(store: Store, *, mentioning: str = "") -> Iterator[Entries]:
+    """Change entries under the lock. The change lands whole, or not at all. `mentioning` is as for `load`."""
     with store.lock("recipients"):
         before = _read(store)
-        entries, damaged = parse(before)
+        entries, damaged, passed_over = parse(before, mentioning)
         count = len(entries)
         yield entries
-        after = text.encode("".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in entries.values()))
+        after = text.encode("".join([*passed_over, *map(line, entries.values())]))
         if len(after) > (_FULL if len(entries) > count else _LARGEST):
             raise AgentmailError(f"{store.path(FILE)} is full, with {count} agents; run `agentmail cleanup`")
         if damaged:

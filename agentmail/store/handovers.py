@@ -29,9 +29,13 @@ class Handover(NamedTuple):
     """The command that answered it."""
 
 
+def path(store: Store, key: str) -> str:
+    return store.path(_FOLDER, key)
+
+
 def load(store: Store, key: str) -> Handover | None:
     with suppress(OSError, ValueError, TypeError, RecursionError):
-        found = Handover(**json.loads(files.read(store.path(_FOLDER, key), 2**20)))
+        found = Handover(**json.loads(files.read(path(store, key), 2**20)))
         if list(map(type, found)) == [str, list, float, int, list, str, str]:
             return found
     return None
@@ -48,4 +52,4 @@ def save(store: Store, key: str, handover: Handover) -> None:
 
 def remove(store: Store, key: str) -> None:
     if files.is_folder(store.path(_FOLDER)):
-        files.remove(store.path(_FOLDER, key))
+        files.remove(path(store, key))

@@ -92,7 +92,7 @@ def test_every_command_takes_any_envelope(team, store, data):
 
 @given(files_of(entry_lines))
 def test_a_good_entry_survives_any_lines_around_it(data):
-    known, _ = entries.parse(b"\n" + data + b'\n{"recipient": "keeper", "status": "work"}\n' + data)
+    known = entries.parse(b"\n" + data + b'\n{"recipient": "keeper", "status": "work"}\n' + data).entries
     assert known["keeper"].status == "work"
 
 

@@ -9,7 +9,7 @@ from agentmail import clis, text
 from agentmail.cli import output
 from agentmail.clis.base import Adapter, Event, Moment
 from agentmail.errors import AgentmailError, AlreadyRunning, explain
-from agentmail.hooks import dispatch
+from agentmail.hooks import dispatch, shortcut
 from agentmail.store import location
 from agentmail.store.store import Store
 from agentmail.system import streams
@@ -43,7 +43,7 @@ def _stdin() -> bytes:
     """Read to its end even if it is of no use, or the CLI's write fails."""
     if sys.stdin is None or streams.is_terminal(sys.stdin):
         return b""
-    data = bytearray()
+    data = bytearray(shortcut.taken)
     while chunk := streams.read_some(sys.stdin):
         data += chunk
         if len(data) > _LARGEST_EVENT:
@@ -85,6 +85,10 @@ def _handle(adapter: Adapter) -> int:
                 output.say_json(answer)
     except AgentmailError as error:  # its own exit code may be 2
         raise AgentmailError(str(error)) from None
+    if event.moment in (Moment.PROMPT, Moment.TOOL) and not (event.tool or event.by_subagent):
+        from agentmail.hooks import all_clear
+
+        all_clear.leave(store, adapter, event)
     return 0
 
 

@@ -1,0 +1,100 @@
+"""Ending a hook that plainly has nothing to do, before the rest of the program is imported.
+
+Importing costs several times as much as such a hook's work, so this file takes in no `json` and no `typing`. It only
+ever answers "nothing to do" or "cannot tell", and in any doubt the whole hook runs.
+"""
+
+import marshal
+import os
+import zlib
+
+from agentmail.system import user_folders
+from agentmail.version import __version__
+
+_MOST = 2**20
+
+taken = bytearray()
+"""What has been read of stdin here. The whole hook goes on from there."""
+
+
+def ends_hook(words: list[str]) -> bool:
+    """Tell whether `agentmail hook` has nothing to do with these words."""
+    takes_an_event = words[1:] in ([], ["wait"]) and words[:1] not in ([], ["mailman"]) and words[0].isalnum()
+    if not takes_an_event or os.isatty(0):
+        return False
+    try:
+        while chunk := os.read(0, _MOST):
+            taken.extend(chunk)
+            if len(taken) > _MOST:
+                return False
+        return _has_nothing_to_do(words[0], bytes(taken))
+    except (OSError, ValueError, TypeError, EOFError):
+        return False
+
+
+def _field(event: bytes, name: bytes) -> bytes:
+    """Return a plain string of the event. Within a string every quote is escaped, so only a key can look like this."""
+    _, rest = event.split(b'"%s":' % name)
+    before, value, _ = rest.split(b'"', 2)
+    if before.strip() or b"\\" in value:
+        raise ValueError(name)
+    return value
+
+
+def _has_nothing_to_do(cli: str, event: bytes) -> bool:
+    name = _field(event, b"hook_event_name")
+    conversation = str(zlib.crc32(_field(event, b"session_id")))
+    folder = user_folders.state("sessions")  # `identity/backups.py` names its files
+    sessions = [each.split("-") for each in _names_in(folder)]
+    own = ["-".join(each) for each in sessions if each[3:4] == [conversation] and each[-1].isdecimal()]
+    if own:
+        return len(own) == 1 and _is_all_clear(os.path.join(folder, f"{own[0]}.clear"), cli, name, event)
+    may_be_a_sessions_new_conversation = bool(sessions) and b"Start" in name
+    return not (may_be_a_sessions_new_conversation or _may_have_a_store())
+
+
+def _names_in(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except FileNotFoundError:
+        return []
+
+
+def _read(path: str) -> bytes:
+    if not os.path.isfile(path):  # a FIFO would block
+        raise FileNotFoundError(path)
+    with open(path, "rb") as file:
+        return file.read(4 * _MOST)
+
+
+def _is_all_clear(path: str, cli: str, name: bytes, event: bytes) -> bool:
+    written_by, words_by_event, absent, empty, entries_file, entry = marshal.loads(_read(path))
+    return (
+        written_by == (__version__, cli)
+        and name in words_by_event
+        and not any(word in event for word in words_by_event[name])
+        and not any(map(os.path.lexists, absent))
+        and not any(map(_names_in, empty))
+        and entry in _read(entries_file)
+    )
+
+
+def _may_have_a_store() -> bool:
+    """Look wherever `store/location.py` might, and give up at any layout but a plain or a linked worktree."""
+    if os.environ.get("AGENTMAIL_DIR"):
+        return True
+    projects = [value for name, value in os.environ.items() if name.endswith("_PROJECT_DIR")]
+    return any(_may_have_a_store_above(os.path.realpath(each)) for each in (os.getcwd(), *projects))
+
+
+def _may_have_a_store_above(folder: str) -> bool:
+    if os.path.lexists(os.path.join(folder, ".agentmail")) or os.path.isfile(os.path.join(folder, ".jj", "repo")):
+        return True
+    dot_git = os.path.join(folder, ".git")
+    if os.path.isfile(dot_git):
+        private = os.path.realpath(os.path.join(folder, os.fsdecode(_read(dot_git)).removeprefix("gitdir:").strip()))
+        main, is_linked, _ = private.partition(os.path.join(os.sep, ".git", "worktrees", ""))
+        if not is_linked or os.path.lexists(os.path.join(main, ".agentmail")):
+            return True
+    parent = os.path.dirname(folder)
+    return parent != folder and _may_have_a_store_above(parent)
