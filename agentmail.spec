@@ -18,7 +18,7 @@ analysis = Analysis(
     pathex=[SPECPATH, os.path.join(SPECPATH, "build")],
     # The fast path imports commands by name, and shellingham its detector for this OS.
     hiddenimports=[*collect_submodules("agentmail"), "launcher.boot", "shellingham.posix", "shellingham.nt"],
-    datas=copy_metadata("portalocker"),
+    datas=[*copy_metadata("portalocker"), ("agentmail/clis/plugins/*.js", "agentmail/clis/plugins")],
     excludes=UNUSED,
 )
 analysis.datas.append(("struct.py", struct.__file__, "DATA"))  # PyInstaller keeps this one out of its archive

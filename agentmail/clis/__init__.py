@@ -9,12 +9,12 @@ MODULES = {
     "claude": "agentmail.clis.claude",
     "codex": "agentmail.clis.codex",
     "gemini": "agentmail.clis.gemini",
+    "opencode": "agentmail.clis.opencode",
+    "pi": "agentmail.clis.pi",
 }
 """The module of each CLI, by the name of its program. Its ADAPTER is an `Adapter`."""
 
-WITHOUT_ADAPTERS = frozenset(
-    {"aider", "amp", "cline", "copilot", "crush", "cursor-agent", "goose", "kimi", "opencode", "qwen"}
-)
+WITHOUT_ADAPTERS = frozenset({"aider", "amp", "cline", "copilot", "crush", "cursor-agent", "goose", "kimi", "qwen"})
 """Programs that are known to be agents, and nothing more."""
 
 

@@ -66,6 +66,8 @@ class Event(NamedTuple):
     """The same for two hooks that are run for one event."""
     hook: str = ""
     """Different for those two."""
+    is_caught_up: bool = False
+    """A plugin says that all the text which it was given for the model has been in a request."""
 
 
 class Reply(NamedTuple):
@@ -274,6 +276,8 @@ class Adapter(ABC):
     has_keyless_wake = False
     waiter_is_a_hook = False
     """Whether the CLI runs the waiter itself, and takes its exit for a wake. Otherwise the waiter calls `wake`."""
+    has_plugin = False
+    """Whether a plugin sends its events to one process of ours, which is also its waiter."""
     after_interrupt = ""
     """Why it cannot be woken without keys between an interrupt and the next prompt, if that is so."""
 

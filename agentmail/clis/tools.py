@@ -21,3 +21,10 @@ def edit(call_id: str, folder: str, paths: list[str]) -> ToolCall | None:
 def shell(call_id: str, folder: str, command: str) -> ToolCall | None:
     """Only a line that names git is of use to us."""
     return ToolCall(call_id, folder, command=command) if "git" in command else None
+
+
+def patched(patch: str) -> list[str]:
+    """Return the paths in a patch of the kind that OpenAI's models write."""
+    heads = ("*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:")
+    lines = map(str.strip, patch.split("\n"))
+    return [line.partition(":")[2].strip() for line in lines if line.startswith(heads)]

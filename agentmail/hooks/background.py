@@ -49,7 +49,7 @@ def note_mcp_start(store: Store) -> None:
 
 def keep_waiter(store: Store, adapter: Adapter, session: Session) -> None:
     """Start the waiter of a CLI that is woken by a command. Its program is named here, and never by the store."""
-    if adapter.waiter_is_a_hook or not session.keyless:
+    if adapter.waiter_is_a_hook or adapter.has_plugin or not session.keyless:
         return
     if lock.is_held(sessions.waiter_lock(store, session.token).path):
         return

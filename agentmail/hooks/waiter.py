@@ -1,6 +1,7 @@
 """Waking without keys. One waiter for each agent sits beside its CLI, and while it does the mailman types nothing."""
 
 import threading
+from collections.abc import Callable
 
 from agentmail.clis.base import Adapter
 from agentmail.errors import AgentmailError, explain
@@ -20,6 +21,9 @@ LOOK_UNWATCHED_EVERY = 0.25
 LOOK_AT_ALL_EVERY = 2.0
 FOR_ENROLMENT = 30
 
+Wake = Callable[[str, str, str], None]
+"""It takes the place of `Adapter.wake`."""
+
 
 def own_token(store: Store, adapter: Adapter) -> str | None:
     """Find the session of a waiter that is itself a hook, and may be ahead of the one that names its agent."""
@@ -38,7 +42,8 @@ def own_token(store: Store, adapter: Adapter) -> str | None:
 
 
 class Waiter:
-    def __init__(self, store: Store, adapter: Adapter, token: str) -> None:
+    def __init__(self, store: Store, adapter: Adapter, token: str, wake: Wake | None = None) -> None:
+        self._wake = wake or adapter.wake
         self._store = store
         self._adapter = adapter
         self._token = token
@@ -65,7 +70,7 @@ class Waiter:
             if daemon and daemon.may_have_left(held.session.id, held.session.holders[0][0]):
                 raise AgentmailError("it may have opened another conversation")
             if not self._adapter.waiter_is_a_hook:
-                self._adapter.wake(program, held.session.id, WAKE_LINE)
+                self._wake(program, held.session.id, WAKE_LINE)
         except (AgentmailError, OSError) as error:
             self._log(f"could not wake {held.entry.name} without keys: {explain(error)}")
             self._leave_to_the_mailman(explain(error))

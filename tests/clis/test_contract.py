@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -65,7 +66,10 @@ def test_setup_hooks_each_of_its_events_once_and_can_be_undone(adapter, team, fl
     made = team.ok(None, "setup", adapter.name, "--json", *flags).objects
     assert all(each["path"].startswith(str(folder)) for each in made)
     with open(made[0]["path"], encoding="utf-8") as file:
-        assert set(json.load(file)["hooks"]) >= set(adapter.events)
+        if adapter.has_plugin:
+            assert re.search(rf'"hook",\s+"{adapter.name}",\s+"serve"', file.read())
+        else:
+            assert set(json.load(file)["hooks"]) >= set(adapter.events)
     again = team.ok(None, "setup", adapter.name, "--json", *flags).objects
     assert {each["action"] for each in again} == {"unchanged"}
     team.ok(None, "setup", adapter.name, "--remove", *flags)

@@ -12,6 +12,10 @@ class Cli:
     without_dialogs = ""
     """Flags with which every tool runs unasked."""
     approve = "Enter"
+    dialog = "1. "
+    """Words of the dialog that asks whether a command may run."""
+    escapes = 1
+    """How many presses of Esc end a turn."""
     clear = "/clear"
     compact = "/compact"
 
@@ -20,6 +24,10 @@ class Cli:
     hook_ends_turn = True
     """Whether a pause ends its turn after the next tool call. Otherwise that call is refused."""
     hears_between_tools = True
+    shows_notices = True
+    """Whether the person sees what a reply has for them."""
+    trusts_the_project = ""
+    """Flags with which it loads a repository's own settings unasked."""
 
     failing_tool: Tool
     subagent: Tool | None = None

@@ -122,6 +122,11 @@ class RealTeam(Team):
 
         eventually(approved, f"{label}'s dialog is approved", PATIENCE)
 
+    def interrupt(self, label):
+        for _ in range(self._clis[label].escapes):
+            self.on_pane(label, "send-keys", "Escape")
+            time.sleep(0.4)
+
     def sees(self, label, words):
         eventually(lambda: words in self.screen(label), f"{label} shows {words!r}", PATIENCE)
 

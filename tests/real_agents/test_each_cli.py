@@ -31,7 +31,7 @@ def test_mail_sent_during_a_turn_arrives_after_an_esc(real_team, cli):
     real_team.agent(cli, "bob")
     in_a_long_turn(real_team, "bob")
     real_team.send("boss", "bob", "plum-1")
-    real_team.on_pane("bob", "send-keys", "Escape")
+    real_team.interrupt("bob")
     real_team.hears("plum-1")
     assert times_heard(real_team, "bob", "plum-1") == 1
 
@@ -65,7 +65,7 @@ def test_without_hooks_the_line_is_typed_and_never_over_a_person(real_team, cli)
     real_team.model.on("half a thought", Shell("touch approved", escalate=True))
     real_team.on_pane("bob", "send-keys", "Enter")
     real_team.logs("holding the wake of bob: a dialog")
-    real_team.sees("bob", "1. ")
+    real_team.sees("bob", CLIS[cli].dialog)
     assert not (real_team.repo / "approved").exists()
     assert len(real_team.model.calls) == 1
     real_team.approve("bob", real_team.repo / "approved")

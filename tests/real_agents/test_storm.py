@@ -90,7 +90,7 @@ class Storm:
 
     def escape(self):
         def press():
-            self.team.on_pane("bob", "send-keys", "Escape")
+            self.team.interrupt("bob")
             time.sleep(1.5)
             return Refusal(400)
 

@@ -14,6 +14,8 @@ STARTED_AS = {
     "claude": ("/home/me/.local/share/claude/versions/2.1.358",),
     "codex": ("node", "/usr/lib/node_modules/@openai/codex/bin/codex.js"),
     "gemini": ("node", "--max-old-space-size=4096", "/usr/bin/gemini"),
+    "opencode": ("/usr/lib/node_modules/opencode-ai/bin/opencode.exe",),
+    "pi": ("pi",),
 }
 
 

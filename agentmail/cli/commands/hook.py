@@ -3,6 +3,7 @@
 import json
 import sys
 import zlib
+from collections.abc import Iterator
 from contextlib import suppress
 
 from agentmail import clis, text
@@ -34,6 +35,8 @@ def run(words: list[str] | None = None) -> int:
             return _hold(token, int(descriptor))
         case [name] if name in clis.MODULES:
             return _handle(clis.named(name))
+        case [name, "serve"] if name in clis.MODULES:
+            return _serve_plugin(clis.named(name))
         case [name, "wait", *rest] if name in clis.MODULES:
             return _wait(clis.named(name), *rest[:2])
     raise AgentmailError(f"give one of {', '.join(clis.MODULES)}; `agentmail setup` installs the hooks")
@@ -112,6 +115,20 @@ def _wait(adapter: Adapter, token: str | None = None, program: str = "") -> int:
     if is_woken:
         output.tell(WAKE_LINE)
     return REWAKE if is_woken else 0
+
+
+def _serve_plugin(adapter: Adapter) -> int:
+    from agentmail.hooks.bridge import Bridge
+
+    Bridge(adapter, output.say_json, output.warn).serve(_lines())
+    return 0
+
+
+def _lines() -> Iterator[bytes]:
+    while sys.stdin and (line := sys.stdin.buffer.readline(_LARGEST_EVENT + 1)):
+        if len(line) > _LARGEST_EVENT:
+            raise AgentmailError("a line is over 64 MiB; a plugin sends one event on each")
+        yield line
 
 
 def _hold(token: str, descriptor: int) -> int:

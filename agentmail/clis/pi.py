@@ -1,0 +1,71 @@
+"""Pi."""
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from agentmail.clis.base import Fields, text_field
+from agentmail.clis.plugins import PluginAdapter
+
+if TYPE_CHECKING:
+    from agentmail.clis.config import ConfigFile, Installation
+    from agentmail.clis.profile import Input
+    from agentmail.terminals.base import Screen
+    from agentmail.terminals.cells import Row
+
+
+class Pi(PluginAdapter):
+    name = "pi"
+    title = "Pi"
+    installed_under = ("/pi-coding-agent/",)
+    mark = "PI_CODING_AGENT"
+    conversation_variables = ("PI_SESSION_ID",)
+    output_room = 28_000
+    edit_tools = ("edit", "write")
+    shell_tool = "bash"
+
+    def edited_paths(self, given: Fields) -> list[str]:
+        return [text_field(given, "path").removeprefix("@")]
+
+    def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
+        """Its input stands between two rules, with no prompt. The upper rule has a spinner while it works."""
+        from agentmail.clis import profile
+
+        rules = [y for y, row in enumerate(rows) if row.text.startswith("──")]
+        if len(rules) < 2 or not rules[-2] < screen.cursor_y < rules[-1]:
+            return None
+        top, end = rules[-2] + 1, rules[-1]
+        has_its_footer = any(re.search(r"[%?]/[\d.]+[kM]", row.text) for row in rows[end:])
+        if not (has_its_footer or screen.title.startswith("π")):
+            return None
+        empty = end == top + 1 and screen.cursor_x == 0 and not rows[top].text
+        found = profile.Input(top, "\n".join(row.text for row in rows[top:end]), empty)
+        if re.match("── [⠁-⣿]", rows[top - 1].text):
+            return found._replace(obstacle=profile.BUSY)
+        # Its dialogs stand between the same rules, and name the key that closes them.
+        if re.search(r"(?i)\besc(ape)?\b.* cancel", found.text):
+            return found._replace(obstacle=profile.DIALOG)
+        return found
+
+    def find_failure(self, rows: list[str]) -> str:
+        from agentmail.clis import profile
+
+        status = next((row for row in reversed(rows) if re.match("── [⠁-⣿]", row)), "")
+        return profile.api_error(status, "── . Retrying")
+
+    def home(self) -> str:
+        return os.path.expanduser(os.environ.get("PI_CODING_AGENT_DIR") or os.path.join("~", ".pi", "agent"))
+
+    def config(self, installation: "Installation") -> "list[ConfigFile]":
+        from agentmail.clis.config import SharedFile, Table
+
+        folder = os.path.join(installation.project, ".pi") if installation.project else self.home()
+        server = installation.server() | {"exposure": "direct"}
+        return [
+            self.plugin(os.path.join(folder, "extensions"), installation),
+            SharedFile(os.path.join(folder, "mcp.json"), [Table(("mcpServers", "agentmail"), server)]),
+            installation.skill_in(folder),
+        ]
+
+
+ADAPTER = Pi()

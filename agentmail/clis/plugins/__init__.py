@@ -1,0 +1,57 @@
+"""What the CLIs that load a JavaScript plugin have in common. The scripts beside this file are those plugins."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from agentmail.clis.base import Adapter, Event, Fields, Moment, Reply, text_field
+
+if TYPE_CHECKING:
+    from agentmail.clis.config import Installation, OwnFile
+
+_HEADING = "// Written by `agentmail setup`, which will write over any change.\n"
+
+
+def script(path: str, *names: str, setup: Fields | None = None) -> "OwnFile":
+    """Join these scripts into one file, in which `setup` is the constant `SETUP`."""
+    from importlib import resources
+
+    from agentmail.clis.config import OwnFile
+
+    parts = [resources.files(__name__).joinpath(f"{name}.js").read_text("utf-8") for name in names]
+    constant = f"const SETUP = {json.dumps(setup, indent=2)};\n" if setup else ""
+    return OwnFile(path, "\n".join([_HEADING + constant, *parts]))
+
+
+class PluginAdapter(Adapter):
+    """Its plugin sends events with the usual fields, under the names of the moments, and gets each `Reply` as it is."""
+
+    events: Mapping[str, Moment] = {moment.value: moment for moment in Moment}
+    has_plugin = True
+    has_keyless_wake = True
+    takes_context_before_a_tool = False
+
+    def parse(self, fields: Fields) -> Event | None:
+        event = super().parse(fields)
+        if event is None:
+            return None
+        failed = text_field(fields, "error")
+        is_heard = event.moment is not Moment.START and not fields.get("unheard")
+        return event._replace(
+            failed=failed,
+            is_heard=is_heard and not (failed and event.moment is Moment.STOP),
+            automatic=bool(fields.get("automatic")),
+            is_caught_up=fields.get("caught_up") is True,
+        )
+
+    def render(self, event: Event, reply: Reply) -> Fields:
+        return {name: value for name, value in reply._asdict().items() if value}
+
+    def proves_receipt(self, event: Event, handed_at: float, transcript_size: int) -> bool:
+        return event.is_caught_up and not (event.failed and event.moment is Moment.STOP)
+
+    def plugin(self, folder: str, installation: "Installation", **more: object) -> "OwnFile":
+        """Return its plugin, which is the core and the script of its name."""
+        command = [*installation.command, "hook", self.name, "serve"]
+        return script(os.path.join(folder, "agentmail.js"), "core", self.name, setup={"command": command} | more)

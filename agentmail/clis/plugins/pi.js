@@ -1,0 +1,68 @@
+// Pi. It loads this anew for each session.
+export default function (pi) {
+  let link;
+  let error;
+  let hasStopped = false;
+  const message = (content, display) => ({ customType: "agentmail", content, display });
+  const send = async (name, fields) => (await link?.send(name, fields)) ?? {};
+  const call = (event) => ({ tool_name: event.toolName, tool_input: event.input, tool_use_id: event.toolCallId });
+
+  pi.on("session_start", async (event, context) => {
+    link = Link.open(context.cwd, context.sessionManager.getSessionId(), {
+      tell(text, isFault) {
+        if (context.hasUI) context.ui.notify(text, isFault ? "error" : "info");
+        else if (isFault) console.error(text);
+      },
+      wake: (line) => context.isIdle() && pi.sendMessage(message(line, true), { triggerTurn: true }),
+    });
+    send("start", { source: event.reason });
+  });
+
+  pi.on("before_agent_start", async (event) => {
+    hasStopped = false;
+    const automatic = event.messageType === "custom";
+    const reply = await send("prompt", { prompt: automatic ? event.message.content : event.prompt, automatic });
+    return reply.for_model && { message: message(reply.for_model, false) };
+  });
+
+  pi.on("context", () => void link?.asksTheModel());
+
+  pi.on("tool_call", async (event) => {
+    const reply = await send("before_tool", call(event));
+    return reply.refusal && { block: true, reason: reply.refusal };
+  });
+
+  pi.on("tool_result", async (event, context) => {
+    // The result of a call that another tool has made goes to that tool, and not to the model.
+    const fields = { ...call(event), error: event.isError ? "an error" : "", unheard: Boolean(event.parentToolCallId) };
+    const reply = await send("tool", fields);
+    if (reply.ends_turn) {
+      link.show(reply.ends_turn, false);
+      context.abort();
+    }
+    const content = [...event.content, { type: "text", text: reply.for_model }];
+    return reply.for_model && { content, structuredContent: event.structuredContent };
+  });
+
+  pi.on("ui_prompt_start", (_, context) => void (context.isIdle() || send("dialog")));
+  pi.on("ui_prompt_end", (_, context) => void (context.isIdle() || send("tool", { unheard: true })));
+  pi.on("session_compact", () => void send("compact"));
+
+  pi.on("agent_end", ({ messages }) => {
+    const last = messages.findLast(({ role }) => role === "assistant");
+    error = last?.stopReason === "error" ? last.errorMessage || "an error" : "";
+  });
+
+  pi.on("agent_before_settle", async (event) => {
+    const reply = await send("stop", { error, unheard: event.outcome === "aborted" });
+    hasStopped = !reply.for_model;
+    const entry = { type: "custom_message", ...message(reply.for_model, false) };
+    return reply.for_model && { entries: [...event.entries, entry], continue: true };
+  });
+
+  pi.on("agent_settled", async ({ aborted }) => {
+    if (aborted || !hasStopped) await send("interrupt");
+  });
+
+  pi.on("session_shutdown", ({ reason }) => link?.close({ reason: reason === "quit" ? "exit" : "resume" }));
+}

@@ -1,0 +1,77 @@
+"""What is particular to the CLIs that load a plugin."""
+
+import psutil
+import pytest
+
+from agentmail import clis
+from tests.real_agents.clis import CLIS
+from tests.real_agents.real_team import PATIENCE
+from tests.real_agents.steps import Gate
+from tests.support.team import eventually
+
+pytestmark = pytest.mark.timeout(300)
+WITH_PLUGINS = [name for name in CLIS if clis.named(name).has_plugin]
+
+
+def bridges(real_team):
+    """Return the processes that this team's plugins talk to."""
+    found = psutil.process_iter(["environ", "cmdline"])
+    ours = [each for each in found if (each.info["environ"] or {}).get("HOME") == str(real_team.home)]
+    return [each for each in ours if {"hook", "serve"} <= set(each.info["cmdline"] or ())]
+
+
+def clear(real_team, cli, name):
+    real_team.rests(name)
+    real_team.command_line(name, CLIS[cli].clear)
+    eventually(lambda: f"hello {name}" not in real_team.screen(name) and real_team.is_idle(name), seconds=PATIENCE)
+
+
+def is_woken_in_a_new_conversation(real_team, name):
+    real_team.model.on(f"plum-{name}", "I have the plum.")
+    real_team.send("boss", name, f"plum-{name}")
+    heard = real_team.hears(f"plum-{name}").whole
+    assert f"hello {name}" not in heard
+    assert f"You are **{name}**" in heard
+    real_team.sees(name, "I have the plum.")
+
+
+@pytest.mark.parametrize("cli", WITH_PLUGINS)
+def test_a_plugin_outlives_its_process_and_wakes_only_the_conversation_on_the_screen(real_team, cli):
+    real_team.set_up()
+    real_team.ok(None, "setup", cli, "--project")  # so that it may be loaded twice
+    real_team.agent(cli, "bob", flags=CLIS[cli].trusts_the_project)
+    eventually(lambda: len(bridges(real_team)) == 1, "one process serves it", PATIENCE)
+    killed = bridges(real_team)
+    killed[0].kill()
+    if CLIS[cli].shows_notices:
+        real_team.sees("bob", "agentmail failed")
+    eventually(lambda: bridges(real_team) not in ([], killed), "another has started", PATIENCE)
+    real_team.send("boss", "bob", "plum-1")
+    assert real_team.hears("plum-1").whole.count("plum-1") == 1
+    clear(real_team, cli, "bob")
+    is_woken_in_a_new_conversation(real_team, "bob")
+    real_team.on_pane("bob", "kill-pane")
+    eventually(lambda: not bridges(real_team), "its process ends with it", PATIENCE)
+
+
+def test_opencode_is_woken_with_the_agent_and_the_model_that_it_shows(real_team):
+    real_team.set_up()
+    real_team.launch("opencode", "bob", flags="--model mock/other")
+    for words, agent in (("plum-1", "Plan"), ("plum-2", "Build"), ("plum-3", "Plan")):
+        real_team.on_pane("bob", "send-keys", "Tab")
+        real_team.sees("bob", f"┃  {agent} · other")
+        real_team.send("boss", "bob", words)
+        assert ("Plan mode ACTIVE" in real_team.hears(words).fresh) == (agent == "Plan")
+        real_team.rests("bob")
+        real_team.sees("bob", f"┃  {agent} · other")
+    assert {each["model"] for each in real_team.model.bodies if each.get("tools")} == {"other"}
+    assert "woke bob\n" not in real_team.log()
+
+    real_team.model.on("work at length", gate := Gate())
+    real_team.say("bob", "work at length")
+    assert gate.reached.wait(PATIENCE)
+    real_team.command_line("bob", "/new")
+    real_team.sees("bob", "Ask anything")
+    real_team.send("boss", "bob", "plum-4")
+    gate.set()
+    assert "work at length" not in real_team.hears("plum-4").whole
