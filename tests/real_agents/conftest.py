@@ -17,7 +17,8 @@ def real_team(monkeypatch, binary):
 
     # Not in /tmp, which Codex's sandbox may write anyway.
     root = Path(tempfile.mkdtemp(prefix="am-", dir="/var/tmp")).resolve()
-    tools = {str(Path(shutil.which(program)).parent) for program in ("node", "tmux", "git")}
+    # In this order, since an older Node may stand beside the other two.
+    tools = [str(Path(shutil.which(program)).parent) for program in ("node", "tmux", "git")]
     for name in list(os.environ):
         if not name.startswith("PYTEST_"):
             monkeypatch.delenv(name)
