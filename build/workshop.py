@@ -93,6 +93,16 @@ def allow_user_namespaces() -> None:
         call("sudo", "sysctl", f"kernel.{knob.name}=0")
 
 
+def offline() -> list[str]:
+    """The start of a command that can reach nothing but loopback, where the system allows that."""
+    start = ["unshare", "--net", *([] if getattr(os, "geteuid", int)() == 0 else ["--map-root-user"])]
+    start += [sys.executable, str(ROOT / "build" / "with_loopback.py")]
+    if shutil.which("unshare") and not subprocess.run([*start, sys.executable, "-V"], capture_output=True).returncode:
+        return start
+    print("note: no network namespace can be had here, so only their settings keep other people's programs on loopback")
+    return []
+
+
 def make_venv(folder: Path) -> Path:
     if importlib.util.find_spec("ensurepip") is None:  # Debian ships it apart
         install(f"python3.{sys.version_info.minor}-venv")

@@ -28,7 +28,7 @@ def ends_hook(words: list[str]) -> bool:
             if len(taken) > _MOST:
                 return False
         return _has_nothing_to_do(words[0], bytes(taken))
-    except (OSError, ValueError, TypeError, EOFError):
+    except (OSError, ValueError, TypeError, LookupError, EOFError):
         return False
 
 
@@ -49,8 +49,17 @@ def _has_nothing_to_do(cli: str, event: bytes) -> bool:
     own = ["-".join(each) for each in sessions if each[3:4] == [conversation] and each[-1].isdecimal()]
     if own:
         return len(own) == 1 and _is_all_clear(os.path.join(folder, f"{own[0]}.clear"), cli, name, event)
-    may_be_a_sessions_new_conversation = bool(sessions) and b"Start" in name
-    return not (may_be_a_sessions_new_conversation or _may_have_a_store())
+    pids = {pid for each in sessions for pid in each[1:2]}
+    is_a_sessions_new_conversation = b"Start" in name and pids and _runs_under(pids)
+    return not (is_a_sessions_new_conversation or _may_have_a_store())
+
+
+def _runs_under(pids: set[str]) -> bool:
+    """Raises OSError where there is no /proc to ask."""
+    pid = str(os.getppid())
+    while pid != "0" and pid not in pids:
+        pid = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()[1].decode()
+    return pid in pids
 
 
 def _names_in(folder: str) -> list[str]:

@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from workshop import BINARY, ROOT, WINDOWS, WORK, allow_user_namespaces, call, from_conda_forge, need, python
+from workshop import BINARY, ROOT, WINDOWS, WORK, allow_user_namespaces, call, from_conda_forge, need, offline, python
 
 from steps import binary
 
@@ -43,21 +43,11 @@ def _install() -> Path:
         call("npm", "install", "--prefix", FOLDER, *flags, *wanted.split())
         with tempfile.TemporaryDirectory() as home:  # a script may run its CLI
             alone = (shutil.which("env") or "env", "-i", f"HOME={home}", f"PATH={os.environ['PATH']}")
-            call(*_offline(), *alone, "npm", "rebuild", *WITH_INSTALL_SCRIPTS, cwd=FOLDER)
+            call(*offline(), *alone, "npm", "rebuild", *WITH_INSTALL_SCRIPTS, cwd=FOLDER)
         for ripgrep in FOLDER.glob("node_modules/@qwen-code/qwen-code/vendor/ripgrep/*/rg"):
             ripgrep.chmod(0o755)
         stamp.write_text(wanted)
     return FOLDER / "node_modules" / ".bin"
-
-
-def _offline() -> list[str]:
-    """The start of a command that can reach nothing but loopback, where the system allows that."""
-    start = ["unshare", "--net", *([] if getattr(os, "geteuid", int)() == 0 else ["--map-root-user"])]
-    start += [sys.executable, str(ROOT / "build" / "with_loopback.py")]
-    if shutil.which("unshare") and not subprocess.run([*start, sys.executable, "-V"], capture_output=True).returncode:
-        return start
-    print("note: no network namespace can be had here, so only their settings keep the CLIs on loopback")
-    return []
 
 
 def run(arguments: list[str]) -> None:
@@ -76,4 +66,4 @@ def run(arguments: list[str]) -> None:
         "tests/real_agents",
         *(arguments or ["-q", "-n", "2"]),
     )
-    call(*_offline(), *tests, env={"PYTEST_AGENT_CLIS": str(_install())})
+    call(*offline(), *tests, env={"PYTEST_AGENT_CLIS": str(_install())})

@@ -1,11 +1,16 @@
 """Freeze the binary and print the benchmark table (Linux): [--write] or [PART...]. --write updates the docs."""
 
-from workshop import BINARY, call, need, python
+from workshop import BINARY, WORK, call, need, offline, python
 
 from steps import binary
+
+HCOM = "hcom==0.7.31"
 
 
 def run(arguments: list[str]) -> None:
     need(tmux="tmux", **{"nats-server": "nats-server"})
     binary.run([])
-    call(python(), "-m", "tests.benchmarks", BINARY, *arguments)
+    peer = WORK / "hcom"
+    call(python(), "-m", "pip", "install", "--quiet", "--upgrade", "--target", peer, HCOM)
+    measuring = (python(), "-m", "tests.benchmarks", BINARY, *arguments)
+    call(*offline(), *measuring, env={"BENCH_HCOM": str(peer / "bin" / "hcom")})

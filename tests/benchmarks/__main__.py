@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-PARTS = ("wakes", "calls", "commands", "guard", "footprint", "relay")
+PARTS = ("wakes", "calls", "commands", "hooks", "guard", "footprint", "relay")
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 executable, *words = sys.argv[1:]
@@ -18,8 +18,9 @@ for part in parts or PARTS:
     options = {"picture": DOCS / "history.svg"} if write and part == "commands" else {}
     measure = importlib.import_module(f"tests.benchmarks.{part}").measure
     for what, target, measured, met in measure([str(Path(executable).resolve())], **options):
-        missed += not met
-        rows.append(f"| {what} | {target} | {measured} | {'met' if met else '**missed**'} |")
+        missed += met is False
+        verdict = {True: "met", False: "**missed**", None: ""}[met]
+        rows.append(f"| {what} | {target} | {measured} | {verdict} |")
         print(rows[-1], flush=True)
 print(f"\n{missed} of {len(rows) - 2} targets missed")
 if write:

@@ -1,7 +1,9 @@
 """Whole commands in a tmux pane: beside a bare Python, with a long history, and with a long backlog."""
 
 import json
+import re
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
@@ -11,6 +13,7 @@ from agentmail.store.settings import Settings
 from agentmail.store.store import Store
 from tests.benchmarks import plot
 from tests.benchmarks.rig import Figure, batch_of, in_turn, ms, run, scratch_team, seconds
+from tests.benchmarks.sessions import as_claude_apart
 
 BARE = [str(Path(sys.executable).resolve()), "-I", "-S", "-c", "pass"]
 HISTORIES = (0, 1000, 10_000, 100_000)
@@ -36,13 +39,14 @@ def cases_in(team, command, history):
     repo, do = repository(team, command, f"history-{history}", read=max(history, 20))
     old = json.loads(do("alice", "log", "-n", 20, "--json")[1].splitlines()[0])["id"]
     event = {"session_id": f"bench-{history}", "cwd": str(repo), "hook_event_name": "SessionStart"}
+    env = as_claude_apart(repo)
     team.window(hooked := f"hooked-{history}")
     store = Store(location.of_folder(str(repo)), print)
     mailman = Mailman(store, Settings(wake="off"), lambda line: None)  # it holds the lock, so that the hook starts none
-    do(hooked, "hook", "claude", stdin=json.dumps(event).encode(), expect=hooked.encode())
+    do(hooked, "hook", "claude", stdin=json.dumps(event).encode(), env=env, expect=hooked.encode())
 
     def hook(name):
-        return do(hooked, "hook", "claude", stdin=json.dumps(event | {"hook_event_name": name}).encode())[0]
+        return do(hooked, "hook", "claude", stdin=json.dumps(event | {"hook_event_name": name}).encode(), env=env)[0]
 
     def reply():
         took = do("bob", "reply", old, "hello", expect=b"sent")[0]
@@ -61,6 +65,19 @@ def cases_in(team, command, history):
     }
 
 
+def searching(team, command, repo):
+    """Nothing matches, so every message is read."""
+    began, peak = time.perf_counter(), 0
+    search = team.start("alice", "log", "--grep", "no such words", command=command, cwd=repo)
+    while search.poll() is None:
+        found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{search.pid}/status").read_text())
+        peak = int(found[1]) / 1024 if found else peak
+        time.sleep(0.02)
+    took = time.perf_counter() - began
+    assert search.returncode == 0
+    return Figure("`log --grep` over 100,000 messages", "none", f"{took:.1f} s, {peak:.0f} MiB", None)
+
+
 def with_history(team, command, picture):
     stores = {history: cases_in(team, command, history) for history in HISTORIES}
     names = list(stores[0][1])
@@ -76,6 +93,7 @@ def with_history(team, command, picture):
         ratio = took[name, HISTORIES[-1]] / took[name, 0]
         measured = f"{ratio:.2f}x ({ms(took[name, HISTORIES[-1]])})"
         yield Figure(f"{name} with 100,000 read, against none", "1.2x", measured, ratio <= 1.2)
+    yield searching(team, command, team.root / f"history-{HISTORIES[-1]}")
     if picture:
         picture.write_text(plot.svg(HISTORIES, {name: [took[name, each] for each in HISTORIES] for name in names}))
 

@@ -1,10 +1,13 @@
-"""The mailman's memory and idle cost, with 100 agents. It reads Linux's /proc."""
+"""The memory and the idle cost of what keeps running, with 100 agents. It reads Linux's /proc."""
 
 import re
 import time
+from contextlib import ExitStack
 from pathlib import Path
 
 from tests.benchmarks.rig import Figure, batch_of, run, scratch_team, start_mailman
+from tests.benchmarks.sessions import add_idle_agents, new_store
+from tests.support.nats import NatsServer
 
 IDLE_FOR = 62  # so that a safety check falls inside
 
@@ -17,7 +20,34 @@ def busy(pid):
     return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
 
+def while_idle(command):
+    """Each process has a store of its own with 100 idle sessions, and all are measured over the same minute."""
+    with scratch_team() as team, ExitStack() as stack:
+        stack.callback((server := NatsServer(team.root / "nats")).kill)
+        server.start()
+        stores = {name: new_store(team, name, locked=False) for name in ("waiter", "hooked", "relayed")}
+        tokens = {name: add_idle_agents(team, store, 100) for name, store in stores.items()}
+        relay = {"AGENTMAIL_RELAY": server.url, "AGENTMAIL_TEAM": "bench", "AGENTMAIL_HOST": "here"}
+
+        def start(name, *words, **env):
+            return team.start(None, *words, command=command, cwd=team.root / name, env=env)
+
+        running = {
+            ("an idle agent's waiter", 0.05): start("waiter", "hook", "claude", "wait", tokens["waiter"][0]),
+            ("a hook's mailman with 100 idle sessions", 0.1): start("hooked", "hook", "mailman"),
+            ("a mailman on a relay with 100 idle sessions", 0.1): start("relayed", "mailman", **relay),
+        }
+        time.sleep(10)
+        before = {row: busy(each.pid) for row, each in running.items()}
+        time.sleep(IDLE_FOR)
+        for (what, most), process in running.items():
+            assert process.poll() is None, what
+            share = 100 * (busy(process.pid) - before[what, most]) / IDLE_FOR
+            yield Figure(f"{what}: share of a core", f"{most:g}%", f"{share:.3f}%", share <= most)
+
+
 def measure(command):
+    yield from while_idle(command)
     with scratch_team() as team:
         names = [f"agent-{number}" for number in range(100)]
         team.windows(*names)

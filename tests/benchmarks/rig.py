@@ -20,7 +20,13 @@ class Figure(NamedTuple):
     what: str
     target: str
     measured: str
-    met: bool
+    met: bool | None
+    """None where there is no target."""
+
+
+def against(what, took, baseline, most):
+    ratio = took / baseline
+    return Figure(what, f"{most:g}x", f"{ratio:.2f}x ({ms(took)} against {ms(baseline)})", ratio <= most)
 
 
 @contextmanager
@@ -49,9 +55,9 @@ def in_turn(cases, rounds):
     return {name: statistics.median(each[name] for each in results) for name in cases}
 
 
-def run(team, command, who, *argv, cwd=None, stdin=b"", expect=b""):
+def run(team, command, who, *argv, cwd=None, stdin=b"", expect=b"", env=None):
     """Seconds and stdout. A command that fails early must not pass for a fast one."""
-    env, words = team.environment(who), [*command, *map(str, argv)]
+    env, words = team.environment(who, env), [*command, *map(str, argv)]
     began = time.perf_counter()
     done = subprocess.run(words, env=env, cwd=cwd or team.repo, input=stdin, capture_output=True)
     took = time.perf_counter() - began

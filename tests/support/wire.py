@@ -6,8 +6,8 @@ import subprocess
 
 
 class Wire:
-    def __init__(self, team, name):
-        self.server, self.ids = team.start(name, "mcp", stdin=subprocess.PIPE), itertools.count(1)
+    def __init__(self, team, name, **options):
+        self.server, self.ids = team.start(name, "mcp", stdin=subprocess.PIPE, **options), itertools.count(1)
         client = {"name": "test", "version": "1"}
         self.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
         self.answer()
