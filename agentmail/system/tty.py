@@ -29,6 +29,8 @@ class Job(NamedTuple):
     """Something is known to be blocked reading. Only Linux tells."""
     processes: tuple[tuple[int, int], ...] = ()
     """The pid and start of each in the foreground."""
+    computing: bool = False
+    """One of those is known to be running, and not asleep. Only Linux tells."""
 
 
 Rows = dict[int, tuple[int, int, int]]
@@ -125,6 +127,7 @@ else:
             bool(modes & termios.ECHO),
             reading,
             tuple((each.pid, each.started) for each in front),
+            any(processes.stat(each.pid)[1][:1] in (["R"], ["D"]) for each in front),
         )
 
     def _by_age(each: processes.Process) -> tuple[int, int]:

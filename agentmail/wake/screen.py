@@ -177,6 +177,12 @@ def falls_to_a_shell(screen: Screen) -> bool:
     return bool(job and job.by_line and any(map(programs.may_become_a_shell, job.programs + job.above)))
 
 
+def _may_be_starting(screen: Screen) -> bool:
+    """The kernel would echo a line, and the program would throw it away as it takes over the terminal."""
+    job = screen.job
+    return bool(job and job.by_line and job.computing and not job.reading)
+
+
 def _of_other(parsed: list[Row], screen: Screen) -> Reading:
     """The cautious rule, for a program that we do not know."""
     rows = [row.text for row in parsed]
@@ -199,6 +205,8 @@ def _of_other(parsed: list[Row], screen: Screen) -> Reading:
         reason = "it is asking a question"
     elif screen.job and not (screen.job.reading or prompted) and falls_to_a_shell(screen):
         reason = _NOT_READING
+    elif not ours and _may_be_starting(screen) and not prompted:
+        reason = _NO_PROMPT
     elif ours and _is_prompt(ours[1]) and not ours[2]:
         return Reading(Verdict.SUBMIT, has_line=True)
     elif ours or not _is_prompt(row) or screen.cursor_x < len(row):

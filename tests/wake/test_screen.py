@@ -54,6 +54,12 @@ def test_anything_else_is_held_with_a_reason(picture):
     assert reading.reason
 
 
+@pytest.mark.parametrize(("computing", "verdict"), [(True, Verdict.HOLD), (False, Verdict.TYPE)])
+def test_a_program_that_is_still_starting_on_a_blank_screen_is_not_typed_to(computing, verdict):
+    job = Job((("aider",),), by_line=True, echo=True, computing=computing)
+    assert read(screen("|", job=job)).verdict is verdict
+
+
 def test_our_line_is_submitted_only_while_it_is_in_the_input():
     assert read(screen(f"> {WAKE_LINE}|")).verdict is Verdict.SUBMIT
     assert not read(screen(f"> {WAKE_LINE}\n> |")).has_line
