@@ -5,7 +5,7 @@ import os
 import struct
 import sys
 
-from PyInstaller.utils.hooks import collect_submodules, copy_metadata
+from PyInstaller.utils.hooks import collect_dynamic_libs, collect_submodules, copy_metadata
 
 UNUSED = [
     *("tkinter", "unittest", "pydoc", "doctest", "pdb", "readline", "curses", "sqlite3", "xmlrpc", "lib2to3"),
@@ -19,6 +19,7 @@ analysis = Analysis(
     # The fast path imports commands by name, and shellingham its detector for this OS.
     hiddenimports=[*collect_submodules("agentmail"), "launcher.boot", "shellingham.posix", "shellingham.nt"],
     datas=[*copy_metadata("portalocker"), ("agentmail/clis/plugins/*.js", "agentmail/clis/plugins")],
+    binaries=[] if sys.platform == "win32" else collect_dynamic_libs("pyghostty"),
     excludes=UNUSED,
 )
 analysis.datas.append(("struct.py", struct.__file__, "DATA"))  # PyInstaller keeps this one out of its archive

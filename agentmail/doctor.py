@@ -129,7 +129,7 @@ class Doctor:
                 yield OK, f"{address.server.kind} pane {address.id}"
         else:
             keyless = " and ".join(each.title for each in clis.every() if each.has_keyless_wake)
-            yield NOTE, f"outside {terminals.USUAL}, where only {keyless} can be woken", terminals.USUAL
+            yield NOTE, f"outside {terminals.USUAL}, where only {keyless} can be woken", terminals.WRAPPER
 
     def _hooks(self) -> Iterator[Said]:
         if not (found := install.installed()):

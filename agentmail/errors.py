@@ -45,6 +45,18 @@ class Aborted(AgentmailError):
     exit_code = 4
 
 
+class CannotRun(AgentmailError):
+    """The program that `run` was given cannot be started."""
+
+    exit_code = 126
+
+
+class NoSuchCommand(CannotRun):
+    """The program that `run` was given is not there."""
+
+    exit_code = 127
+
+
 _NEXT_STEPS = {
     errno.ENOSPC: "free some disk space and try again",
     errno.EDQUOT: "free some disk space and try again",

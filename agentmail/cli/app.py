@@ -29,6 +29,7 @@ def _root(
       agentmail demo                    see it work
       agentmail setup                   connect Claude Code, Codex and Gemini CLI
       agentmail mailman --daemon        wake other agents when they have mail
+      agentmail run -- gemini           run an agent in any terminal
       agentmail send bob "tests pass"
       agentmail receive
     """

@@ -19,6 +19,7 @@ def normalise(argv: list[str]) -> list[str]:
     words: list[str] = []
     command = table.COMMANDS.get(argv[0] if argv else "") or table.Command({})
     takes_text = command.words is not None and command.words.is_text
+    takes_a_command = command.words is not None and command.words.is_command
     take_a_value = [spelling for flag in command.flags.values() if flag.value for spelling in flag.spellings]
     rest = iter(argv)
     for argument in rest:
@@ -28,7 +29,9 @@ def normalise(argv: list[str]) -> list[str]:
             argument = f"{'--recipient' if argument[1] == 'r' else '--message'}{argument[2:]}"
         if argument == "--":
             words.extend(rest)
-        elif not takes_text or not flags:
+        elif takes_a_command and flags and not argument.startswith("-"):
+            words += [argument, *rest]
+        elif not (takes_text or takes_a_command) or not flags:
             flags.append(argument)
         elif argument in take_a_value:
             if (value := next(rest, None)) is None:

@@ -34,6 +34,8 @@ class Words(NamedTuple):
     is_text: bool = False
     """Whether they may be free text, in which a leading dash starts no flag."""
     completes: str = ""
+    is_command: bool = False
+    """Whether the first of them ends our own flags."""
 
 
 class Command(NamedTuple):
@@ -161,6 +163,10 @@ COMMANDS = {
             **_JSON,
         },
         Words("[{clis}]", "Only these.", "names", completes="cli"),
+    ),
+    "run": Command(
+        {"name": Flag("--name", "The agent's name.", "NAME")},
+        Words("-- COMMAND...", "The program, and its arguments.", required=True, is_command=True),
     ),
     "doctor": Command(_JSON),
     "hook": Command({}, Words("{clis}", "The CLI that runs it.")),

@@ -136,6 +136,8 @@ class _Hook:
         self._remind()
         if len(self._session.holders) > 1 and self._adapter.daemon:
             self._for_person.append(self._adapter.daemon.hides_the_terminal.format(self._entry.name))
+        elif not ("pane" in self._entry or self._session.keyless or self._session.passing):
+            self._for_person.append(onboarding.CANNOT_BE_WOKEN)
 
     def _has_a_twin(self) -> bool:
         """The user's settings and the project's may both have our hook. Of those two, the first one briefs."""

@@ -14,7 +14,10 @@ from agentmail.terminals import programs
 from agentmail.terminals.base import Address, Gone, Pane, Server, Unreachable
 
 BINDINGS = "bindings.json"
-OUTSIDE = f"it runs outside {terminals.USUAL}, so nothing can be typed to it; its next turn hands the mail over"
+OUTSIDE = (
+    f"it runs outside {terminals.USUAL} and was not started with `{terminals.WRAPPER}`, "
+    "so nothing can be typed to it; its next turn hands the mail over"
+)
 
 
 class NoPane(AgentmailError):

@@ -273,6 +273,16 @@ def bind(store: Store, caller: "Caller", own: Pane, panes: Panes) -> None:
         entry_for(store, known, caller)["recipient"] = caller.name
 
 
+def start_in(store: Store, caller: "Caller", around: Address | None, panes: Panes) -> None:
+    """Give the caller's name to a program that is about to start. The pane `around` it gives that name up."""
+    with _editing(store) as known:
+        if holder := panes.holder(known.get(caller.key), around):
+            raise AgentmailError(f"the name {caller.name} is taken by {holder}; choose another")
+        if caller.address:
+            terminals.connect(caller.address.server).label(caller.address, caller.name)
+        record.apply(entry_for(store, known, caller), Trigger.BEGINS, store.clock.time())
+
+
 def _is_shared(store: Store, known: Entries, own: Pane, panes: Panes) -> bool:
     """Tell whether another agent has gone by the pane's name, and so may be the one that a reply is for."""
     key = names.key(own.name)

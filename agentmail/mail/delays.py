@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from agentmail import terminals
 from agentmail.identity import liveness
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import OUTSIDE, NoPane, Panes, other_store, recorded
@@ -74,6 +75,9 @@ def _pane_fault(store: Store, caller: Caller, panes: Panes, roster: Roster, name
     address = recorded(store, entry)
     if address is None and liveness.is_live(store, entry):
         return OUTSIDE
+    if address and terminals.backend(address.server.kind).lists_from_files:
+        is_left = panes.has_closed(entry) and not liveness.is_held(store, key, entry) and key not in roster.windows
+        return "it has closed its pane" if is_left else ""
     if caller.address is None or (address and address.server != caller.address.server):
         return ""
     if not (address or key in roster.windows):

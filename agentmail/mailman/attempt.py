@@ -14,7 +14,7 @@ from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store
-from agentmail.terminals.base import Address
+from agentmail.terminals.base import Address, Occupied
 from agentmail.wake import record, screen
 from agentmail.wake.state import Action, Trigger, decide
 
@@ -115,6 +115,8 @@ class Attempt:
             return typist.wake(terminals.connect(self.pane.server), self.pane, self._is_still_wanted, self._rules())
         except NoPane as error:
             return Outcome(Result.NO_PANE, str(error))
+        except Occupied as error:
+            return Outcome(Result.HELD, str(error))
         except Exception as error:  # whatever it is, it must not end this agent's wakes
             return Outcome(Result.FAILED, explain(error))
 

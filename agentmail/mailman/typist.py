@@ -72,16 +72,17 @@ def wake(terminal: Terminal, pane: Address, wanted: Callable[[], bool], rules: R
     if reading.verdict is Verdict.NOTICE:
         terminal.notice(pane, seen, WAKE_LINE)
         return Outcome(Result.NOTICED, reading.reason)
-    if reading.verdict is Verdict.TYPE:
-        terminal.paste(pane, WAKE_LINE)
-        reading = _watch(look, lambda now: now.has_line, BEFORE_ENTER, FOR_ECHO)
+    with terminal.holding_keys(pane):
         if reading.verdict is Verdict.TYPE:
-            return Outcome(Result.UNECHOED, "the pane did not show the line")
-    outcome = _submit(partial(terminal.press_enter, pane), look, reading)
-    if outcome.result in (Result.TYPED, Result.DOUBTFUL) and screen.falls_to_a_shell(seen):
-        time.sleep(FOR_READ)
-        if tty.withdraw(seen.tty, len(WAKE_LINE) + 1):
-            return Outcome(Result.UNECHOED, "its program did not read the line, so it was taken back")
+            terminal.paste(pane, WAKE_LINE)
+            reading = _watch(look, lambda now: now.has_line, BEFORE_ENTER, FOR_ECHO)
+            if reading.verdict is Verdict.TYPE:
+                return Outcome(Result.UNECHOED, "the pane did not show the line")
+        outcome = _submit(partial(terminal.press_enter, pane), look, reading)
+        if outcome.result in (Result.TYPED, Result.DOUBTFUL) and screen.falls_to_a_shell(seen):
+            time.sleep(FOR_READ)
+            if tty.withdraw(seen.tty, len(WAKE_LINE) + 1):
+                return Outcome(Result.UNECHOED, "its program did not read the line, so it was taken back")
     return outcome
 
 

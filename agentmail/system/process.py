@@ -4,8 +4,11 @@ import os
 import select
 import sys
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
+
+from agentmail.errors import CannotRun, NoSuchCommand, explain
 
 if TYPE_CHECKING:
     import subprocess
@@ -45,7 +48,30 @@ def installed_command() -> list[str]:
     return [installed] if installed else own_command()
 
 
+def check_command(program: str) -> str:
+    """Return the program's file, or raise with the exit code that a shell gives."""
+    import shutil
+
+    if found := shutil.which(program):
+        return found
+    if os.path.dirname(program) and os.path.exists(program):
+        raise CannotRun(f"cannot run {program}: it is not an executable file")
+    raise NoSuchCommand(f"cannot run {program}: there is no such command")
+
+
 if sys.platform == "win32":
+
+    def become(command: list[str], variables: Mapping[str, str]) -> int:
+        """Leave the console to a program, and return its exit code. Windows has no exec."""
+        import signal
+        import subprocess
+
+        for number in (signal.SIGINT, signal.SIGBREAK):  # the program gets these too, and decides
+            signal.signal(number, lambda *_: None)
+        try:
+            return subprocess.call([check_command(command[0]), *command[1:]], env=variables)
+        except OSError as error:
+            raise CannotRun(f"cannot run {command[0]}: {explain(error)}") from None
 
     def run(command: list[str], timeout: float) -> Finished:
         """Run a program to its end, or kill it and raise TimeoutError."""
@@ -78,6 +104,18 @@ if sys.platform == "win32":
         )
 
 else:
+
+    def become(command: list[str], variables: Mapping[str, str]) -> int:
+        """Replace this process with a program. If that fails, say why and return a shell's exit code for it."""
+        import signal
+
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and the program would inherit that
+            signal.signal(number, signal.SIG_DFL)
+        try:
+            os.execvpe(command[0], command, variables)
+        except OSError as error:
+            os.write(2, os.fsencode(f"error: cannot run {command[0]}: {error.strerror}\n"))
+        return CannotRun.exit_code
 
     def run(command: list[str], timeout: float) -> Finished:
         """The same, without `subprocess`, which takes longer to import than tmux takes to answer."""

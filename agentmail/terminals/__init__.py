@@ -9,9 +9,13 @@ BACKENDS = {"tmux": "agentmail.terminals.tmux"}
 """The module of each kind, whose BACKEND is a `Terminal` class. A process is in the first that it is found in."""
 if sys.platform == "win32":
     BACKENDS["console"] = "agentmail.terminals.windows.console"
+else:
+    BACKENDS = {"pty": "agentmail.terminals.pty.backend", **BACKENDS}
 
 USUAL = "tmux"
 """The terminal that messages suggest."""
+WRAPPER = "agentmail run -- COMMAND"
+"""What gives a program a pane in any other terminal."""
 VISIT_CONSOLE = "--visit-console"
 """The argument that makes this program the mailman's visitor to a Windows console."""
 

@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from agentmail.errors import AgentmailError
@@ -17,6 +18,10 @@ class Unreachable(AgentmailError):
 
 class Gone(Unreachable):
     """The terminal is known to have ended, and its panes with it."""
+
+
+class Occupied(Unreachable):
+    """The pane can take no keys just now. The text says why."""
 
 
 class Server(NamedTuple):
@@ -71,6 +76,8 @@ class Terminal(ABC):
     kind: ClassVar[str]
     variables: ClassVar[tuple[str, ...]] = ()
     """The variables that tell a process its pane. With none, a process is always in the pane of its parent."""
+    lists_from_files: ClassVar[bool] = False
+    """Whether `panes` asks no process, and so cannot keep a command waiting."""
 
     def __init__(self, server: Server) -> None:
         self.server = server
@@ -103,6 +110,10 @@ class Terminal(ABC):
 
     @abstractmethod
     def look(self, pane: Address) -> Screen: ...
+
+    def holding_keys(self, pane: Address) -> AbstractContextManager[None]:
+        """Keep the person's keys back, if the terminal can. Raise Occupied if the last look may have missed some."""
+        return nullcontext()
 
     @abstractmethod
     def paste(self, pane: Address, line: str) -> None:

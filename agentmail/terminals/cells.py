@@ -34,7 +34,7 @@ def above(rows: list[Row], top: int, count: int) -> list[str]:
 
 def _is_grey(colour: list[int]) -> bool:
     if colour[:1] == [5]:
-        return 238 <= colour[-1] <= 250
+        return colour[-1] == 8 or 238 <= colour[-1] <= 250
     return len(set(colour[1:])) == 1 and 64 <= colour[-1] <= 192
 
 

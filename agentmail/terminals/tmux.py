@@ -6,11 +6,11 @@ from contextlib import suppress
 
 from agentmail.errors import explain
 from agentmail.system import process, processes
+from agentmail.terminals import alerts
 from agentmail.terminals.base import Address, Gone, Pane, Screen, Server, Terminal, Unreachable
 
 TIMEOUT = 3
 _NAME_OPTION = "@agentmail-name"  # in hex, since tmux versions differ in what they escape
-_SHOW_OSC_9 = ("kitty", "ghostty", "wezterm", "iterm2")  # the others get a bell
 _PANE_FIELDS = (
     *("pid", "pane_id", "pane_dead", "session_id", "window_id", "window_name", _NAME_OPTION),
     *("pane_current_path", "pane_current_command", "automatic-rename", "pane_tty"),
@@ -31,17 +31,6 @@ def _unspelled(spelled: str) -> str:
     with suppress(ValueError):
         return bytes.fromhex(spelled).decode()
     return ""
-
-
-def _write_to(device: str, content: str) -> None:
-    try:
-        tty = os.open(device, os.O_WRONLY | getattr(os, "O_NOCTTY", 0) | getattr(os, "O_NONBLOCK", 0))
-        try:
-            os.write(tty, content.encode())
-        finally:
-            os.close(tty)
-    except OSError as error:
-        raise Unreachable(f"cannot write to its terminal: {explain(error)}") from None
 
 
 class Tmux(Terminal):
@@ -165,7 +154,7 @@ class Tmux(Terminal):
                 where = "window #{window_index}"
                 self._display(client, "-t", pane.id, f"{line} ({where})")
             return
-        _write_to(screen.tty, f"\r\n{line}\r\n")
+        alerts.write_to(screen.tty, f"\r\n{line}\r\n")
 
     def announce(self, line: str, *, alert: bool) -> None:
         """tmux swallows a pane's request for a notification, so that goes straight to each client's terminal."""
@@ -174,7 +163,7 @@ class Tmux(Terminal):
             with suppress(Unreachable):  # one that has just left keeps the line from no other
                 self._display(client, line.replace("#", "##"))
                 if alert and device:
-                    _write_to(device, f"\x1b]9;{line}\a" if terminal.lower().startswith(_SHOW_OSC_9) else "\a")
+                    alerts.write_to(device, alerts.sequence(terminal, line))
 
     def focus(self, pane: Address) -> str:
         self._run("select-window", "-t", pane.id, ";", "select-pane", "-t", pane.id)

@@ -10,6 +10,7 @@ from agentmail.store import entries
 from agentmail.terminals import cells
 from agentmail.terminals.base import Gone, Server, Unreachable
 from tests import made_up
+from tests.support.bare_terminal import run_stand_in
 from tests.support.pane_agent import PaneAgent
 from tests.support.team import eventually
 
@@ -47,9 +48,24 @@ class SystemPane:
             self._team.on_pane("agent-bob", "kill-pane")
 
 
-@pytest.fixture(params=["console" if sys.platform == "win32" else "tmux", "slate"])
+class RunPane:
+    def __init__(self, team, request):
+        request.getfixturevalue("no_mailman_starts")
+        terminal = run_stand_in(team, "bob")
+        request.addfinalizer(terminal.close)
+        self.address, self.close = terminal.address_of("bob"), terminal.close
+        self._team = team
+
+    def submitted(self):
+        return self._team.journal("bob", "line")
+
+
+@pytest.fixture(params=["console", "slate"] if sys.platform == "win32" else ["tmux", "pty", "slate"])
 def pane(request, team, store, monkeypatch):
-    opened = SlatePane(team, monkeypatch) if request.param == "slate" else SystemPane(team, store)
+    if request.param == "pty":
+        opened = RunPane(team, request)
+    else:
+        opened = SlatePane(team, monkeypatch) if request.param == "slate" else SystemPane(team, store)
     assert opened.address.server.kind == request.param
     return opened
 
