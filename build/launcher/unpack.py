@@ -20,6 +20,7 @@ MANIFEST = "manifest"
 STAMP = 1_600_000_000  # every file's time, so that any later write shows
 BUILD = re.compile(r"\d[\w.+]*-[0-9a-f]{16}")
 KEPT = 1  # other builds, so that going back and forth between two does not unpack each time
+_PIECE = 65536  # Linux caches one long write in pages of 2 MB, and a glance at each would make all of it resident
 _PACKAGE, _NAMESPACE = 1, 3  # PyInstaller's kinds of module
 
 
@@ -69,7 +70,8 @@ def place(folder: Path, name: str, content: bytes, staging: Path) -> None:
             return
     staged = staging / "file"
     with staged.open("wb") as file:
-        file.write(content)
+        for start in range(0, len(content), _PIECE):
+            file.write(content[start : start + _PIECE])
         file.flush()
         os.fsync(file.fileno())
     staged.chmod(0o700)

@@ -11,6 +11,7 @@ from agentmail import terminals
 from agentmail.identity import panes
 from agentmail.store import entries
 from tests.benchmarks.rig import Figure, in_turn, ms, scratch_team, seconds
+from tests.support.team import eventually
 
 ECHO = ["sh", "-c", "stty raw -echo; printf ready; exec cat"]
 KEYS = 2000
@@ -52,7 +53,8 @@ def measure(command):
             for _ in range(25):
                 echo(wrapped, DRAWN)
             terminals.connect(pane.server).look(pane)
-        team.ok(None, "mailman", "--stop")  # or it would share pages with the wrapper
-        own = [psutil.Process(wrapper.pid), *psutil.Process(wrapper.pid).children()]
-        size = sum(each.memory_full_info().pss for each in own if each.status() != "zombie") / 2**20
+        mailman = psutil.Process(team.ok(None, "mailman", "--stop", "--json").objects[0]["pid"])
+        eventually(lambda: mailman.status() == "zombie")  # until then it takes a share of the wrapper's pages
+        own = [each for each in psutil.Process(wrapper.pid).children() if each != mailman]
+        size = sum(each.memory_full_info().pss for each in [psutil.Process(wrapper.pid), *own]) / 2**20
         yield Figure("its three processes after 10 MB of output: memory (PSS)", "30 MiB", f"{size:.1f} MiB", size < 30)

@@ -15,13 +15,15 @@ from tests.support.team import eventually
 pytestmark = pytest.mark.timeout(300)
 
 
-def wait_until_idle(cli, terminal):
+def look(terminal):
     address = terminal.address_of("bob")
-    pane = terminals.connect(address.server)
+    return terminals.connect(address.server).look(address)
 
+
+def wait_until_idle(cli, terminal):
     def is_idle():
         time.sleep(0.2)
-        seen = pane.look(address)
+        seen = look(terminal)
         shown = "\n".join(row.text for row in cells.parse(seen.rows, 0))
         if "2. Trust all and continue" in shown:
             terminal.type(b"\r" if "› 2. Trust all" in shown else b"2")
@@ -37,7 +39,7 @@ def test_a_cli_that_has_had_no_prompt_is_woken_once_its_draft_has_gone(real_team
     with closing(BareTerminal(real_team, *real_team.command, "run", "--name", "bob", "--", cli)) as terminal:
         wait_until_idle(cli, terminal)
         terminal.type(b"draft")
-        terminal.shows(b"draft")
+        eventually(lambda: screen.read(look(terminal)).reason == "its input is not empty", "the draft shows", PATIENCE)
         real_team.send("boss", "bob", "plum-1")
         real_team.logs("holding the wake of bob: its input is not empty")
         assert real_team.model.calls == []

@@ -10,12 +10,12 @@ import threading
 import time
 from contextlib import suppress
 
+assert sys.platform != "win32"
+
 from agentmail.system import streams
 from agentmail.terminals import alerts
 from agentmail.terminals.base import Occupied
 from agentmail.terminals.pty.mirror import Mirror
-
-assert sys.platform != "win32"
 
 _WINDOW = struct.Struct("4H")
 _MOST_BUFFERED = 256 * 1024  # more than any system's pty holds

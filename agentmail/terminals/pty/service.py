@@ -7,14 +7,14 @@ import time
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+assert sys.platform != "win32"
+
 from agentmail.errors import explain
 from agentmail.terminals.base import Occupied, Unreachable
 from agentmail.terminals.pty.keys import Keys
 from agentmail.terminals.pty.mirror import Mirror
 from agentmail.terminals.pty.output import Output
 from agentmail.terminals.pty.record import Record
-
-assert sys.platform != "win32"
 
 _LONGEST_REQUEST = 64 * 1024
 

@@ -15,6 +15,8 @@ import tty
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
+assert sys.platform != "win32"
+
 from agentmail.system import streams
 from agentmail.terminals.base import Address
 from agentmail.terminals.pty import backend, record, service
@@ -23,8 +25,6 @@ from agentmail.terminals.pty.leader import Leader
 from agentmail.terminals.pty.mirror import Mirror
 from agentmail.terminals.pty.output import Output
 from agentmail.terminals.pty.record import Record
-
-assert sys.platform != "win32"
 
 _ENDING = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM)
 _PASSED_ON = (*_ENDING, signal.SIGTSTP, signal.SIGUSR1, signal.SIGUSR2, signal.SIGALRM)
