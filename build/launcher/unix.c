@@ -6,6 +6,7 @@
 #include <ftw.h>
 #include <grp.h>
 #include <limits.h>
+#include <pthread.h>
 #include <pwd.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -276,6 +277,12 @@ static _Noreturn void launch(char **argv) {
     fail("nowhere to unpack (%s); set AGENTMAIL_CACHE to a folder of your own where programs may run", refusals);
 }
 
+static void *modules;
+static size_t modules_size;
+
+/* Only `agentmail run` forks, once its imports are done. It lives long, and has no more use for their packed form. */
+static void forget_modules(void) { madvise(modules, modules_size, MADV_DONTNEED); }
+
 static int host(int argc, char **argv) {
     size_t length = strlen(argv[0]);
     if (argv[0][0] != '/' || length <= sizeof HOST) fail("this file is part of a cache; run the agentmail on PATH");
@@ -297,9 +304,11 @@ static int host(int argc, char **argv) {
     if (!library) fail("%s", dlerror());
     struct stat found;
     int file = open_high(text("%s/modules", folder), O_RDONLY);
-    void *modules = fstat(file, &found) ? MAP_FAILED : mmap(NULL, (size_t)found.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    modules = fstat(file, &found) ? MAP_FAILED : mmap(NULL, (size_t)found.st_size, PROT_READ, MAP_PRIVATE, file, 0);
     if (modules == MAP_FAILED) fail("%s/modules: %s; run the command again to mend it", folder, strerror(errno));
     close(file);
+    modules_size = (size_t)found.st_size;
+    pthread_atfork(forget_modules, NULL, NULL);
     char *program = argv[0];
     if (*installed) argv[0] = installed;
     return run_python(library, modules, folder, program, installed, argc, argv);

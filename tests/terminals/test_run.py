@@ -206,9 +206,9 @@ def test_the_innermost_terminal_wins(team, monkeypatch):
 def test_without_the_screen_library_the_program_runs_and_the_person_is_told(team, no_mailman_starts, opened):
     source = "import sys; sys.modules['pyghostty'] = None; from agentmail.cli.main import main; main()"
     opened.append(terminal := BareTerminal(team, sys.executable, "-P", "-c", source, "run", "--name", "bob", "cat"))
-    terminal.shows(b"warning: nothing can be typed to this program, since pyghostty is not installed")
+    terminal.shows(b"warning: nothing can be typed to this program, since pyghostty, which needs")
     pty, pane = backend(terminal)
-    with pytest.raises(Unreachable, match="pyghostty is not installed"):
+    with pytest.raises(Unreachable, match="cannot be loaded"):
         pty.look(pane)
     terminal.type(b"\x04")
     assert terminal.child.wait(30) == 0

@@ -12,7 +12,6 @@ assert sys.platform != "win32"
 def start(work: Callable[[], int]) -> int:
     """Return the pid of a child that does the work and exits with its result."""
     gc.freeze()  # a collection would write to every shared page
-    gc.set_threshold(700)  # Python's own. The binary starts with one that suits a brief command
     pid = os.fork()
     if pid == 0:
         code = 1

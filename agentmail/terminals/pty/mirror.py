@@ -1,5 +1,6 @@
 """The screen model, in a process of its own. If that crashes or hangs, the wakes end and the program goes on."""
 
+import gc
 import json
 import os
 import signal
@@ -8,8 +9,10 @@ import struct
 import sys
 import threading
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
+from agentmail.errors import explain
 from agentmail.terminals.base import Screen, Unreachable
 from agentmail.terminals.pty import forks
 
@@ -27,11 +30,18 @@ class View(NamedTuple):
     is_between_sequences: bool
 
 
+@cache
 def obstacle() -> str:
-    """Say why no screen can be had on this system, if that is so."""
-    from importlib.util import find_spec
+    """Load the screen's library, or say why that fails. Loaded before the forks, its memory is shared by them all."""
+    gc.set_threshold(700)  # Python's own. The binary starts with one that suits a brief command
+    try:
+        from agentmail.terminals.pty.screen_model import ScreenModel
 
-    return "" if find_spec("pyghostty") else "pyghostty is not installed; it needs glibc 2.28 or macOS 13"
+        ScreenModel().screen()
+    except Exception as error:
+        return f"pyghostty, which needs glibc 2.28 or macOS 13, cannot be loaded ({explain(error)})"
+    gc.collect()
+    return ""
 
 
 class Mirror:

@@ -39,9 +39,9 @@ def run(command: list[str], environment: Mapping[str, str], known: Record, opene
     pty, inner = os.openpty()
     termios.tcsetattr(inner, termios.TCSANOW, termios.tcgetattr(0))
     known = known._replace(tty=os.ttyname(inner))
-    mirror = Mirror()
     with record.kept(known) as path, service.listen(record.socket_of(path)) as listener:
         opened(backend.address_of(path))
+        mirror = Mirror()
         keys, output = Keys(pty), Output(pty, mirror)
         output.copy_size()
         leader = Leader(inner, command, {**environment, backend.VARIABLE: backend.variable_for(path)})
