@@ -27,7 +27,7 @@ def _root(
 
     Examples:
       agentmail demo                    see it work
-      agentmail setup                   connect Claude Code, Codex and Gemini CLI
+      agentmail setup                   connect your agent CLIs
       agentmail mailman --daemon        wake other agents when they have mail
       agentmail run -- gemini           run an agent in any terminal
       agentmail send bob "tests pass"

@@ -160,6 +160,7 @@ COMMANDS = {
             "project": Flag("--project", "Use the repository's settings, not your own."),
             "dry_run": Flag("--dry-run", "Say what would change, and change nothing."),
             "remove": Flag("--remove", "Take it all out again. Mail is kept."),
+            "show": Flag("--print", "Print the MCP entry and the skill, for any other CLI."),
             **_JSON,
         },
         Words("[{clis}]", "Only these.", "names", completes="cli"),

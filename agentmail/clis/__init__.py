@@ -10,12 +10,19 @@ MODULES = {
     "codex": "agentmail.clis.codex",
     "gemini": "agentmail.clis.gemini",
     "opencode": "agentmail.clis.opencode",
+    "qwen": "agentmail.clis.qwen",
+    "copilot": "agentmail.clis.copilot",
     "pi": "agentmail.clis.pi",
+    "kimi": "agentmail.clis.kimi",
 }
 """The module of each CLI, by the name of its program. Its ADAPTER is an `Adapter`."""
 
-WITHOUT_ADAPTERS = frozenset({"aider", "amp", "cline", "copilot", "crush", "cursor-agent", "goose", "kimi", "qwen"})
+WITHOUT_ADAPTERS = frozenset({"aider", "amp", "cline", "crush", "cursor-agent", "goose"})
 """Programs that are known to be agents, and nothing more."""
+
+_TITLES = {"kimi-code": "kimi"}
+"""What a CLI renames its process to."""
+_ENTRY_POINTS = ("cli", "index", "cli-entry", "npm-loader", "main.mjs")
 
 
 def named(name: str) -> Adapter:
@@ -35,6 +42,8 @@ def name_of(arguments: Sequence[str]) -> str:
     own = programs.plain(path)
     if own in MODULES:
         return own
-    if own in ("cli", "index") or own[:1].isdigit():
+    if own in _TITLES:
+        return _TITLES[own]
+    if own in _ENTRY_POINTS or own[:1].isdigit():
         return next((each.name for each in every() if any(part in path for part in each.installed_under)), "")
     return ""

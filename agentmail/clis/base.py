@@ -62,6 +62,8 @@ class Event(NamedTuple):
     """The tool was a subagent, whose own tool calls could not be told from the agent's."""
     is_a_question: bool = False
     """The dialog asks the person a question, and not for a permission."""
+    idle_at: float = 0
+    """When the CLI sent an interrupt that it also sends after every stop."""
     digest: str = ""
     """The same for two hooks that are run for one event."""
     hook: str = ""
@@ -147,6 +149,8 @@ class Adapter(ABC):
     conversation_keys: tuple[str, ...] = ()
     """Where in an MCP request's `_meta` it gives the conversation's id."""
     daemon: Daemon | None = None
+    starts_at_first_prompt = False
+    """Whether it runs no hook until then. The start of our MCP server then gives it its name."""
     read_only_advice = ""
     """What to do when a command that it runs finds the disk read-only."""
 
@@ -167,6 +171,8 @@ class Adapter(ABC):
     """Bytes of a command's output, or of an MCP result, that the model is shown whole."""
     most_continuations: int | None = None
     """How often in a row a stop hook may make a turn go on, with no tool call between."""
+    ends_continuations_silently = False
+    """Whether no stop hook follows a turn that one has made go on. `was_interrupted` then tells of the end."""
     question_tool: str | None = None
     """The tool with which its model asks the person a question."""
     hides_compactions = False
@@ -243,6 +249,10 @@ class Adapter(ABC):
         decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": {"hookEventName": event.name} | decision}
 
+    def permit(self, fields: Fields) -> Fields:
+        """Answer a hook that asks whether a tool needs a dialog, where its settings cannot allow the mail commands."""
+        return {}
+
     def render(self, event: Event, reply: Reply) -> Fields:
         """Return a hook's output. An empty one is not written."""
         if reply.refusal:
@@ -271,6 +281,10 @@ class Adapter(ABC):
         earlier = transcripts.tail(event.transcript, end=transcript_size)
         return not (event.call and f'"{event.call}"'.encode() in earlier)
 
+    def has_answered(self, transcript: str, handed_at: float, transcript_size: int) -> bool:
+        """Tell, with no event, whether the model has had what a hook handed over at that time."""
+        return False
+
     # Waking
 
     has_keyless_wake = False
@@ -278,6 +292,10 @@ class Adapter(ABC):
     """Whether the CLI runs the waiter itself, and takes its exit for a wake. Otherwise the waiter calls `wake`."""
     has_plugin = False
     """Whether a plugin sends its events to one process of ours, which is also its waiter."""
+    waiter_is_an_extension = False
+    """Whether a plugin starts the waiter, though its events come by hooks."""
+    wake_runs_no_hook = False
+    """Whether `wake` has to carry the mail itself, in the place of its line."""
     after_interrupt = ""
     """Why it cannot be woken without keys between an interrupt and the next prompt, if that is so."""
 
@@ -303,6 +321,8 @@ class Adapter(ABC):
 
     # Setup
 
+    has_project_hooks = True
+    """Whether a repository's settings can hold hooks."""
     after_setup = ""
     """What the user has to do once its hooks are installed."""
 

@@ -43,14 +43,16 @@ class Items(NamedTuple):
     """Ours among others in a list."""
 
     path: Keys
-    items: list[str]
+    items: Sequence[object]
     also_ours: Callable[[object], bool] = lambda _: False
     must_exist: bool = False
     """Whether ours are folders, and the CLI fails if one is missing."""
+    only: bool = False
+    """Whether any others of ours are out of date."""
 
     def has_gone(self, item: object) -> bool:
         is_ours = item in self.items or self.also_ours(item)
-        return self.must_exist and is_ours and not os.path.isdir(os.path.expanduser(str(item)))
+        return is_ours and (self.only or (self.must_exist and not os.path.isdir(os.path.expanduser(str(item)))))
 
 
 class Hooks(NamedTuple):

@@ -34,11 +34,11 @@ def between_rules(rows: list[Row], screen: Screen, prompt: str) -> tuple[Input, 
     return Input(top, text, empty), [row.text for row in rows[end + 1 :] if row.text]
 
 
-def last_at_margin(rows: list[str]) -> str:
-    """Return the last row above the input's two rules that starts at the left margin."""
+def last_at_margin(rows: list[str], *, margin: int = 0, skip: int = 0) -> str:
+    """Return the last row above the input's two rules that starts at the left margin, but for `skip` rows there."""
     rules = [y for y, row in enumerate(rows) if row.startswith("──")]
-    above = rows[: rules[-2]] if len(rules) > 1 else []
-    return next((row for row in reversed(above) if row[:1].strip()), "")
+    above = rows[: max(0, rules[-2] - skip)] if len(rules) > 1 else []
+    return next((row for row in reversed(above) if row[: margin + 1].strip()), "")
 
 
 def api_error(row: str, pattern: str) -> str:

@@ -43,13 +43,17 @@ def note_mcp_start(store: Store) -> None:
     parent = evidence.parent_cli()
     adapter = clis.named(parent) if parent else None
     with suppress(AgentmailError, OSError):
-        if adapter and adapter.daemon and store.is_local() and store.exists():
+        if adapter and (adapter.daemon or adapter.starts_at_first_prompt) and store.is_local() and store.exists():
+            if adapter.starts_at_first_prompt:
+                from agentmail.identity import discovery
+
+                discovery.name_own_cli(store)
             keep_mailman(store)
 
 
 def keep_waiter(store: Store, adapter: Adapter, session: Session) -> None:
     """Start the waiter of a CLI that is woken by a command. Its program is named here, and never by the store."""
-    if adapter.waiter_is_a_hook or adapter.has_plugin or not session.keyless:
+    if adapter.waiter_is_a_hook or adapter.has_plugin or adapter.waiter_is_an_extension or not session.keyless:
         return
     if lock.is_held(sessions.waiter_lock(store, session.token).path):
         return
@@ -57,6 +61,12 @@ def keep_waiter(store: Store, adapter: Adapter, session: Session) -> None:
     own = runner.arguments[0] if runner and runner.arguments else ""
     program = own if os.path.isabs(own) and clis.name_of([own]) == adapter.name else adapter.name
     _start(store, adapter.name, "wait", session.token, program)
+
+
+def follow_turn(store: Store, adapter: Adapter, session: Session) -> None:
+    """Start a process that tells of the end of a continued turn, if no hook will."""
+    if adapter.ends_continuations_silently:
+        _start(store, adapter.name, "follow", session.token)
 
 
 def keep_process_lock(store: Store, session: Session) -> None:

@@ -56,7 +56,8 @@ def _answer(store: Store, adapter: Adapter, event: Event) -> Reply:
         verdict = _judge(store, held, event.tool, event.moment)
         if verdict.refuses:
             return Reply(refusal=_PREFIX + verdict.text)
-        if verdict.text and (event.moment is not Moment.BEFORE_TOOL or adapter.takes_context_before_a_tool):
+        takes_context = event.moment is not Moment.BEFORE_TOOL or adapter.takes_context_before_a_tool
+        if verdict.text and event.is_heard and takes_context:
             return Reply(_PREFIX + verdict.text)
         if verdict.text:
             notices.leave(store, held.session.token, verdict.text)

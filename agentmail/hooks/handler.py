@@ -21,6 +21,7 @@ from agentmail.wake.state import Trigger
 
 _NO_MAIL = "agentmail: your mail has been read already, and no more is waiting."
 _TWIN_HOOK_WITHIN = 10
+_ECHO_WITHIN = 2
 _FIRST_RETRY, _LATEST_RETRY = 5, 900
 
 
@@ -48,7 +49,7 @@ class _Hook:
 
     def run(self) -> Reply:
         moment = self._event.moment
-        if not self._settle_handover():
+        if self._echoes_a_stop() or not self._settle_handover():
             return Reply()
         if self._found.is_new or (self._session.lost_briefing and moment is Moment.PROMPT):
             self._brief()
@@ -91,6 +92,11 @@ class _Hook:
             if Trigger.RESTS in triggers and self._event.moment is not Moment.START:
                 changes["turn_ended_at"] = now
             registry.update(held, **changes)
+
+    def _echoes_a_stop(self) -> bool:
+        """Tell whether an interrupt is only the end of the last turn again. A wake may have begun the next by now."""
+        idle_at, ended_at = self._event.idle_at, self._session.turn_ended_at
+        return bool(idle_at) and idle_at < ended_at + _ECHO_WITHIN and self._session.prompted_at < ended_at
 
     def _settle_handover(self) -> bool:
         """Act on what this event shows of the mail that was last handed over. Tell whether it is ours to answer."""
@@ -155,6 +161,8 @@ class _Hook:
         """Context starts no turn, so mail waits for the first prompt. An idle agent is woken for it at once."""
         goes_on_working = self._event.carries_on and self._found.was_at_work
         self._record(Trigger.WORKS if goes_on_working else Trigger.RESTS, lost_briefing=not self._event.is_heard)
+        if self._adapter.wake_runs_no_hook:
+            background.keep_waiter(self._store, self._adapter, self._session)
 
     def _prompt(self) -> None:
         prompt = self._event.prompt
@@ -245,6 +253,7 @@ class _Hook:
         may_go_on = self._event.is_heard and not self._has_missed_mail and (limit is None or stops <= limit)
         if may_go_on and not pause.halt(self._store) and (self._continue_with_mail() or self._continue_to_answer()):
             self._record(Trigger.WORKS, stops=stops)
+            background.follow_turn(self._store, self._adapter, self._session)
             return
         self._for_model.clear()  # only mail is worth another turn
         self._record(Trigger.RESTS, stops=stops, failure=self._event.failed[:200])

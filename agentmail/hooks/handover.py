@@ -51,6 +51,8 @@ def settle(mailbox: Mailbox, adapter: Adapter, event: Event, earlier: Handover, 
 
 
 def _fate(adapter: Adapter, event: Event, earlier: Handover) -> Fate:
+    if adapter.has_answered(event.transcript, earlier.at, earlier.transcript_size):
+        return Fate.RECEIVED
     if event.moment in (Moment.TOOL, Moment.STOP):
         if adapter.proves_receipt(event, earlier.at, earlier.transcript_size):
             return Fate.RECEIVED

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 
-from agentmail.clis.base import Adapter
+from agentmail.clis.base import Adapter, Event, Moment
 from agentmail.errors import AgentmailError, explain
 from agentmail.identity import evidence, liveness, registry, sessions
 from agentmail.identity.sessions import Held
@@ -69,7 +69,9 @@ class Waiter:
         try:
             if daemon and daemon.may_have_left(held.session.id, held.session.holders[0][0]):
                 raise AgentmailError("it may have opened another conversation")
-            if not self._adapter.waiter_is_a_hook:
+            if self._adapter.wake_runs_no_hook:
+                self._wake_with_mail(held, program)
+            elif not self._adapter.waiter_is_a_hook:
                 self._wake(program, held.session.id, WAKE_LINE)
         except (AgentmailError, OSError) as error:
             self._log(f"could not wake {held.entry.name} without keys: {explain(error)}")
@@ -77,6 +79,20 @@ class Waiter:
             return False
         self._log(f"woke {held.entry.name} without keys")
         return True
+
+    def _wake_with_mail(self, held: Held, program: str) -> None:
+        """Stand in for the prompt hook. The mail is on record before it goes, since the next hook may come at once."""
+        from agentmail.hooks.handler import handle
+
+        session = held.session
+        prompt = Event(Moment.PROMPT, session.id, transcript=session.transcript, prompt=WAKE_LINE)
+        with handle(self._store, self._adapter, prompt) as reply:
+            content = reply.for_model or WAKE_LINE
+        try:
+            self._wake(program, session.id, content)
+        except (AgentmailError, OSError):
+            with handle(self._store, self._adapter, prompt._replace(moment=Moment.INTERRUPT)):
+                raise
 
     def _own(self) -> Held | None:
         """Return our session while it lives, whatever has become of the store's path or its files."""

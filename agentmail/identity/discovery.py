@@ -14,12 +14,25 @@ from agentmail.system import processes
 def name_silent_clients(store: Store) -> None:
     for adapter in clis.every():
         for client in adapter.daemon.clients() if adapter.daemon else ():
-            if _uses(store, client) and not _has_session(store, client) and not _is_nested(client):
-                panes = Panes(store)
-                origin = evidence.of_client(client, panes)
-                session = sessions.new(store, adapter.name, "", origin.folder)
-                session = session._replace(variable=origin.name, pane=origin.address.id if origin.address else "")
-                registry.acquire(store, origin, session, panes)
+            if _uses(store, client):
+                _name(store, adapter.name, client)
+
+
+def name_own_cli(store: Store) -> None:
+    """Name the CLI that has started this process."""
+    if cli := evidence.nearest_cli():
+        variables = processes.variables(cli.process.pid)
+        _name(store, cli.cli, Client(cli.process, cli.arguments, os.path.realpath(os.getcwd()), variables))
+
+
+def _name(store: Store, cli: str, client: Client) -> None:
+    if _has_session(store, client) or _is_nested(client):
+        return
+    panes = Panes(store)
+    origin = evidence.of_client(client, panes)
+    session = sessions.new(store, cli, "", origin.folder)
+    session = session._replace(variable=origin.name, pane=origin.address.id if origin.address else "")
+    registry.acquire(store, origin, session, panes)
 
 
 def _uses(store: Store, client: Client) -> bool:

@@ -55,12 +55,14 @@ def _describe(process: Process) -> Program:
 
 
 def clis_among(line: Iterable[Process]) -> list[Program]:
-    """Return the agent CLIs in a line of ancestors, nearest first. One that npm's launcher started counts once."""
+    """Return the agent CLIs in a line of ancestors, nearest first. One that its launchers started counts once."""
     found: list[Program] = []
+    child = None
     for program in map(_describe, line):
         if not program.cli or program.process.pid == 1:  # a sandbox's first process is its own helper
             continue
-        is_parent = found and (found[-1].cli, found[-1].process.parent) == (program.cli, program.process.pid)
+        is_parent = child == (program.cli, program.process.pid)
+        child = (program.cli, program.process.parent)
         if is_parent and programs.plain(program.arguments[0]) in ("node", "bun"):
             continue
         found.append(program)
@@ -75,19 +77,19 @@ def _ancestry(_pid: int) -> tuple[list[Process], list[Program]]:
     return ancestors, clis_among(ancestors)
 
 
-def _nearest_cli() -> Program | None:
+def nearest_cli() -> Program | None:
     return next(iter(_ancestry(os.getpid())[1]), None)
 
 
 def _up_to_the_cli() -> list[Process]:
     line = _ancestry(os.getpid())[0]
-    cli = _nearest_cli()
+    cli = nearest_cli()
     return line[: line.index(cli.process) + 1] if cli else line
 
 
 def _conversations(given: str | None) -> list[str]:
     """Return the ids that may be of our conversation. They count where ancestors do not: in a sandbox, or a daemon."""
-    cli = _nearest_cli()
+    cli = nearest_cli()
     if cli and not cli.daemon:
         return []
     adapters = [clis.named(cli.cli)] if cli else clis.every()
@@ -108,7 +110,7 @@ def backup_above(conversation: str | None = None) -> Backup | None:
 
 def parent_cli() -> str:
     """Return the CLI that started this process, as it does an MCP server, past a shell and a launcher."""
-    cli = _nearest_cli()
+    cli = nearest_cli()
     return cli.cli if cli and cli.process in _ancestry(os.getpid())[0][:3] else ""
 
 
@@ -174,7 +176,7 @@ class Evidence:
 
     @cached_property
     def cli(self) -> Program | None:
-        return _nearest_cli()
+        return nearest_cli()
 
     @cached_property
     def ancestors(self) -> list[Process]:

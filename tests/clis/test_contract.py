@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +12,7 @@ from agentmail.clis.base import Moment, Reply
 from agentmail.terminals import cells
 from agentmail.terminals.base import Screen
 from tests import made_up
-from tests.support.clis import recorded
+from tests.support.clis import hooks_in, recorded
 
 NEEDED = (Moment.START, Moment.PROMPT, Moment.TOOL, Moment.STOP, Moment.END)
 
@@ -65,11 +66,10 @@ def test_setup_hooks_each_of_its_events_once_and_can_be_undone(adapter, team, fl
     folder = team.repo if flags else team.home
     made = team.ok(None, "setup", adapter.name, "--json", *flags).objects
     assert all(each["path"].startswith(str(folder)) for each in made)
-    with open(made[0]["path"], encoding="utf-8") as file:
-        if adapter.has_plugin:
-            assert re.search(rf'"hook",\s+"{adapter.name}",\s+"serve"', file.read())
-        else:
-            assert set(json.load(file)["hooks"]) >= set(adapter.events)
+    if adapter.has_plugin:
+        assert re.search(rf'"hook",\s+"{adapter.name}",\s+"serve"', Path(made[0]["path"]).read_text("utf-8"))
+    elif adapter.has_project_hooks or not flags:
+        assert set(hooks_in(made[0]["path"])) >= set(adapter.events)
     again = team.ok(None, "setup", adapter.name, "--json", *flags).objects
     assert {each["action"] for each in again} == {"unchanged"}
     team.ok(None, "setup", adapter.name, "--remove", *flags)

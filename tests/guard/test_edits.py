@@ -9,7 +9,7 @@ from agentmail import clis
 from agentmail.clis.base import Moment, Reply
 from agentmail.guard import overview
 from agentmail.mailman.upkeep import Upkeep
-from tests.support.clis import recorded
+from tests.support.clis import hooks_in, recorded
 from tests.support.editors import Use, changed
 from tests.support.team import unix_only
 
@@ -197,5 +197,5 @@ def test_each_cli_is_given_a_refusal_and_is_hooked_only_for_edits_and_the_shell(
     written = json.dumps(adapter.render(event, Reply(refusal="because")))
     assert '"deny"' in written
     assert '"because"' in written
-    with open(team.ok(None, "setup", cli, "--json").objects[0]["path"], encoding="utf-8") as file:
-        assert all(group["matcher"] for group in json.load(file)["hooks"][event.name])
+    hooks = hooks_in(team.ok(None, "setup", cli, "--json").objects[0]["path"])
+    assert all(group["matcher"] for group in hooks[event.name])

@@ -6,41 +6,15 @@ import os
 import pytest
 
 from agentmail import clis
-from agentmail.hooks import guarding
 from agentmail.hooks.handler import handle
 from agentmail.identity import evidence
 from agentmail.system import processes
 from agentmail.wake import WAKE_LINE
 from tests.support.clis import recorded
+from tests.support.hooked import Hooked
 from tests.support.team import unix_only
 
 pytestmark = [unix_only, pytest.mark.usefixtures("no_mailman_starts")]
-
-
-class Hooked:
-    """A session named bob, whose CLI is a sleeping process."""
-
-    def __init__(self, team, clock, monkeypatch, cli):
-        self.team, self.cli, self.store = team, cli, team.open_store(clock)
-        self.process = team.start(None, command=["sleep", "300"])
-        runner = evidence.Program(processes.describe(self.process.pid), [cli, "-p", "exec"], cli)
-        monkeypatch.setattr(evidence, "hook_runner", lambda: runner)
-        monkeypatch.setattr("agentmail.hooks.background.keep_process_lock", lambda *_: None)
-        self.briefing = self.context("start")
-
-    def hook(self, label, **fields):
-        adapter = clis.named(self.cli)
-        event = adapter.parse(recorded(self.cli, label, session_id="one", cwd=os.getcwd()) | fields)
-        answer = guarding.handle if label == "before_tool" else handle
-        with self.team.acting_as("bob"), answer(self.store, adapter, event) as reply:
-            return adapter.render(event, reply)
-
-    def context(self, label, **fields):
-        answer = self.hook(label, **fields)
-        return answer.get("reason") or answer.get("hookSpecificOutput", {}).get("additionalContext", "")
-
-    def row(self):
-        return next(each for each in self.team.ok("lead", "recipients", "--json").objects if each["name"] == "bob")
 
 
 @pytest.fixture

@@ -28,6 +28,10 @@ class Cli:
     """Whether the person sees what a reply has for them."""
     trusts_the_project = ""
     """Flags with which it loads a repository's own settings unasked."""
+    repeats_a_failed_wake = False
+    """Whether it sends a wake that met an API error again by itself."""
+    risky = ""
+    """What has to stand before a command for it to ask."""
 
     failing_tool: Tool
     subagent: Tool | None = None

@@ -133,7 +133,7 @@ class Chat:
 
     def events(self, step, number):
         if isinstance(step, Shell):
-            step = self._cli.shell(step.command)
+            step = self._cli.shell((self._cli.risky if step.escalate else "") + step.command)
         elif isinstance(step, Mcp):
             step = self._cli.mcp(step.tool, step.arguments)
         delta, reason = {"content": step}, "stop"

@@ -48,7 +48,10 @@ def test_mail_outlasts_an_api_error_with_no_help_from_a_person(real_team, cli):
     answer = real_team.model.answer
     real_team.model.answer = lambda call: Refusal(400)
     real_team.send("boss", "bob", "plum-1")
-    real_team.logs("did not get its mail")
+    if CLIS[cli].repeats_a_failed_wake:
+        real_team.sees("bob", "Refused by the mock")
+    else:
+        real_team.logs("did not get its mail")
     assert real_team.unread("bob")
     real_team.model.answer = answer
     eventually(lambda: not real_team.unread("bob"), "it is read", PATIENCE)

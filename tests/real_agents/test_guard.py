@@ -36,6 +36,9 @@ def test_an_edit_and_a_stash_are_refused_and_the_model_reads_why(real_team, cli)
     assert "bob" in alice.write("own.py").refusal
     team.model.on("insist", Shell("sh -c 'git stash'"))
     team.say("bob", "insist")
+    if not CLIS[cli].hears_between_tools:
+        team.hears("Saved working directory")
+        team.say("bob", "any news?")
     team.hears("A copy from before it is in")
     team.rests("bob")
     assert cart.read_text() == "committed"

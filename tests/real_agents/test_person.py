@@ -80,7 +80,8 @@ def test_the_person_answers_from_top_and_pauses_a_run_of_tool_calls(real_team, c
     assert real_team.drain("boss") == (["step-0", "step-1"] if CLIS[cli].hook_ends_turn else ["step-0"])
     real_team.ok(None, "resume")
     real_team.hears("The pause is over")
-    real_team.sees("bob", "mail from @user")
+    if CLIS[cli].shows_notices:
+        real_team.sees("bob", "mail from @user")
 
 
 @pytest.mark.parametrize("cli", FIRST_THREE)

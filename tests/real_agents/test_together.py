@@ -1,4 +1,8 @@
-"""The three as a team, and what only some of them can do."""
+"""The CLIs as a team, and what only some of them can do."""
+
+import sys
+import time
+from datetime import datetime
 
 import pytest
 
@@ -29,6 +33,29 @@ def test_a_message_goes_round_all_three_in_their_own_worktrees(real_team):
     assert sent == [("api", "web"), ("web", "docs"), ("docs", "api")]
     assert not (real_team.repo / "escaped").exists(), "Codex's sandbox was not on"
     assert real_team.call(None, "doctor").out.count("is set up") == len(CLIS)
+
+
+@pytest.mark.timeout(600)
+def test_a_message_passes_through_every_cli_in_turn(real_team, capsys):
+    """Each is idle, and has had a prompt. The times are printed, since a test's machine may be busy."""
+    real_team.set_up()
+    for cli, after in zip(CLIS, [*list(CLIS)[1:], "boss"], strict=True):
+        real_team.agent(cli, f"{cli}-agent")
+        recipient = after if after == "boss" else f"{after}-agent"
+        real_team.model.on(f"baton for {cli}.", Mcp("send", {"recipient": recipient, "message": f"baton for {after}."}))
+    real_team.send("boss", f"{next(iter(CLIS))}-agent", f"baton for {next(iter(CLIS))}.")
+    calls = [real_team.hears(f"baton for {cli}.") for cli in CLIS]
+    eventually(lambda: real_team.unread("boss"), "it comes back", PATIENCE)
+    assert [[call.cli for call in real_team.model.hearing(f"baton for {cli}.")] for cli in CLIS] == [
+        [cli] for cli in CLIS
+    ]
+    sent = real_team.ok(None, "log", "--json").objects
+    assert [each["from"] for each in sent] == ["boss", *(f"{cli}-agent" for cli in CLIS)]
+    sent_at = [datetime.fromisoformat(each["timestamp"]).timestamp() for each in sent]
+    offset = time.time() - time.monotonic()
+    with capsys.disabled():
+        times = [f"{call.cli} {call.at + offset - at:.2f} s" for call, at in zip(calls, sent_at, strict=False)]
+        print("\nFrom send to the model:", ", ".join(times), file=sys.stderr)
 
 
 def test_an_endless_exchange_stops_at_the_limit_and_goes_on_after_resume(real_team):

@@ -283,3 +283,19 @@ def test_json_is_edited_as_the_standard_parser_reads_it(original, added, indent)
         document.delete((key,))
         del original[key]
         assert json.loads(document.text) == original
+
+
+def test_print_gives_the_server_and_the_skill_and_changes_nothing(team):
+    before = team.snapshot(team.root)
+    shown, fields = team.ok(None, "setup", "--print").out, team.ok(None, "setup", "--print", "--json").objects[0]
+    assert team.snapshot(team.root) == before
+    assert json.JSONDecoder().raw_decode(shown, shown.index("{"))[0] == {"mcpServers": fields["mcpServers"]}
+    assert shown.endswith(fields["skill"])
+    team.ok(None, "setup", "claude")
+    assert json.loads((team.home / ".claude.json").read_bytes())["mcpServers"] == fields["mcpServers"]
+    assert (team.home / ".claude/skills/agentmail/SKILL.md").read_text("utf-8") == fields["skill"]
+
+
+def test_print_is_offered_for_an_unknown_cli_and_takes_no_name(team):
+    team.run(None, "setup", "goose").refused("setup --print")
+    team.run(None, "setup", "claude", "--print").refused("no name")

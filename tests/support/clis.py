@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 from tests.support.team import COMMAND, FIXTURES, Ran, eventually
@@ -31,6 +32,15 @@ def recorded(cli, label, **fields):
         event = events[label]
     assert fields.keys() <= event.keys(), f"{cli} does not send all of {list(fields)}"
     return event | fields
+
+
+def hooks_in(path):
+    """What a settings file has for each event."""
+    content = Path(path).read_text("utf-8")
+    if not path.endswith(".toml"):
+        return json.loads(content)["hooks"]
+    listed = tomllib.loads(content)["hooks"]
+    return {hook["event"]: [each for each in listed if each["event"] == hook["event"]] for hook in listed}
 
 
 class Cli:

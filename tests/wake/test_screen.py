@@ -16,6 +16,9 @@ STARTED_AS = {
     "gemini": ("node", "--max-old-space-size=4096", "/usr/bin/gemini"),
     "opencode": ("/usr/lib/node_modules/opencode-ai/bin/opencode.exe",),
     "pi": ("pi",),
+    "qwen": ("node", "--expose-gc", "/usr/lib/node_modules/@qwen-code/qwen-code/cli.js"),
+    "copilot": ("node", "/usr/lib/node_modules/@github/copilot/npm-loader.js"),
+    "kimi": ("kimi-code", "", ""),
 }
 
 

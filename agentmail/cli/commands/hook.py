@@ -37,6 +37,10 @@ def run(words: list[str] | None = None) -> int:
             return _handle(clis.named(name))
         case [name, "serve"] if name in clis.MODULES:
             return _serve_plugin(clis.named(name))
+        case [name, "permit"] if name in clis.MODULES:
+            return _permit(clis.named(name))
+        case [name, "follow", token] if name in clis.MODULES:
+            return _follow(clis.named(name), token)
         case [name, "wait", *rest] if name in clis.MODULES:
             return _wait(clis.named(name), *rest[:2])
     raise AgentmailError(f"give one of {', '.join(clis.MODULES)}; `agentmail setup` installs the hooks")
@@ -129,6 +133,25 @@ def _lines() -> Iterator[bytes]:
         if len(line) > _LARGEST_EVENT:
             raise AgentmailError("a line is over 64 MiB; a plugin sends one event on each")
         yield line
+
+
+def _permit(adapter: Adapter) -> int:
+    """Saying nothing leaves the decision to the CLI."""
+    with suppress(ValueError, RecursionError):
+        fields = json.loads(text.decode(_stdin(), "replace"))
+        if isinstance(fields, dict) and (answer := adapter.permit(fields)):
+            output.say_json(answer)
+    return 0
+
+
+def _follow(adapter: Adapter, token: str) -> int:
+    from agentmail.hooks import follower
+
+    store = output.store(location.here())
+    streams.let_go()
+    location.stand_beside(store.location)
+    follower.follow(store, adapter, token)
+    return 0
 
 
 def _hold(token: str, descriptor: int) -> int:

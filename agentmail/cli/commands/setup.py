@@ -1,5 +1,6 @@
 """`agentmail setup`."""
 
+import json
 import os
 import shutil
 
@@ -11,6 +12,7 @@ from agentmail.errors import AgentmailError
 from agentmail.setup import install
 from agentmail.setup.install import Change
 
+_CHOICES = f"give one of {', '.join(clis.MODULES)}, or see `agentmail setup --print`"
 _TO_COME = {"created": "would create", "updated": "would update", "removed": "would remove"}
 
 
@@ -41,15 +43,35 @@ def _carry_out(adapter: Adapter, place: Installation, *, dry_run: bool, remove: 
     return changes
 
 
-def _say_what_is_next(root: str, done: dict[Adapter, list[Change]]) -> None:
+def _say_what_is_next(root: str, done: dict[Adapter, list[Change]], *, project: bool) -> None:
     output.say(f"Store: {_short(root)}")
     if not any(change.fault or change.unloadable for changes in done.values() for change in changes):
         output.say("Start your agents as you always do; restart any that are running.")
     for adapter, changes in done.items():
         if adapter.after_setup and changes[0].action in ("created", "updated"):
             output.say(adapter.after_setup)
+        if project and not adapter.has_project_hooks:
+            output.say(f"{adapter.title} reads no hooks from a repository: also run `agentmail setup {adapter.name}`.")
     if not shutil.which("agentmail"):
         output.tell("note: agentmail is not on PATH, so agents can use its MCP tools but not its commands")
+
+
+def _print(place: Installation, *, as_json: bool) -> None:
+    entry = {"mcpServers": {"agentmail": place.server()}}
+    lines = [
+        "Add this server to the CLI's MCP settings:",
+        "",
+        *json.dumps(entry, indent=2, ensure_ascii=False).splitlines(),
+        "",
+        "If it keeps its environment from MCP servers, have it pass these on:",
+        "",
+        " ".join(place.variables),
+        "",
+        "Save the rest as agentmail/SKILL.md in its folder of skills, which for many CLIs is ~/.agents/skills:",
+        "",
+        *place.skill.splitlines(),
+    ]
+    output.report(as_json, entry | {"variables": place.variables, "skill": place.skill}, *lines)
 
 
 def run(
@@ -57,9 +79,10 @@ def run(
     project: bool = False,
     dry_run: bool = False,
     remove: bool = False,
+    show: bool = False,
     as_json: bool = False,
 ) -> int:
-    """Connect Claude Code, Codex and Gemini CLI.
+    """Connect your agent CLIs.
 
     Each that is installed gets hooks, the MCP server and a skill. Run it once in each repository: it also makes the
     store, without which the hooks do nothing.
@@ -68,11 +91,19 @@ def run(
       agentmail setup
       agentmail setup claude --project --dry-run
       agentmail setup --remove
+      agentmail setup --print
     """
     from agentmail.store import intake, location
 
+    if show:
+        if names or remove or dry_run:
+            raise AgentmailError(
+                "--print changes nothing and is for any CLI, so give it no name, --remove or --dry-run"
+            )
+        _print(install.installation(output.store(location.here()), skill.text(), project=project), as_json=as_json)
+        return 0
     if unknown := [name for name in names or () if name.lower() not in clis.MODULES]:
-        raise AgentmailError(f"{unknown[0]!r} is not a CLI that can be set up; give one of {', '.join(clis.MODULES)}")
+        raise AgentmailError(f"{unknown[0]!r} is not a CLI that can be set up; {_CHOICES}")
     wanted = dict.fromkeys(name.lower() for name in names or (clis.MODULES if remove else ()))
     if not (chosen := list(map(clis.named, wanted)) or install.installed()):
         raise AgentmailError(f"none of {', '.join(clis.MODULES)} is on PATH; name one: `agentmail setup NAME`")
@@ -91,7 +122,7 @@ def run(
             for change in changes:
                 _report(change, dry_run=dry_run, as_json=as_json)
         if not (remove or dry_run or as_json):
-            _say_what_is_next(store.root, done)
+            _say_what_is_next(store.root, done, project=project)
     except output.OutputFailed as error:
         output.tell(f"note: setup has finished, but {error}")
     return int(any(change.fault for changes in done.values() for change in changes))

@@ -1,0 +1,161 @@
+"""GitHub's Copilot CLI. Hooks do all but the wake without keys, which is an extension."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from agentmail.clis import peek, tools, transcripts
+from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field
+from agentmail.system.clock import rfc3339
+
+if TYPE_CHECKING:
+    from agentmail.clis.config import ConfigFile, Installation
+    from agentmail.clis.profile import Input
+    from agentmail.terminals.base import Screen
+    from agentmail.terminals.cells import Row
+
+_AFTER_ESC = 5  # whoever pressed it has a moment to say why
+_WORD = r"""(?:[\w@%+=:,./-]|'[^']*'|"[^"$`\\]*")++"""
+"""A word of bash in which nothing is expanded, run or redirected."""
+
+
+class Copilot(Adapter):
+    name = "copilot"
+    title = "Copilot CLI"
+    installed_under = ("/@github/copilot/",)
+    mark = "COPILOT_CLI"
+    hook_variable = project_variable = "COPILOT_PROJECT_DIR"
+    starts_at_first_prompt = True
+    events: Mapping[str, Moment] = {
+        "SessionStart": Moment.START,
+        "UserPromptSubmit": Moment.PROMPT,
+        "PreToolUse": Moment.BEFORE_TOOL,
+        "PostToolUse": Moment.TOOL,
+        "PostToolUseFailure": Moment.TOOL,
+        "Notification": Moment.DIALOG,
+        "PreCompact": Moment.COMPACT,
+        "Stop": Moment.STOP,
+        "SessionEnd": Moment.END,
+    }
+    hook_can_end_turn = False
+    edit_tools = ("Edit", "Write", "apply_patch")
+    waiter_is_an_extension = True
+
+    def parse(self, fields: Fields) -> Event | None:
+        # A subagent's events have an id of their own, and a notification spells the key differently.
+        keys = ("parent_agent_id", "session_id", "sessionId")
+        conversation = next(filter(None, (text_field(fields, key) for key in keys)), "")
+        given = fields.get("tool_input")
+        event = super().parse(
+            fields | {"session_id": conversation, "tool_input": {"input": given} if isinstance(given, str) else given}
+        )
+        if event is None:
+            return None
+        notice = fields.get("notification_type")
+        if event.moment is Moment.DIALOG and notice not in ("permission_prompt", "elicitation_dialog"):
+            return None
+        return event._replace(
+            transcript=os.path.join(self.home(), "session-state", os.path.basename(conversation), "events.jsonl"),
+            failed="an error" if event.name == "PostToolUseFailure" else "",
+            is_a_question=notice == "elicitation_dialog",
+            # It gives this reason for `/clear` too. If it really exits, that is seen from its process.
+            carries_on=event.moment is Moment.END and event.cause == "user_exit",
+            # It drops a continuation past a limit, and its prompt hook hides how many there have been.
+            is_heard=not fields.get("stop_hook_active"),
+        )
+
+    def edited_paths(self, given: Fields) -> list[str]:
+        return [text_field(given, "path"), *tools.patched(text_field(given, "input"))]
+
+    def refuse(self, event: Event, reason: str) -> Fields:
+        return {"permissionDecision": "deny", "permissionDecisionReason": reason}
+
+    @staticmethod
+    def as_context(event: Event, content: str) -> Fields:
+        return {"additionalContext": content}
+
+    def permit(self, fields: Fields) -> Fields:
+        """Its own rules can allow only all of `agentmail`, and only in one repository."""
+        from agentmail.clis.config import MAIL_COMMANDS
+
+        tool, given = text_field(fields, "toolName"), fields.get("toolInput")
+        command = text_field(given, "command").strip() if tool == "bash" and isinstance(given, dict) else ""
+        is_plain_mail = re.fullmatch(rf"agentmail +({'|'.join(MAIL_COMMANDS)})(?: +{_WORD})*+", command)
+        return {"behavior": "allow"} if is_plain_mail or tool.startswith("agentmail/") else {}
+
+    def proves_receipt(self, event: Event, handed_at: float, transcript_size: int) -> bool:
+        """Its tool calls have no ids, but every answer of the model is in its transcript."""
+        if event.moment is Moment.STOP:
+            return True
+        records = transcripts.records_backwards(event.transcript)
+        answers = (each for each in records if each.get("type") == "assistant.message" and "agentId" not in each)
+        return text_field(next(answers, {}), "timestamp") > rfc3339(handed_at)
+
+    def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
+        """It loads extensions only for a user who has turned its experimental features on."""
+        if {"-p", "--prompt", "--acp", "--no-experimental"} & set(arguments):
+            return False
+        settings = os.path.join(self.home(), "settings.json")
+        return "--experimental" in arguments or peek.has_setting(settings, "experimental", "true")
+
+    def was_interrupted(self, transcript: str, now: float, *, has_pane: bool) -> bool:
+        """Neither an Esc nor an API error runs a hook. An early Esc takes the whole turn out of the transcript."""
+        if transcripts.quiet_for(transcript, now) < _AFTER_ESC:
+            return False
+        written = transcripts.tail(transcript)
+        ends = (b'{"type":"assistant.turn_end"', b'{"type":"abort"', b'{"type":"session.start"')
+        return max(map(written.rfind, ends)) > written.rfind(b'{"type":"assistant.turn_start"')
+
+    def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
+        from agentmail.clis import profile
+
+        if not (boxed := profile.between_rules(rows, screen, "❯")):
+            return None
+        found, footer = boxed
+        if footer and re.match(r" [●◉◎○] ", footer[0]):  # a narrow pane has room for the spinner, and not its words
+            return found._replace(obstacle=profile.BUSY)
+        return found
+
+    def find_failure(self, rows: list[str]) -> str:
+        from agentmail.clis import profile
+
+        # The folder stands over the input.
+        return profile.api_error(profile.last_at_margin(rows, margin=1, skip=1), r" ✗ .*\b([45]\d\d|limit|quota)\b")
+
+    def home(self) -> str:
+        return os.environ.get("COPILOT_HOME") or os.path.join(os.path.expanduser("~"), ".copilot")
+
+    def config(self, installation: "Installation") -> "list[ConfigFile]":
+        from agentmail.clis import plugins
+        from agentmail.clis.config import OwnFile, SharedFile, Table
+
+        folder = os.path.join(installation.project, ".github") if installation.project else self.home()
+        handler = installation.hook(self.name)
+        hooks = self.handlers(handler)
+        hooks["PreCompact"] = [handler]
+        # It refuses the tool call if this hook fails, as it would once agentmail had been uninstalled.
+        hooks["PreToolUse"][0]["command"] += "; exit 0"
+        hooks["permissionRequest"] = [installation.hook(self.name, "permit") | {"matcher": "bash|agentmail/.*"}]
+        note = "Written by `agentmail setup`, which will write over any change."
+        content = json.dumps({"version": 1, "description": note, "hooks": hooks}, indent=2) + "\n"
+        server = installation.server() | {"type": "local", "tools": ["*"], "timeout": 600_000}
+        servers = os.path.join(folder, "mcp.json" if installation.project else "mcp-config.json")
+        extension = os.path.join(folder, "extensions", "agentmail", "extension.mjs")
+        serve = [*installation.command, "hook", self.name, "serve"]
+        return [
+            OwnFile(os.path.join(folder, "hooks", "agentmail.json"), content),
+            SharedFile(servers, [Table(("mcpServers", "agentmail"), server)]),
+            plugins.script(extension, "core", self.name, setup={"command": serve}),
+            installation.skill_in(folder),
+        ]
+
+    def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
+        settings = os.path.join(self.home(), "settings.json")
+        if read(settings)("disableAllHooks"):
+            return "its hooks are turned off", f"remove disableAllHooks from {settings}"
+        return None
+
+
+ADAPTER = Copilot()

@@ -1,0 +1,182 @@
+"""Kimi Code. It has no way to be woken without keys.
+
+Its events do not say whether a subagent sent them, and it waits for few of its hooks. So the transcript of its main
+agent decides what an event means.
+"""
+
+import os
+import re
+import time
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from agentmail.clis import tools, transcripts
+from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, Reply, text_field
+from agentmail.system import files
+
+if TYPE_CHECKING:
+    from agentmail.clis.config import ConfigFile, Installation
+    from agentmail.clis.profile import Input
+    from agentmail.terminals.base import Screen
+    from agentmail.terminals.cells import Row
+
+_AT_WORK, _STOPPING, _ENDED = "at work", "stopping", "ended"
+_SPINNER = r" +[🌑-🌘⠀-⣿]( |$)"
+_FROM_A_HOOK = rb'(?:"kind":"hook_result","event":"UserPromptSubmit"|"name":"stop_hook")\}\},"time":(\d+)'
+_AN_ANSWER = rb'(?m)^\{"type":"usage\.record".*"usageScope":"turn"'
+_TRANSCRIPT_LAGS_BY = 1.0
+_OUR_HOOK = r"agentmail[^\s/]*['\"]? hook kimi$"
+
+
+class Kimi(Adapter):
+    name = "kimi"
+    title = "Kimi Code"
+    installed_under = ("/@moonshot-ai/kimi-code/",)
+    mark = ""
+    starts_at_first_prompt = True
+    events: Mapping[str, Moment] = {
+        **Adapter.events,
+        "PostToolUseFailure": Moment.TOOL,
+        "PermissionResult": Moment.TOOL,
+        "PreCompact": Moment.COMPACT,
+        "StopFailure": Moment.STOP,
+        "Interrupt": Moment.INTERRUPT,
+    }
+    hook_can_end_turn = False
+    ends_continuations_silently = True
+    has_project_hooks = False
+    edit_tools = ("Edit", "Write")
+
+    def parse(self, fields: Fields) -> Event | None:
+        parts = fields.get("prompt")
+        words = (
+            [text_field(part, "text") for part in parts if isinstance(part, dict)] if isinstance(parts, list) else []
+        )
+        plain = {"prompt": "\n".join(words), "agent_id": "", "tool_use_id": fields.get("tool_call_id")}
+        if fields.get("hook_event_name") == "PermissionResult":  # the tool has yet to run
+            plain["tool_input"] = None
+        event = super().parse(fields | plain)
+        if event is None:
+            return None
+        event = event._replace(
+            transcript=self._transcript(event.conversation),
+            is_heard=event.name in ("UserPromptSubmit", "Stop"),
+            failed=(text_field(fields, "error_message") or "an error") if event.name.endswith("Failure") else "",
+        )
+        if event.moment is Moment.TOOL and event.tool:  # only the guard is to act, since the turn may be over by now
+            return event._replace(by_subagent=True)
+        return event if _is_current(event) else None
+
+    def _transcript(self, conversation: str) -> str:
+        sessions = os.path.join(self.home(), "sessions")
+        for workspace in files.names_in(sessions):
+            folder = os.path.join(sessions, workspace, os.path.basename(conversation))
+            if os.path.isdir(folder):
+                return os.path.join(folder, "agents", "main", "wire.jsonl")
+        return ""
+
+    def shell_call(self, call_id: str, folder: str, given: Fields) -> tools.ToolCall | None:
+        return super().shell_call(call_id, os.path.join(folder, text_field(given, "cwd")), given)
+
+    def edited_paths(self, given: Fields) -> list[str]:
+        return [text_field(given, "path")]
+
+    def render(self, event: Event, reply: Reply) -> Fields:
+        """The person and the model are shown the same message. A denial at a stop makes the turn go on."""
+        message = "\n\n".join(filter(None, (reply.for_model, reply.for_person)))
+        if reply.refusal or (event.moment is Moment.STOP and reply.for_model):
+            return self.refuse(event, reply.refusal or message)
+        return {"message": message} if message else {}
+
+    def proves_receipt(self, event: Event, handed_at: float, transcript_size: int) -> bool:
+        """A good stop has to do if this version keeps its transcript in another place or form."""
+        return event.name == "Stop"
+
+    def has_answered(self, transcript: str, handed_at: float, transcript_size: int) -> bool:
+        """A hook's words are a record of their own, and so is the cost of each answer."""
+        later = transcripts.since(transcript, transcript_size)
+        ours = next((each for each in re.finditer(_FROM_A_HOOK, later) if int(each[1]) >= int(handed_at * 1000)), None)
+        return bool(ours and re.search(_AN_ANSWER, later[ours.end() :]))
+
+    def was_interrupted(self, transcript: str, now: float, *, has_pane: bool) -> bool:
+        return _phase(transcript) == _ENDED
+
+    def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
+        from agentmail.clis import profile
+        from agentmail.terminals import cells
+
+        top = next((y + 1 for y in range(screen.cursor_y - 1, -1, -1) if rows[y].text.startswith(" ╭─")), None)
+        end = next((y for y in range(screen.cursor_y + 1, len(rows)) if rows[y].text.startswith(" ╰─")), None)
+        if top is None or end is None or not rows[top].text.startswith(" │ > "):
+            return None
+        text = "\n".join(row.text[5:].removesuffix("│").rstrip() for row in rows[top:end])
+        found = profile.Input(top, text, not text and screen.cursor_x == 5)
+        if any(re.match(f"{_SPINNER}| +↑ to edit · ", row) for row in cells.above(rows, top - 1, 3)):
+            return found._replace(obstacle=profile.BUSY)
+        return found
+
+    def find_failure(self, rows: list[str]) -> str:
+        """It tries again for minutes before a hook tells of the error. The status is in the row below."""
+        from agentmail.clis import profile
+
+        place = max((y for y, row in enumerate(rows) if re.match(_SPINNER, row)), default=len(rows))
+        return profile.api_error(" ".join(rows[place : place + 2]), r" +. Retrying \(\d")
+
+    def home(self) -> str:
+        return os.environ.get("KIMI_CODE_HOME") or os.path.join(os.path.expanduser("~"), ".kimi-code")
+
+    def config(self, installation: "Installation") -> "list[ConfigFile]":
+        from agentmail.clis.config import Items, SharedFile, Table
+
+        folder = os.path.join(installation.project, ".kimi-code") if installation.project else self.home()
+        server = installation.server() | {"toolTimeoutMs": 600_000}
+        others: list[ConfigFile] = [
+            SharedFile(os.path.join(folder, "mcp.json"), [Table(("mcpServers", "agentmail"), server)]),
+            installation.skill_in(folder),
+        ]
+        if installation.project:
+            return others
+        handler = {"command": installation.hook(self.name)["command"]}
+        handlers = self.handlers(handler) | {"PreCompact": [handler]}
+        hooks = Items(("hooks",), [{"event": name} | each[0] for name, each in handlers.items()], _is_ours, only=True)
+        return [SharedFile(os.path.join(folder, "config.toml"), [hooks]), *others]
+
+    def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
+        if not path.endswith("config.toml"):
+            return "it reads no hooks from a repository", "agentmail setup kimi"
+        return None
+
+
+def _is_ours(hook: object) -> bool:
+    return isinstance(hook, dict) and bool(re.search(_OUR_HOOK, text_field(hook, "command")))
+
+
+def _phase(transcript: str) -> str:
+    """Return how far the main agent's turn is, or nothing if that cannot be told."""
+    for record in transcripts.records_backwards(transcript):
+        step = record.get("event") if isinstance(record.get("event"), dict) else {}
+        if record.get("type") == "turn.ended":
+            return _ENDED
+        if step and step.get("type") == "step.end" and step.get("finishReason") != "tool_use":
+            return _STOPPING
+        if step or record.get("type") == "turn.prompt":
+            return _AT_WORK
+    return ""
+
+
+def _is_current(event: Event) -> bool:
+    """Tell whether an event is neither the end of a subagent nor news of a turn that is over."""
+    if event.moment not in (Moment.TOOL, Moment.STOP, Moment.INTERRUPT):
+        return True
+    if event.moment is Moment.TOOL:
+        return _phase(event.transcript) in (_AT_WORK, "")
+    agents = os.path.dirname(os.path.dirname(event.transcript))
+    if not event.transcript or len(files.names_in(agents)) < 2:
+        return True
+    deadline = time.monotonic() + _TRANSCRIPT_LAGS_BY
+    while (phase := _phase(event.transcript)) == _AT_WORK and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return phase in (_STOPPING, "") if event.name == "Stop" else phase != _AT_WORK
+
+
+ADAPTER = Kimi()

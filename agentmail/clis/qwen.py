@@ -1,0 +1,196 @@
+"""Qwen Code. It is woken through the socket on which it takes messages from its own child processes."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+from agentmail.clis import peek, tools, transcripts
+from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field
+from agentmail.errors import AgentmailError
+from agentmail.system.clock import rfc3339
+
+if TYPE_CHECKING:
+    from agentmail.clis.config import ConfigFile, Installation
+    from agentmail.clis.profile import Input
+    from agentmail.terminals.base import Screen
+    from agentmail.terminals.cells import Row
+
+_SOCKET, _TOKEN = "QWEN_CODE_MESSAGING_SOCKET", "QWEN_CODE_MESSAGING_TOKEN"
+_WITHOUT_A_PERSON = {"-p", "--prompt", "--acp", "--experimental-acp"}
+_HINT = "Typeyourmessageor@path/to/file"
+_ESCAPED = "Your CLI has written angle brackets above as &lt; or &gt;: read them as plain brackets."
+_IDLE_NOTICE_WITHIN = 5
+
+
+class Qwen(Adapter):
+    name = "qwen"
+    title = "Qwen Code"
+    installed_under = ("/@qwen-code/qwen-code/", "/qwen-code/")
+    mark = "QWEN_CODE"
+    hook_variable = project_variable = "QWEN_PROJECT_DIR"
+    events: Mapping[str, Moment] = {
+        **Adapter.events,
+        "PostToolUseFailure": Moment.TOOL,
+        "StopFailure": Moment.STOP,
+        "Notification": Moment.INTERRUPT,
+    }
+    room = Adapter.room - len(_ESCAPED) - 2
+    question_tool = "ask_user_question"
+    hook_can_end_turn = False  # it takes that answer for the tool's result, and goes on
+    edit_tools = ("edit", "write_file", "notebook_edit")
+    shell_tool = "run_shell_command"
+    takes_context_before_a_tool = False
+    has_keyless_wake = True
+    wake_runs_no_hook = True
+
+    def parse(self, fields: Fields) -> Event | None:
+        event = super().parse(fields)
+        if event is None or (event.moment is Moment.PROMPT and not event.prompt):  # tool results pass through it too
+            return None
+        if event.moment is Moment.INTERRUPT:
+            is_an_esc = fields.get("notification_type") == "idle_prompt" and _was_cut_short(fields)
+            return event._replace(idle_at=_time_of(fields)) if is_an_esc else None
+        if event.name == "StopFailure" and _is_a_wake(_last_record(fields, _is_speech)):
+            return None  # it sends an unanswered wake again by itself
+        if event.name.endswith("Failure"):
+            is_heard = event.moment is Moment.TOOL and not fields.get("is_interrupt")
+            return event._replace(failed=text_field(fields, "error") or "an error", is_heard=is_heard)
+        # It drops a continuation past a limit that counts across tool calls. A wake has no such limit.
+        return event._replace(is_heard=not fields.get("stop_hook_active"))
+
+    def shell_call(self, call_id: str, folder: str, given: Fields) -> tools.ToolCall | None:
+        return super().shell_call(call_id, os.path.join(folder, text_field(given, "directory")), given)
+
+    def to_model(self, event: Event, content: str) -> Fields:
+        return super().to_model(event, content if event.moment is Moment.STOP else _with_note(content))
+
+    def proves_receipt(self, event: Event, handed_at: float, transcript_size: int) -> bool:
+        """The ids in its events are not those of its transcript, but every answer of the model is there."""
+        if event.moment is Moment.STOP:
+            return not event.failed
+        answers = (each for each in transcripts.records_backwards(event.transcript) if each.get("type") == "assistant")
+        return text_field(next(answers, {}), "timestamp") > rfc3339(handed_at)
+
+    def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
+        """Python has no Unix sockets on Windows."""
+        if sys.platform == "win32" or not os.environ.get(_SOCKET) or _WITHOUT_A_PERSON & set(arguments):
+            return False
+        folders = (self.home(), os.path.join(os.environ.get(self.project_variable, ""), ".qwen"))
+        paths = [os.path.join(each, "settings.json") for each in folders]
+        return not any(peek.has_setting(path, "crossSessionInbound", '"hold"|"refuse"') for path in paths)
+
+    def wake(self, program: str, conversation: str, line: str) -> None:
+        import socket
+
+        if sys.platform == "win32" or not os.environ.get(_SOCKET):
+            raise AgentmailError("it has given its hooks no socket")
+        greeting = {"msgV": 1, "type": "auth", "token": os.environ.get(_TOKEN, "")}
+        frame = {
+            "msgV": 1,
+            "msgId": os.urandom(16).hex(),
+            "type": "user",
+            "fromName": "agentmail",
+            "toSessionId": conversation,
+            "priority": "next",
+            "message": {"role": "user", "content": _with_note(line)},
+        }
+        with socket.socket(socket.AF_UNIX) as inbox:
+            inbox.settimeout(5)
+            inbox.connect(os.environ[_SOCKET])
+            inbox.sendall(f"{json.dumps(greeting)}\n{json.dumps(frame)}\n".encode())
+
+    def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
+        from agentmail.clis import profile
+        from agentmail.terminals import cells
+
+        # `*` is the prompt when every tool is approved, and `!` that of its shell.
+        boxed = profile.between_rules(rows, screen, ">") or profile.between_rules(rows, screen, "*")
+        if not boxed:
+            return None
+        found, footer = boxed
+        text = found.text.replace("\u200b", "")  # it keeps the cursor's cell with this
+        shows_its_hint = text.startswith("  ") and "".join(text.split()) == _HINT
+        if shows_its_hint and (screen.cursor_y, screen.cursor_x) == (found.top, 2):
+            found = found._replace(empty=True)
+        found = found._replace(text="" if found.empty else text)
+        status = " ".join(cells.above(rows, found.top - 1, 1))
+        if any(row.lstrip().startswith("Enter to steer") for row in footer) or re.search(
+            r"(?i)esc to cancel\)$", status
+        ):
+            return found._replace(obstacle=profile.BUSY)
+        return found
+
+    def find_failure(self, rows: list[str]) -> str:
+        from agentmail.clis import profile
+
+        return profile.api_error(profile.last_at_margin(rows, margin=2), r"  ✕.? \[API Error")
+
+    def home(self) -> str:
+        return os.environ.get("QWEN_HOME") or os.path.join(os.path.expanduser("~"), ".qwen")
+
+    def config(self, installation: "Installation") -> "list[ConfigFile]":
+        from agentmail.clis.config import MAIL_COMMANDS, Hooks, Items, Setting, SharedFile, Table
+
+        folder = os.path.join(installation.project, ".qwen") if installation.project else self.home()
+        hooks = self.handlers({"name": "agentmail"} | installation.hook(self.name))
+        hooks["Notification"] = [each | {"matcher": "idle_prompt"} for each in hooks["Notification"]]
+        allowed = ["mcp__agentmail", "Skill(agentmail)", *(f"Bash(agentmail {each} *)" for each in MAIL_COMMANDS)]
+        settings: list[Setting] = [
+            Hooks(hooks),
+            Table(("mcpServers", "agentmail"), installation.server()),
+            Items(("permissions", "allow"), allowed),
+        ]
+        return [
+            SharedFile(os.path.join(folder, "settings.json"), settings, allows_comments=True),
+            installation.skill_in(folder),
+        ]
+
+    def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
+        if read(path)("disableAllHooks"):
+            return "its hooks are turned off", f"remove disableAllHooks from {path}"
+        return None
+
+
+def _with_note(content: str) -> str:
+    return f"{content}\n\n{_ESCAPED}" if "<" in content or ">" in content else content
+
+
+def _time_of(fields: Fields) -> float:
+    from datetime import datetime
+
+    return datetime.fromisoformat(text_field(fields, "timestamp")).timestamp()
+
+
+def _last_record(fields: Fields, counts: Callable[[Fields], bool]) -> Fields:
+    """Return the last record of that kind that the transcript had at the time of an event."""
+    sent_at = rfc3339(_time_of(fields))
+    records = transcripts.records_backwards(text_field(fields, "transcript_path"))
+    return next((each for each in records if text_field(each, "timestamp") <= sent_at and counts(each)), {})
+
+
+def _is_speech(record: Fields) -> bool:
+    return record.get("type") != "system"
+
+
+def _is_news(record: Fields) -> bool:
+    is_an_error = "qwen-code.api_error" in str(record.get("systemPayload"))
+    return _is_speech(record) or is_an_error or record.get("subtype") == "slash_command"
+
+
+def _is_a_wake(record: Fields) -> bool:
+    return record.get("subtype") == "notification" and "(agentmail)" in str(record.get("systemPayload"))
+
+
+def _was_cut_short(fields: Fields) -> bool:
+    """Tell whether an idle notice comes of an Esc. One also follows a stop, an error and a slash command."""
+    record = _last_record(fields, _is_news)
+    if record.get("type") == "assistant":  # a continuation leaves no record until it is answered
+        is_long_ago = text_field(record, "timestamp") < rfc3339(_time_of(fields) - _IDLE_NOTICE_WITHIN)
+        return is_long_ago or "'functionCall':" in str(record.get("message"))
+    return record.get("type") in ("user", "tool_result") and not _is_a_wake(record)
+
+
+ADAPTER = Qwen()
