@@ -63,8 +63,9 @@ Said = tuple[str, str] | tuple[str, str, str]
 
 
 class Doctor:
-    def __init__(self, store: Store, skill: str) -> None:
+    def __init__(self, store: Store, skill: str, tools: list[dict[str, object]]) -> None:
         self._store, self._skill, self._panes = store, skill, Panes(store)
+        self._tools = tools
         self._usable = self._hooked = False
 
     def examine(self) -> Iterator[Finding]:
@@ -141,7 +142,7 @@ class Doctor:
 
     def _hooks_of(self, adapter: Adapter) -> Iterator[Said]:
         places = [install.installation(self._store, self._skill, project=flag) for flag in (False, True)]
-        plans = [install.plan(adapter, place) for place in places]
+        plans = [install.plan(adapter, place._replace(tools=self._tools)) for place in places]
         begun = [any(not (each.pristine or each.fault) for each in plan) for plan in plans]
         sound = [all(each.action == "unchanged" for each in plan) for plan in plans]
         project = not sound[0] and begun[1]

@@ -14,10 +14,11 @@ MODULES = {
     "copilot": "agentmail.clis.copilot",
     "pi": "agentmail.clis.pi",
     "kimi": "agentmail.clis.kimi",
+    "cline": "agentmail.clis.cline",
 }
 """The module of each CLI, by the name of its program. Its ADAPTER is an `Adapter`."""
 
-WITHOUT_ADAPTERS = frozenset({"aider", "amp", "cline", "crush", "cursor-agent", "goose"})
+WITHOUT_ADAPTERS = frozenset({"aider", "amp", "crush", "cursor-agent", "goose"})
 """Programs that are known to be agents, and nothing more."""
 
 _TITLES = {"kimi-code": "kimi"}
@@ -39,7 +40,7 @@ def name_of(arguments: Sequence[str]) -> str:
     if not arguments:
         return ""
     path = programs.carried(arguments)[0].replace("\\", "/")
-    own = programs.plain(path)
+    own = programs.plain(path).removeprefix(".")  # as a launcher may keep its native program
     if own in MODULES:
         return own
     if own in _TITLES:

@@ -70,6 +70,10 @@ class Event(NamedTuple):
     """Different for those two."""
     is_caught_up: bool = False
     """A plugin says that all the text which it was given for the model has been in a request."""
+    client: int = 0
+    """Under a daemon, the pid of the CLI that the person sits at, if the event tells it."""
+    needs_no_dialog: bool = False
+    """The tool call does nothing but use mail."""
 
 
 class Reply(NamedTuple):
@@ -296,6 +300,8 @@ class Adapter(ABC):
     """Whether a plugin starts the waiter, though its events come by hooks."""
     wake_runs_no_hook = False
     """Whether `wake` has to carry the mail itself, in the place of its line."""
+    before_first_prompt = ""
+    """Why it cannot be woken without keys until then, if that is so."""
     after_interrupt = ""
     """Why it cannot be woken without keys between an interrupt and the next prompt, if that is so."""
 

@@ -93,6 +93,8 @@ class Installation(NamedTuple):
     """The repository whose settings are meant, if not the user's."""
     command_hooks: bool = False
     """Whether the user wants no hook to be a call to our MCP server."""
+    tools: Sequence[dict[str, Any]] = ()
+    """Those of our MCP server, as it lists them."""
 
     def hook(self, *words: str, takes_args: bool = False) -> dict[str, Any]:
         """Return a handler. On Windows it needs no shell if the CLI `takes_args`, and is otherwise for PowerShell."""

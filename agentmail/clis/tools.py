@@ -1,6 +1,7 @@
 """A call of a tool that edits files or runs a shell, in the same terms for every CLI."""
 
 import os
+import re
 from typing import NamedTuple
 
 
@@ -21,6 +22,14 @@ def edit(call_id: str, folder: str, paths: list[str]) -> ToolCall | None:
 def shell(call_id: str, folder: str, command: str) -> ToolCall | None:
     """Only a line that names git is of use to us."""
     return ToolCall(call_id, folder, command=command) if "git" in command else None
+
+
+def is_plain_mail(command: str) -> bool:
+    """Tell whether a line runs one mail command and nothing else, in sh, fish and PowerShell alike."""
+    from agentmail.clis.config import MAIL_COMMANDS
+
+    word = r"""(?:[\w@%+=:,./-]|'[^'\\‘-‟]*'|"[^"$`\\‘-‟]*")++"""
+    return bool(re.fullmatch(rf"agentmail +({'|'.join(MAIL_COMMANDS)})(?: +{word})*+", command.strip()))
 
 
 def patched(patch: str) -> list[str]:

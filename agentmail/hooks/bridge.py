@@ -62,12 +62,17 @@ class Bridge:
             return reply
         adapter = self._adapter
         store = dispatch.find_store(adapter, conversation if adapter.daemon else None, self._warn, self._place)
-        if store and event:
+        if store and event and not self._is_only_a_reload(store, event):
             with dispatch.answering(store, adapter, event) as answer:
                 reply = answer
         if store:
             self._keep_waiter(store, conversation)
         return reply
+
+    def _is_only_a_reload(self, store: Store, event: Event) -> bool:
+        """A CLI may load its plugin anew in the middle of a conversation."""
+        may_be_one = event.moment is Moment.START and event.cause == "reload"
+        return may_be_one and enrolment.known_session(store, self._adapter, event) is not None
 
     def _has_waiter(self) -> bool:
         return self._waiter is not None and self._waiter.is_alive()

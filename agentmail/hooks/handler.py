@@ -160,7 +160,8 @@ class _Hook:
     def _start(self) -> None:
         """Context starts no turn, so mail waits for the first prompt. An idle agent is woken for it at once."""
         goes_on_working = self._event.carries_on and self._found.was_at_work
-        self._record(Trigger.WORKS if goes_on_working else Trigger.RESTS, lost_briefing=not self._event.is_heard)
+        trigger = Trigger.WORKS if goes_on_working else Trigger.RESTS
+        self._record(trigger, needs_keys=self._adapter.before_first_prompt, lost_briefing=not self._event.is_heard)
         if self._adapter.wake_runs_no_hook:
             background.keep_waiter(self._store, self._adapter, self._session)
 

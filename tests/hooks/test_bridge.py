@@ -134,3 +134,11 @@ def test_each_bad_line_gets_an_error_and_the_next_is_answered(team):
     answers = team.ok(None, "hook", "pi", "serve", stdin=b"\n".join(lines)).objects
     assert [list(each) for each in answers] == [["error"]] * 3 + [["reply"]]
     assert "session_id" in answers[2]["error"]
+
+
+def test_a_plugin_that_is_loaded_anew_goes_on_with_its_conversation(team):
+    host = woken_with_mail(team)
+    host.send("start", source="reload")
+    assert team.entry("bob")["status"] == "work"
+    host.send("start", source="new", session_id="two")
+    assert team.entry("bob")["session"]["id"] == "two"

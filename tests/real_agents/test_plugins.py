@@ -6,7 +6,7 @@ import pytest
 from agentmail import clis
 from tests.real_agents.clis import CLIS
 from tests.real_agents.real_team import PATIENCE
-from tests.real_agents.steps import Gate
+from tests.real_agents.steps import Gate, Mcp, Shell
 from tests.support.team import eventually
 
 pytestmark = pytest.mark.timeout(300)
@@ -54,6 +54,17 @@ def test_a_plugin_outlives_its_process_and_wakes_only_the_conversation_on_the_sc
     eventually(lambda: not bridges(real_team), "its process ends with it", PATIENCE)
 
 
+@pytest.mark.parametrize("command", ["pi -p", "opencode run"])
+def test_a_run_with_no_terminal_gets_the_waiting_mail_with_its_prompt_and_ends(real_team, command):
+    real_team.set_up()
+    real_team.join("bob")
+    real_team.send("boss", "bob", "plum-1")
+    real_team.window("bob", ["sh", "-c", f"{command} 'first words'; echo over-$?; cat"])
+    real_team.sees("bob", "over-0")
+    assert ["plum-1" in each.fresh and "first words" in each.fresh for each in real_team.model.calls] == [True]
+    assert not real_team.unread("bob")
+
+
 def test_opencode_is_woken_with_the_agent_and_the_model_that_it_shows(real_team):
     real_team.set_up()
     real_team.launch("opencode", "bob", flags="--model mock/other")
@@ -75,3 +86,41 @@ def test_opencode_is_woken_with_the_agent_and_the_model_that_it_shows(real_team)
     real_team.send("boss", "bob", "plum-4")
     gate.set()
     assert "work at length" not in real_team.hears("plum-4").whole
+
+
+def test_a_cline_in_the_hub_keeps_its_name_and_mode_and_is_not_woken_unseen(real_team):
+    real_team.set_up()
+    real_team.agent("cline", "ann")
+    eventually((real_team.home / ".cline/data/locks/hub/production.json").exists, "its hub starts", PATIENCE)
+    real_team.agent("cline", "bob")
+    assert "--cline-hub-daemon" in {word for each in bridges(real_team) for word in each.parent().cmdline()}
+
+    earlier = bridges(real_team)
+    real_team.on_pane("bob", "send-keys", "Tab")
+    real_team.sees("bob", "● Plan")
+    eventually(lambda: len(set(bridges(real_team)) ^ set(earlier)) == 2, "its plugin is replaced", PATIENCE)
+    token = real_team.entry("bob")["session"]["token"]
+    eventually((real_team.store / "locks" / f"waiter-{token}").exists, "it can be woken", PATIENCE)
+    by_mcp = Mcp("send", {"recipient": "boss", "message": "by MCP"})
+    real_team.model.on("plum-1", Shell("agentmail send boss 'by shell'"), by_mcp, "I have sent both.")
+    real_team.send("boss", "bob", "plum-1")
+    real_team.sees("bob", "I have sent both.")
+    assert [each["from"] for each in real_team.ok("boss", "receive", "--all", "--json").objects] == ["bob", "bob"]
+    assert "editor" not in [each["function"]["name"] for each in real_team.model.bodies[-1]["tools"]]
+    assert "● Plan" in real_team.screen("bob")
+
+    clear(real_team, "cline", "bob")
+    is_woken_in_a_new_conversation(real_team, "bob")
+    real_team.rests("bob")
+    real_team.on_pane("bob", "kill-pane")
+    eventually(lambda: len(bridges(real_team)) == 1, "the hub keeps no process for it", PATIENCE)
+    eventually(lambda: real_team.entry("bob")["status"] == "offline", "it is seen to have gone", PATIENCE)
+
+
+def test_a_cline_that_has_stopped_its_idle_plugin_is_typed_to(real_team):
+    real_team.set_up()
+    real_team.agent("cline", "bob", before="CLINE_PLUGIN_IDLE_TIMEOUT_MS=5000 ")
+    eventually(lambda: not bridges(real_team), "it stops its plugin", PATIENCE)
+    real_team.send("boss", "bob", "plum-1")
+    assert "hello bob" in real_team.hears("plum-1").whole
+    eventually(lambda: not real_team.unread("bob"), "it is read", PATIENCE)

@@ -128,6 +128,8 @@ class Storm:
     def _step_in(self):
         if self.team.reading("bob").reason == "its input is not empty":  # a prompt that was taken back
             self.team.on_pane("bob", "send-keys", "C-c")
+        elif "dialog" in self.team.reading("bob").reason and self.cli.dialog in self.team.screen("bob"):
+            self.team.on_pane("bob", "send-keys", self.cli.approve)
         elif self.team.is_idle("bob"):
             self.team.command_line("bob", f"go on {len(self.team.model.calls)}")
 

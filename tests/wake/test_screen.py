@@ -19,6 +19,7 @@ STARTED_AS = {
     "qwen": ("node", "--expose-gc", "/usr/lib/node_modules/@qwen-code/qwen-code/cli.js"),
     "copilot": ("node", "/usr/lib/node_modules/@github/copilot/npm-loader.js"),
     "kimi": ("kimi-code", "", ""),
+    "cline": ("/usr/lib/node_modules/cline/bin/.cline",),
 }
 
 

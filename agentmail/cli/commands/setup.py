@@ -112,7 +112,7 @@ def run(
         intake.prepare(store)
         if not store.is_local():
             raise AgentmailError(f"{store.root} is committed to git; delete it, or run `git rm -r --cached .agentmail`")
-    place = install.installation(store, skill.text(), project=project)
+    place = install.installation(store, skill.text(), project=project)._replace(tools=skill.tools())
     # Every change is made before any is printed, so that a closed stdout cannot leave a CLI out.
     done = {adapter: _carry_out(adapter, place, dry_run=dry_run, remove=remove) for adapter in chosen}
     try:

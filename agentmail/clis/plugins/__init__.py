@@ -51,7 +51,8 @@ class PluginAdapter(Adapter):
     def proves_receipt(self, event: Event, handed_at: float, transcript_size: int) -> bool:
         return event.is_caught_up and not (event.failed and event.moment is Moment.STOP)
 
-    def plugin(self, folder: str, installation: "Installation", **more: object) -> "OwnFile":
-        """Return its plugin, which is the core and the script of its name."""
+    def plugin(self, folder: str, installation: "Installation", *helpers: str, **more: object) -> "OwnFile":
+        """Return its plugin, which is the core, these other scripts, and the script of its name."""
         command = [*installation.command, "hook", self.name, "serve"]
-        return script(os.path.join(folder, "agentmail.js"), "core", self.name, setup={"command": command} | more)
+        path = os.path.join(folder, "agentmail.js")
+        return script(path, "core", *helpers, self.name, setup={"command": command} | more)

@@ -23,7 +23,7 @@ class Link {
   queue = Promise.resolve();
   restarts = 0;
   hasUnaskedText = false;
-  hasLostAReply = false;
+  hasLostAReply = true; // an earlier link may have
 
   // Resolves to the reply, and never rejects. After a fault the reply is empty, and the CLI goes on.
   send(name, fields = {}) {

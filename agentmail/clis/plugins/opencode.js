@@ -19,7 +19,7 @@ class Terminal {
       listener = ({ data }) => data.answer === question && resolve(data.shown);
       this.channel.addEventListener("message", listener);
       this.channel.postMessage({ question });
-      setTimeout(resolve, FOR_THE_TERMINAL_MS).unref?.();
+      setTimeout(resolve, FOR_THE_TERMINAL_MS);
     });
     this.channel.removeEventListener("message", listener);
     const agents = shown?.agent ? ((await this.client.app.agents()).data ?? []) : [];
@@ -62,6 +62,7 @@ export const Agentmail = async ({ client, directory }) => {
   const terminal = new Terminal(client);
   let isBusy = false;
   let error;
+  let ending;
   const link = Link.open(directory, `launch-${process.pid}`, {
     tell: (message, isFault) => client.tui.showToast({ body: { message, variant: isFault ? "error" : "info" } }),
     async wake(line) {
@@ -108,7 +109,7 @@ export const Agentmail = async ({ client, directory }) => {
     if (/^(permission|question)\.replied$/.test(type)) return afterTool(link.conversation, { unheard: true });
     if (session !== link.conversation) return;
     if (type === "session.error") error = properties.error;
-    if (type === "session.idle") return afterTurn();
+    if (type === "session.idle") return (ending = afterTurn());
     // A tool that fails runs no hook.
     if (properties.part?.state?.status === "error" && !error) return afterTool(session, { unheard: true });
   }
@@ -117,6 +118,7 @@ export const Agentmail = async ({ client, directory }) => {
     config: async (config) => addSettings(config),
     event: async ({ event }) => void (await onEvent(event).catch((fault) => link.complain(fault))),
     async dispose() {
+      await ending?.catch(() => {}); // `opencode run` leaves as soon as its turn is over
       terminal.channel.close();
       await link.close({ reason: "resume" }); // it also disposes of its plugins when its settings change
     },

@@ -9,8 +9,8 @@ function shown(api) {
   if (!api.state.ready || !input || !["home", "session"].includes(route.name)) return undefined;
   const texts = below(input.parent).filter((node) => node !== input && node.plainText);
   const [agent, ...labels] = texts.map((node) => node.plainText.trim());
-  const providers = api.state.provider.filter((provider) => labels.includes(provider.name));
-  const model = providers.flatMap((each) => Object.values(each.models)).find((each) => labels.includes(each.name));
+  const isNamed = (model, provider) => labels.some((each, at) => each === model.name && labels[at + 1] === provider.name);
+  const [model] = api.state.provider.flatMap((each) => Object.values(each.models).filter((model) => isNamed(model, each)));
   return {
     session: route.params?.sessionID,
     agent,

@@ -2,6 +2,7 @@
 export default function (pi) {
   let link;
   let error;
+  let isInATurn = false;
   let hasStopped = false;
   const message = (content, display) => ({ customType: "agentmail", content, display });
   const send = async (name, fields) => (await link?.send(name, fields)) ?? {};
@@ -13,12 +14,18 @@ export default function (pi) {
         if (context.hasUI) context.ui.notify(text, isFault ? "error" : "info");
         else if (isFault) console.error(text);
       },
-      wake: (line) => context.isIdle() && pi.sendMessage(message(line, true), { triggerTurn: true }),
+      async wake(line) {
+        if (context.mode !== "tui") throw new Error("it has no terminal");
+        const isNeeded = () => !(isInATurn || link.isClosing);
+        while (isNeeded() && !context.isIdle()) await new Promise((resolve) => setTimeout(resolve, 200)); // it compacts
+        if (isNeeded()) pi.sendMessage(message(line, true), { triggerTurn: true });
+      },
     });
     send("start", { source: event.reason });
   });
 
   pi.on("before_agent_start", async (event) => {
+    isInATurn = true;
     hasStopped = false;
     const automatic = event.messageType === "custom";
     const reply = await send("prompt", { prompt: automatic ? event.message.content : event.prompt, automatic });
@@ -54,13 +61,16 @@ export default function (pi) {
   });
 
   pi.on("agent_before_settle", async (event) => {
+    isInATurn = false; // a wake may follow the reply at once
     const reply = await send("stop", { error, unheard: event.outcome === "aborted" });
+    isInATurn = Boolean(reply.for_model);
     hasStopped = !reply.for_model;
     const entry = { type: "custom_message", ...message(reply.for_model, false) };
     return reply.for_model && { entries: [...event.entries, entry], continue: true };
   });
 
   pi.on("agent_settled", async ({ aborted }) => {
+    isInATurn = false;
     if (aborted || !hasStopped) await send("interrupt");
   });
 
