@@ -61,6 +61,8 @@ class Gemini(Adapter):
             return None
         if event.moment is Moment.COMPACT and fields.get("trigger") != "manual":
             return None
+        if event.moment is Moment.START and event.cause == "clear":  # it drops this hook's context
+            event = event._replace(is_heard=False)
         result = fields.get("tool_response")
         if isinstance(result, dict) and result.get("error"):  # it drops a hook's context along with the result
             event = event._replace(failed="an error", is_heard=False)

@@ -83,6 +83,8 @@ def _without_a_session(store: Store, known: Entries, evidence: Evidence, panes: 
         return _as_pane(store, known, origin.address, panes)
     if evidence.claimed_address and not evidence.address:
         raise in_another_terminal()
+    if evidence.cli and not store.exists():
+        raise NoName(f"{NEEDS_A_PANE} or a repository that has a store; ask your user to run `agentmail setup` here")
     raise NoName(f"{NEEDS_A_PANE}; outside one, {REMEDY}")
 
 

@@ -109,7 +109,8 @@ class Team:
         if entry and session and session.at_dialog and entry.status == "work":
             return Activity("blocked", since, "a question" if session.at_question else "a permission dialog")
         if entry and session and session.failure and entry.status == "ready":
-            return Activity("failed", since, f"an API error ({session.failure})")
+            is_worded = session.failure.startswith("an API error")  # as one that was read from the screen is
+            return Activity("failed", since, session.failure if is_worded else f"an API error ({session.failure})")
         return None
 
     def _why_gone(self, key: str, entry: Entry | None) -> str | None:
@@ -155,7 +156,14 @@ class Team:
             asked = spellings.setdefault(names.key(found.waits_for), found.waits_for)
             team[following] = found._replace(waits_for=asked)
             following = asked
-        return activity.stall(name, team, self._now, names.PERSON)
+        return activity.stall(name, team, self._now, names.PERSON) or self._deafness(name)
+
+    def _deafness(self, name: str) -> str:
+        if not liveness.has_lost_its_server(self._store, self._entries.get(names.key(name))):
+            return ""
+        return (
+            f"{name} has lost its MCP server, so urgent mail, a pause and the edit guard miss it until it is restarted"
+        )
 
     def stalls(self, agents: list[Recipient]) -> list[str]:
         """Tell of every stall, leaving out one that another's sentence ends with."""

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from agentmail.identity import liveness, person, sessions
+from agentmail.identity import liveness, person, registry, sessions
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import Panes
 from agentmail.mail import history, loop_limit, unread
@@ -35,9 +35,18 @@ class Resumed(NamedTuple):
 def pause_team(store: Store, by: str, reason: str) -> None:
     store.make()
     standing = pause.standing(store)
+    if standing is None:
+        _forget_earlier_halts(store)
     if standing is None or reason not in ("", standing.reason):
         pause.declare(store, reason)
         history.note_event(store, by, "pause", "Paused the team" + (f": {reason}" if reason else "."))
+
+
+def _forget_earlier_halts(store: Store) -> None:
+    """Work that an abort has stopped must not go on when this pause is lifted."""
+    with entries.editing(store) as known:
+        for held in sessions.among(store, known):
+            registry.update(held, halted=False)
 
 
 def standstill(store: Store) -> Standstill:
@@ -49,7 +58,7 @@ def standstill(store: Store) -> Standstill:
             continue
         if state in ("paused", "failed") and not agent.host:
             found.stopped.append(agent.name)
-        elif liveness.is_live(store, agent.entry):
+        elif liveness.is_live(store, agent.entry) and not liveness.has_lost_its_server(store, agent.entry):
             found.stopping.append(agent.name)
         elif agent.host or agent.entry or team.pane(agent.key) or liveness.has_reader(store, agent.key):
             found.unstoppable.append(agent.name)

@@ -2,10 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from agentmail import terminals
 from agentmail.errors import AgentmailError, explain
+from agentmail.identity import registry, sessions
 from agentmail.identity.panes import NoPane, Panes, users_of
+from agentmail.identity.sessions import Held
 from agentmail.mail import unread, wakes
 from agentmail.mailman import typist
 from agentmail.mailman.typist import Outcome, Result
@@ -49,18 +52,29 @@ def tell_of_loop(mailbox: Mailbox, entry: Entry | None, panes: Panes) -> None:
         terminal.notice(pane, terminal.look(pane)._replace(full_screen=True), LOOP_NOTICE)
 
 
-def glance(mailbox: Mailbox, entry: Entry, panes: Panes) -> str | None:
-    """What the agent's screen shows, if that is plainly idle."""
+class Glance(NamedTuple):
+    at_rest: str | None = None
+    """What the screen shows, if that is plainly idle."""
+    failure: str = ""
+
+
+def glance(mailbox: Mailbox, entry: Entry, panes: Panes) -> Glance:
     with suppress(Exception):
         pane = panes.find(mailbox.key, entry).address
-        return screen.read(terminals.connect(pane.server).look(pane), known_agents(mailbox.store, entry)).at_rest
-    return None
+        seen = terminals.connect(pane.server).look(pane)
+        activity = screen.activity(seen)
+        failure = activity.detail if activity and activity.state == "failed" else ""
+        return Glance(screen.read(seen, known_agents(mailbox.store, entry)).at_rest, failure)
+    return Glance()
 
 
-def count_as_ready(mailbox: Mailbox, seen: Entry) -> None:
+def count_as_ready(mailbox: Mailbox, seen: Entry, failure: str) -> None:
+    """Record the end of a turn as its hook would have."""
     with entries.editing(mailbox.store) as known:
         if (entry := known.get(mailbox.key)) and entry.arming == seen.arming:
             record.apply(entry, Trigger.RESTS, mailbox.store.clock.time())
+            if session := sessions.of(mailbox.store, entry):
+                registry.update(Held(entry, session), failure=failure, at_dialog=False)
 
 
 @dataclass

@@ -9,7 +9,7 @@ from agentmail.identity import sessions
 from agentmail.identity.panes import Panes
 from agentmail.mail import unread, wakes
 from agentmail.mailman import memory as memories
-from agentmail.mailman.attempt import Attempt, count_as_ready, disarm_if_empty, glance, tell_of_loop
+from agentmail.mailman.attempt import Attempt, Glance, count_as_ready, disarm_if_empty, glance, tell_of_loop
 from agentmail.mailman.memory import Memory
 from agentmail.mailman.typist import Outcome, Result
 from agentmail.store import entries, ignore, mailbox, message, names
@@ -122,17 +122,17 @@ class Visits:
             )
             self.in_thread(box.key, lambda: partial(self._learn, name, memory, attempt, attempt.run()))
 
-    def _glanced(self, box: Mailbox, entry: Entry, memory: Memory, at_rest: str | None) -> None:
+    def _glanced(self, box: Mailbox, entry: Entry, memory: Memory, seen: Glance) -> None:
         def work() -> Callable[[], None]:
             try:
-                count_as_ready(box, entry)
+                count_as_ready(box, entry, seen.failure)
             except OSError as error:
                 return partial(self._store.warn, f"cannot count {entry.name} as ready: {explain(error)}")
             return partial(self._log, f"{entry.name} {why}, and counts as ready")
 
-        has_sat_idle = memories.has_sat_idle(memory, entry.arming, at_rest, self._store.clock.monotonic())
+        has_sat_idle = memories.has_sat_idle(memory, entry.arming, seen.at_rest, self._store.clock.monotonic())
         why = "has sat idle for a minute" if has_sat_idle else "has ended its turn with no hook"
-        if has_sat_idle or (at_rest is not None and wakes.was_interrupted(self._store, entry)):
+        if has_sat_idle or (seen.at_rest is not None and wakes.was_interrupted(self._store, entry)):
             self._owed.add(box.key)
             self.in_thread(box.key, work)
 

@@ -6,24 +6,36 @@ import threading
 import zlib
 
 from agentmail import clis
-from agentmail.clis.base import Adapter, Fields, text_field
+from agentmail.clis.base import Adapter, Event, Fields, text_field
 from agentmail.errors import AgentmailError
-from agentmail.hooks import dispatch
-from agentmail.store import location
+from agentmail.hooks import dispatch, enrolment
+from agentmail.identity import registry, sessions
+from agentmail.store import entries, location
 from agentmail.store.store import Store
+from agentmail.system import processes
 
 _found: dict[str, tuple[Store, int]] = {}
 """Each conversation's store, and its anchor then. Finding one takes as long as the rest of a hook."""
 
 
-def _store_of(adapter: Adapter, conversation: str, own: Store) -> Store | None:
+def _store_of(adapter: Adapter, event: Event, own: Store) -> Store | None:
+    conversation = event.conversation
     store, anchor = _found.get(conversation, (None, 0))
     if store and location.anchor(store.location) == anchor and dispatch.is_usable(store):
         return store
     store = dispatch.find_store(adapter, conversation, own.warn, own.location)
-    if store:
+    if store and (held := enrolment.known_session(store, adapter, event)):
+        _sign(store, held.session.token)
         _found[conversation] = store, location.anchor(store.location)
     return store
+
+
+def _sign(store: Store, token: str) -> None:
+    """Record that this process runs the session's hooks, so that its death can be told."""
+    own = processes.describe(os.getpid())
+    with entries.editing(store, mentioning=token) as known:
+        if own and (held := sessions.with_token(store, known, token)):
+            registry.update(held, server=own.pid, server_started=own.started)
 
 
 def answer(own: Store, arguments: Fields, meta: Fields, cancelled: threading.Event) -> Fields:
@@ -33,7 +45,7 @@ def answer(own: Store, arguments: Fields, meta: Fields, cancelled: threading.Eve
         raise AgentmailError("this tool takes a CLI's event; `agentmail setup` installs the hooks that call it")
     adapter = clis.named(name)
     event = adapter.parse(adapter.fields_of_call(arguments, meta))
-    store = _store_of(adapter, event.conversation, own) if event else None
+    store = _store_of(adapter, event, own) if event else None
     if event is None or store is None:
         return {}
     event = event._replace(digest=str(zlib.crc32(json.dumps(arguments).encode())), hook=os.urandom(4).hex())

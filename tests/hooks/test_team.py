@@ -101,6 +101,14 @@ def test_an_abort_ends_the_turn_and_does_not_say_how_to_clear_it(team, bob):
     assert "Aborted the team: main is broken" in team.ok(None, "log").out
 
 
+def test_a_later_pause_does_not_restart_what_an_abort_stopped(team, bob):
+    team.ok("lead", "abort", "wrong plan")
+    bob.hook("tool")
+    team.ok(None, "abort", "--clear")
+    team.ok(None, "pause")
+    assert team.ok(None, "resume", "--json").objects[0]["woken"] == []
+
+
 @pytest.mark.parametrize("source", ["compact", "clear"])
 def test_a_briefing_repeats_the_open_tasks_and_the_pins(team, bob, source):
     task = holding_a_task(team, bob)

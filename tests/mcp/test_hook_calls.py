@@ -48,6 +48,23 @@ def test_mail_comes_in_the_calls_answer_and_is_read_only_at_the_next_event(team,
     assert "takes a CLI's event" in client.call("hook", cli="other")
 
 
+def test_the_death_of_the_server_is_told_until_another_takes_a_call(team, no_mailman_starts):
+    cli, client = at_work(team, "claude"), Wire(team, None)
+    arguments = call_after_a_tool(team, cli)
+    client.call("hook", **arguments)
+    client.server.kill()
+    client.server.wait()
+    assert "bob has lost its MCP server" in team.ok("alice", "send", "bob", "--urgent", "hi").err
+    assert "bob has lost its MCP server" in team.call(None, "doctor").out
+    assert "bob" in team.ok(None, "pause", "--json").objects[0]["unstoppable"]
+    Wire(team, None).call("hook", **arguments)
+    assert "lost its MCP server" not in team.call(None, "doctor").out
+
+
+def test_an_agent_in_a_repository_with_no_store_is_told_of_setup(team):
+    assert "run `agentmail setup` here" in Cli(team, "claude").run("send", "bob", "hi").err
+
+
 def test_a_subagent_of_codex_is_told_by_its_thread_and_takes_no_mail(team, store, no_mailman_starts):
     cli = at_work(team, "codex")
     team.send("alice", "bob", "--urgent", "stop that")

@@ -114,3 +114,28 @@ def test_a_subagent_of_codex_is_handed_no_mail(real_team):
     parent.set()
     assert real_team.hears("plum-1").whole == "delegate"
     assert "Hook failed" not in real_team.screen("bob")
+
+
+@pytest.mark.parametrize("cli", ["claude", "codex", "gemini"])
+def test_the_pins_come_again_after_a_clear(real_team, cli):
+    real_team.set_up()
+    real_team.ok("boss", "pin", "tabs-plum")
+    real_team.agent(cli, "bob")
+    real_team.command_line("bob", "/clear")
+    real_team.say("bob", "and now")
+    assert "hello bob" not in real_team.hears("and now").whole
+    assert "tabs-plum" in real_team.hears("and now").whole
+
+
+def test_codex_shows_as_failed_between_the_tries_that_mail_starts(real_team):
+    real_team.set_up()
+    real_team.agent("codex", "bob")
+    real_team.model.answer = lambda call: Refusal(429)
+    real_team.send("boss", "bob", "plum-1")
+    eventually(lambda: real_team.entry("bob")["session"]["misses"] >= 2, "it is woken again and again", PATIENCE)
+
+    def shown():
+        row = next(each for each in real_team.ok("boss", "recipients", "--json").objects if each["name"] == "bob")
+        return row["status"], row["state"], row["detail"]
+
+    eventually(lambda: shown() == ("ready", "failed", "an API error (429)"), "the error is named", PATIENCE)
