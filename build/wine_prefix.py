@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import freezing
-from workshop import PINS, ROOT, WORK, call, install, micromamba, python
+from workshop import PINS, ROOT, WORK, call, install, install_from_conda_forge, python
 
 HOME = WORK / "wine"
 PYTHON = HOME / "python"
@@ -50,9 +50,7 @@ def _pins() -> list[str]:
 
 
 def _install_python() -> None:
-    shutil.rmtree(PYTHON, ignore_errors=True)
-    create = (micromamba(), "create", "--quiet", "--yes", "--platform", "win-64", "--channel", "conda-forge")
-    call(*create, "--prefix", PYTHON, f"python={VERSION}", "ucrt")
+    install_from_conda_forge(PYTHON, f"python={VERSION}", "ucrt", platform="win-64")
     packages = PYTHON / "Lib" / "site-packages"
     for_windows = ("--platform", "win_amd64", "--python-version", VERSION, "--only-binary=:all:", "--target", packages)
     pip, pins = (python(), "-m", "pip", "--quiet", "--quiet"), _pins()

@@ -19,6 +19,7 @@ WINDOWS = sys.platform == "win32"
 BINARY = ROOT / "dist" / ("agentmail.exe" if WINDOWS else "agentmail")
 RECORDS = ROOT / "dist" / "conformance"
 
+_RATTLER = "py-rattler==0.28.0"  # conda's installer as a library; it is large, and few tasks need it
 _INSTALLERS = {
     "apt-get": ["apt-get", "install", "-y", "--no-install-recommends"],
     "dnf": ["dnf", "install", "-y"],
@@ -71,17 +72,20 @@ def need(**packages: str) -> None:
         install(*missing)
 
 
-def micromamba() -> str:
-    found = shutil.which("micromamba") or os.environ.get("MAMBA_EXE")
-    return found or sys.exit("error: this task needs micromamba on PATH, to fetch programs from conda-forge")
+def install_from_conda_forge(folder: Path, *packages: str, platform: str = "native") -> None:
+    """Put these packages, with all that they need, into a new folder."""
+    library = WORK / _RATTLER.replace("==", "-")
+    if not library.exists():
+        call(python(), "-m", "pip", "install", "--quiet", "--target", library, _RATTLER)
+    shutil.rmtree(folder, ignore_errors=True)
+    call(python(), ROOT / "build" / "conda_forge.py", folder, platform, *packages, env={"PYTHONPATH": str(library)})
 
 
 def from_conda_forge(name: str, *packages: str) -> Path:
     """The `bin` folder of a private environment that holds these packages."""
     stamp = WORK / name / "installed"
     if not stamp.exists() or stamp.read_text() != str(packages):
-        shutil.rmtree(stamp.parent, ignore_errors=True)
-        call(micromamba(), "create", "--quiet", "--yes", "--channel", "conda-forge", "-p", stamp.parent, *packages)
+        install_from_conda_forge(stamp.parent, *packages)
         stamp.write_text(str(packages))
     return stamp.parent / "bin"
 

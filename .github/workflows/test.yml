@@ -20,7 +20,6 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - uses: mamba-org/setup-micromamba@v2
       - run: python build/tasks.py lint
       - run: python build/tasks.py workflows
 

@@ -21,6 +21,7 @@ def demo(team):
         )
         assert not list(scratch.iterdir())
         assert not team.store.exists()
+        assert not list(team.home.rglob("agentmail"))
         return ran
 
     return run
