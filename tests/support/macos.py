@@ -1,0 +1,52 @@
+"""macOS's traits, for a Python on Linux. `build/tasks.py rehearse macos` has every Python run `install` at its start.
+
+agentmail and its tests are told that this is macOS, and find kqueue and no /proc. Libraries still see Linux, and
+psutil, `ps` and tmux read /proc in place of macOS's system calls.
+"""
+
+import errno
+import fcntl
+import os
+import runpy
+import sys
+from types import ModuleType
+
+_F_FULLFSYNC = 51  # Linux refuses it, as some of macOS's file systems do
+
+
+def _is_ours(frame):
+    return frame.f_globals.get("__name__", "").partition(".")[0] in ("agentmail", "tests")
+
+
+class _System(ModuleType):
+    @property
+    def platform(self):
+        return "darwin" if _is_ours(sys._getframe(1)) else "linux"
+
+
+def _refuse_proc(path, caller):
+    """Raise if our own code asks for /proc, directly or through pathlib."""
+    if not isinstance(path, str | os.PathLike) or not f"{os.fspath(path)}/".startswith("/proc/"):
+        return
+    while caller.f_globals.get("__name__", "").startswith("pathlib"):
+        caller = caller.f_back
+    if _is_ours(caller):
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), path)
+
+
+def _audit(event, arguments):
+    if event in ("open", "os.listdir", "os.scandir") and sys._getframe().f_back:
+        _refuse_proc(arguments[0], sys._getframe(1))
+
+
+def _readlink(path, *, dir_fd=None, real=os.readlink):
+    _refuse_proc(path, sys._getframe(1))
+    return real(path, dir_fd=dir_fd)
+
+
+def install():
+    runpy.run_path(os.path.join(os.path.dirname(__file__), "kqueue.py"))["install"]()
+    sys.__class__ = _System
+    sys.addaudithook(_audit)
+    os.readlink = _readlink
+    fcntl.F_FULLFSYNC = _F_FULLFSYNC
