@@ -5,10 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import freezing
+import wine_git
 from workshop import PINS, ROOT, WORK, call, install, install_from_conda_forge, python
 
 HOME = WORK / "wine"
@@ -28,7 +31,7 @@ ENVIRONMENT = {
     "WINEPREFIX": str(HOME / "prefix"),
     "WINEDEBUG": "-all",
     "WINEDLLOVERRIDES": "mscoree,mshtml,wbemprox=;winemenubuilder.exe=d;ucrtbase=n,b",
-    "WINEPATH": ";".join(map(windows_path, (PYTHON, PYTHON / "Library" / "bin"))),
+    "WINEPATH": ";".join(map(windows_path, (PYTHON, PYTHON / "Library" / "bin", HOME / "git"))),
     "LC_ALL": "C.UTF-8",
     "DISPLAY": "",
 }
@@ -47,6 +50,12 @@ def _pins() -> list[str]:
     lines = [line.partition(";") for line in PINS.read_text("utf-8").splitlines() if line[:1].isalpha()]
     on_windows = [pin for pin, _, marker in lines if not marker or any(each in marker for each in _WINDOWS_MARKERS)]
     return [pin for pin in on_windows if not pin.startswith(_LINTERS)]
+
+
+def _recipe() -> str:
+    """Return a digest of all that the prefix is made from."""
+    sources = Path(__file__).read_text("utf-8") + (ROOT / "build" / "wine_git" / "git.c").read_text("utf-8")
+    return hashlib.sha256(f"{ROOT} {sys.executable} {_pins()} {sources}".encode()).hexdigest()
 
 
 def _install_python() -> None:
@@ -83,6 +92,15 @@ def _quietly(*command: str) -> None:
 
 
 @contextmanager
+def _temporary_folder() -> Iterator[None]:
+    """Put it on drive Z, where a path that Linux's git writes is right for Windows too, and outside any repository."""
+    with tempfile.TemporaryDirectory(prefix="wine-", ignore_cleanup_errors=True) as folder:
+        for name in ("TEMP", "TMP"):
+            _quietly("wine", "reg", "add", r"HKCU\Environment", "/f", "/v", name, "/d", windows_path(folder))
+        yield
+
+
+@contextmanager
 def running() -> Iterator[freezing.Target]:
     """Wine with our Python in it. At the end, all that runs in this prefix is stopped."""
     if sys.platform != "linux" or freezing.machine() != "x86_64":
@@ -90,7 +108,7 @@ def running() -> Iterator[freezing.Target]:
     if not shutil.which("wine"):
         install(*(("wine", "wine64") if shutil.which("apt-get") else ("wine",)))
     (HOME / "prefix").mkdir(parents=True, exist_ok=True)
-    stamp, wanted = HOME / "installed", hashlib.sha256(f"{ROOT} {VERSION} {_pins()}".encode()).hexdigest()
+    stamp, wanted = HOME / "installed", _recipe()
     _quietly("wineserver", "--persistent")
     try:
         _quietly("wine", "wineboot", "--init")
@@ -99,7 +117,9 @@ def running() -> Iterator[freezing.Target]:
             _install_python()
             _add_bcryptprimitives()
             _use_microsofts_c_runtime()
+            wine_git.make(HOME / "git")
             stamp.write_text(wanted)
-        yield TARGET
+        with _temporary_folder():
+            yield TARGET
     finally:
         _quietly("wineserver", "--kill")
