@@ -64,10 +64,8 @@ def macos() -> None:
         (machine.home / "var").symlink_to("private")
         _record("darwin").parent.mkdir(parents=True, exist_ok=True)
         script = "ulimit -S -n 256; python build/tasks.py test -q -n 2 --record=../darwin.json"
-        try:
-            machine.run(script, {"TMPDIR": f"{machine.home}/var/{_MACOS_TEMPORARY}/"})
-        finally:
-            shutil.copyfile(machine.home / "darwin.json", _record("darwin"))
+        machine.run(script, {"TMPDIR": f"{machine.home}/var/{_MACOS_TEMPORARY}/"})
+        shutil.copyfile(machine.home / "darwin.json", _record("darwin"))
 
 
 def case() -> None:
@@ -86,7 +84,7 @@ def case() -> None:
 
 
 def windows() -> None:
-    wine.run(["-n", "2", f"--record={_record('win32').relative_to(ROOT)}"])
+    wine.run(["-n", "2", f"--record={_record('win32').relative_to(ROOT)}", "tests"])
 
 
 def agree() -> None:
@@ -157,7 +155,7 @@ def run(arguments: list[str]) -> None:
         try:
             PARTS[name]()
         except subprocess.CalledProcessError as error:
-            print(f"error: {error}", file=sys.stderr)
+            print(f"error: {name}: `{error.cmd[-1]}` exited with {error.returncode}", file=sys.stderr)
             failed.append(name)
     if failed:
         sys.exit(f"error: these parts failed: {', '.join(failed)}")

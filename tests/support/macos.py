@@ -19,6 +19,9 @@ def _is_ours(frame):
 
 
 class _System(ModuleType):
+    def __new__(cls, *arguments):
+        return ModuleType(*arguments)  # importlib makes every module with `type(sys)`
+
     @property
     def platform(self):
         return "darwin" if _is_ours(sys._getframe(1)) else "linux"
