@@ -65,7 +65,8 @@ def test_they_import_nothing_heavy_and_read_no_old_mail(team, command, monkeypat
     team.drain("alice")
     assert team.finish(team.python("alice", OBSERVE, *command)).code == 0
     observed = json.loads((team.root / "observed").read_text())
-    assert not HEAVY & set(observed["modules"])
+    unavoidable = {"subprocess"} if sys.platform == "darwin" else set()  # with no /proc it asks psutil, which has it
+    assert HEAVY & set(observed["modules"]) <= unavoidable
     assert not [path for path in observed["touched"] if path.startswith(str(team.store / "archive"))]
     assert any(path.startswith(str(team.store)) for path in observed["touched"])
 

@@ -34,7 +34,7 @@ def test_racing_senders_and_readers_show_each_message_once(team, backend):
     for path in outputs:
         with path.open("wb") as file:
             team.start("bob", "receive", "--follow", "--json", stdout=file)
-    assert [team.finish(sender).code for sender in start_senders(team)] == [0] * 3
+    assert [sender.wait() for sender in start_senders(team)] == [0] * 3
     eventually(lambda: not team.unread("bob"))
     shares = [payloads(path.read_text()) for path in outputs]
     assert sorted(each for share in shares for each in share) == sorted(f"{n}:{i}" for n in "abc" for i in range(100))
