@@ -3,7 +3,7 @@
 lint, test, oldest-python   those jobs of test.yml, as an ordinary user in a fresh clone of HEAD
 release                     release.yml's container job as root in that user's folder, then the jobs that take its file
 macos                       the whole suite in such a clone, with macOS's traits
-case                        the tests of names and files, on a disk that ignores case
+case                        the tests of panes' names and of planted files, on a disk that ignores case
 windows                     the whole suite under Wine
 agree                       test.yml's last job, on the records that `test`, `macos` and `windows` left
 tmux                        the tests of panes, typing and notices, on the oldest and the newest tmux
@@ -27,7 +27,7 @@ from steps import test, wine
 
 TMUX_VERSIONS = ("3.2a", "3.6a")
 TMUX_TESTS = ("tests/terminals", "tests/mailman/test_typing.py", "tests/mailman/test_lookout.py")
-CASE_TESTS = ("tests/store", "tests/mail", "tests/identity/test_panes.py", "tests/reliability/test_planted.py")
+CASE_TESTS = ("tests/identity/test_panes.py", "tests/reliability/test_planted.py")
 _MACOS_TEMPORARY = "folders/zz/zyxvpxvq6csfxvn_n0000000000000/T"
 
 
@@ -69,7 +69,7 @@ def macos() -> None:
 
 
 def case() -> None:
-    """Use NTFS through FUSE, which needs nothing of the kernel. Unlike APFS it lists every name in lower case."""
+    """Use NTFS through FUSE. Unlike APFS it lists names in lower case, so tests that look up an id cannot run."""
     need(mkntfs="ntfs-3g")
     with tempfile.TemporaryDirectory() as folder:
         image, disk = Path(folder) / "image", Path(folder) / "disk"
@@ -78,7 +78,7 @@ def case() -> None:
         call("mkntfs", "--quiet", "--fast", "--force", image)
         call("lowntfs-3g", "-o", "ignore_case,permissions,special_files=wsl", image, disk)
         try:
-            _test_here(*CASE_TESTS, env={"TMPDIR": str(disk)})
+            _test_here("--timeout=900", *CASE_TESTS, env={"TMPDIR": str(disk)})
         finally:
             call("umount", "--lazy", disk)
 

@@ -20,14 +20,5 @@ def make(folder: Path) -> None:
     script.write_text(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n', "utf-8")
     script.chmod(0o755)
     where = f"-DFOLDER={json.dumps(f'Z:{folder}', ensure_ascii=False)}"
-    call(
-        *freezing.zig(),
-        "-target",
-        "x86_64-windows-gnu",
-        "-O2",
-        "-s",
-        where,
-        "-o",
-        folder / "git.exe",
-        _SOURCE / "git.c",
-    )
+    options = ("-target", "x86_64-windows-gnu", "-O2", "-s", where)
+    call(*freezing.zig(), *options, "-o", "git.exe", _SOURCE / "git.c", cwd=folder)
