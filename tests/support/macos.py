@@ -8,6 +8,7 @@ import errno
 import fcntl
 import os
 import runpy
+import selectors  # noqa: F401 - imported first, asyncio keeps to epoll; the stand-in serves only for watching files
 import sys
 from types import ModuleType
 
