@@ -18,6 +18,7 @@ from agentmail.mail.activities import Team
 from agentmail.mail.roster import Roster
 from agentmail.mailman import control
 from agentmail.relay import diagnosis
+from agentmail.remote import links, outbox, progress
 from agentmail.setup import documents, install
 from agentmail.store import (
     abort,
@@ -80,6 +81,7 @@ class Doctor:
             yield from self._check("mailman", self._mailman)
             yield from self._check("mail", self._mail)
             yield from self._check("team", self._team)
+            yield from self._check("links", self._links)
         for found in diagnosis.findings(self._store):
             yield Finding(OK if found.ok else FAULT, "relay", found.text, found.remedy)
 
@@ -231,6 +233,19 @@ class Doctor:
             yield NOTE, stall, "agentmail top"
         if waiting := Mailbox(store, names.PERSON_KEY).files():
             yield NOTE, f"{len(waiting)} unread for the person", "agentmail inbox"
+
+    def _links(self) -> Iterator[Said]:
+        store = self._store
+        linked, unsent = links.of(store), outbox.unsent(store, links.TEAM)
+        for name in sorted({*linked, *unsent}):
+            waiting = unsent.get(name, [])
+            why = progress.trouble_of(store, outbox.Outbox(store, links.TEAM, name))
+            is_stuck = waiting and store.clock.time() - (message.stamp(waiting[0]) or 0) / 1000 > diagnosis.STUCK_AFTER
+            if waiting and (why or is_stuck):
+                cause = why or "mailman.log says why, unless the mailman is of an earlier release"
+                yield FAULT, f"{len(waiting)} message(s) wait for {name}: {cause}", "agentmail links"
+            else:
+                yield (NOTE, why) if why else (OK, f"{name} is {linked[name].root}")
 
     def _why(self, box: Mailbox, entry: Entry | None) -> tuple[str, str, str]:
         store, name = self._store, entry.name if entry else names.from_key(box.key)

@@ -1,5 +1,6 @@
 """Printing. What `say` and `write` return from has left the process; if it could not, they raise."""
 
+import os
 import sys
 from contextlib import suppress
 from typing import TextIO
@@ -51,3 +52,14 @@ def warn(warning: str) -> None:
 def store(place: Location | None = None) -> Store:
     """Open a store with its warnings on stderr. Without a place, it is this process's."""
     return Store(place or stores.of_command(), warn)
+
+
+def every_store() -> list[Store]:
+    """Open each of this user's stores that is there."""
+    from agentmail.store import location, teams
+
+    found = {root: location.of_store_or_project(root) for root in teams.roots()}
+    own = stores.of_command()
+    if os.path.isdir(own.root):
+        found[own.root] = own
+    return [store(found[root]) for root in sorted(found)]

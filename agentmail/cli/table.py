@@ -121,7 +121,13 @@ COMMANDS = {
             **_JSON,
         }
     ),
-    "top": Command({"once": Flag("--once", "Print the board once, as through a pipe."), **_JSON}),
+    "top": Command(
+        {
+            "once": Flag("--once", "Print the board once, as through a pipe."),
+            "every": Flag("--all", "Print the board of every team on this machine."),
+            **_JSON,
+        }
+    ),
     "inbox": Command({"peek": Flag("--peek", "Leave the mail unread."), **_JSON}),
     "pause": Command(_JSON, Words("[REASON]", "Why, for the log.", is_text=True)),
     "resume": Command(_JSON),
@@ -169,6 +175,12 @@ COMMANDS = {
         {"name": Flag("--name", "The agent's name.", "NAME")},
         Words("-- COMMAND...", "The program, and its arguments.", required=True, is_command=True),
     ),
+    "link": Command(
+        {"name": Flag("--as", "What to call it, if not by its folder.", "NAME"), **_JSON},
+        Words("PATH", "The other repository.", "path", many=False, required=True),
+    ),
+    "links": Command(_JSON),
+    "unlink": Command(_JSON, Words("NAME", "The link's name, or its path.", "which", many=False, required=True)),
     "doctor": Command(_JSON),
     "hook": Command({}, Words("{clis}", "The CLI that runs it.")),
     "mcp": Command({}),
@@ -176,6 +188,7 @@ COMMANDS = {
         {
             "daemon": Flag("--daemon", "Run in the background, logging to mailman.log."),
             "stop": Flag("--stop", "Stop this store's mailman, once its outbox is sent."),
+            "every": Flag("--all", "With --stop: stop every store's on this machine."),
             "status": Flag("--status", "Say whether one runs; exit 1 if none does."),
             "verbose": Flag("--verbose", "Log every check."),
             "detached": Flag("--detached", ""),

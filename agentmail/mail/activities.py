@@ -1,6 +1,5 @@
 """Gathering the signs of what each agent is doing."""
 
-import os
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -10,7 +9,7 @@ from agentmail.identity import liveness, sessions
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import NoPane, Panes
 from agentmail.mail import waits
-from agentmail.mail.roster import Recipient
+from agentmail.mail.roster import Recipient, may_have_others
 from agentmail.store import entries, location, names, pause, sightings
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.mailbox import Mailbox
@@ -25,19 +24,18 @@ _OF_STATUS = {"ready": "idle", "work": "busy", "offline": "gone"}
 
 def afar(store: Store) -> dict[str, Activity]:
     """Return what other hosts' agents are doing, under the names that they have from here."""
-    if not os.path.lexists(store.path("mailman.link")):
+    if not may_have_others(store):
         return {}
-    from agentmail.remote import hosts
+    from agentmail.mail.afar import places
 
-    link = hosts.link(store)
     found = {}
-    for host in hosts.present(store, link.team) if link else []:
+    for host, own_name, _ in places(store):
         for name, status in host.agents.items():
             told = host.details.get(name) or {"state": _OF_STATUS.get(status, "unknown")}
             asked = str(told.get("waits_for") or "")
-            if link and asked:
+            if asked:
                 is_theirs = "@" not in asked[1:]
-                asked = f"{asked}@{host.name}" if is_theirs else asked.removesuffix(f"@{link.host}")
+                asked = f"{asked}@{host.name}" if is_theirs else asked.removesuffix(f"@{own_name}")
             since = parse_time(told.get("since")) or 0
             found[f"{name}@{host.name}"] = Activity(str(told.get("state")), since, str(told.get("detail") or ""), asked)
     return found

@@ -64,13 +64,14 @@ class Board(NamedTuple):
     unsent: int
 
 
-def look(store: Store, caller: Caller | None) -> Board:
+def look(store: Store, caller: Caller | None, *, with_linked: bool = True) -> Board:
     if store.exists():
         with suppress(OSError):
             intake.take_in(store)
     mailman = (mailman_lock.pid(store) or 0) if mailman_lock.is_taken(store) else None
     panes, reasons, afar, debts = Panes(store), holds.load(store), _unread_afar(store), _debts(store)
     team, agents = Team(store, panes, looks=True), _agents(store, caller, panes)
+    agents = [each for each in agents if with_linked or not each.is_linked]
     rows = []
     for each in agents:
         if each.host:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from agentmail import terminals
+from agentmail.errors import AgentmailError
 from agentmail.identity import liveness
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import OUTSIDE, NoPane, Panes, other_store, recorded
@@ -26,9 +27,7 @@ def why_it_waits(store: Store, caller: Caller, panes: Panes, sent: list[Envelope
         waiting = [each for each in sent if "reply_to" not in each or _needs_a_wake(store, each)]
         waiting = [each for each in waiting if not each.get("quiet")]
         if afar := [each for each in waiting if "to_host" in each]:
-            from agentmail.remote import progress
-
-            reasons += progress.delays(store, afar)
+            reasons += _why_afar(store, afar)
         reasons += _stalls(store, panes, [envelope["to"] for envelope in waiting])
         if any(envelope["to"] == names.PERSON for envelope in waiting) and not mailman_lock.is_taken(store):
             reasons.append("no mailman runs to notify the person (start one with `agentmail mailman --daemon`)")
@@ -37,6 +36,25 @@ def why_it_waits(store: Store, caller: Caller, panes: Panes, sent: list[Envelope
             reasons.append(state.looped(loop_limit.limit(store)).text)
         elif here := [envelope["to"] for envelope in waiting if "to_host" not in envelope]:
             reasons += _why_here(store, caller, panes, roster, here)
+    return reasons
+
+
+def _why_afar(store: Store, sent: list[Envelope]) -> list[str]:
+    from agentmail.remote import links, progress
+
+    linked = links.of_or_none(store)
+    relayed = [each for each in sent if each["to_host"] not in linked]
+    reasons = progress.delays(store, relayed) if relayed else []
+    for host, link in linked.items():
+        recipients = [progress.bare(each["to"], host) for each in sent if each["to_host"] == host]
+        if recipients and (why := link.trouble(store)):
+            reasons.append(why)
+        elif agents := [name for name in recipients if name != names.PERSON]:
+            with suppress(AgentmailError):
+                there = link.open(store)
+                guest, panes = Caller(names.MAILMAN), Panes(there)
+                told = _why_here(there, guest, panes, Roster(there, None, panes), agents)
+                reasons += [f"in {host}, {each}" for each in told]
     return reasons
 
 

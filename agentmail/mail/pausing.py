@@ -54,7 +54,7 @@ def standstill(store: Store) -> Standstill:
     team, found = Team(store, panes, looks=True), Standstill([], [], [])
     for agent in Roster(store, None, panes).everyone():
         state = team.of(agent.name).state
-        if state == "gone":
+        if state == "gone" or agent.is_linked:
             continue
         if state in ("paused", "failed") and not agent.host:
             found.stopped.append(agent.name)

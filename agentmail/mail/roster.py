@@ -10,7 +10,7 @@ from agentmail.errors import AgentmailError, RecipientNotFound
 from agentmail.identity import liveness
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import Panes
-from agentmail.store import entries, ignore, mailbox, names
+from agentmail.store import entries, ignore, mailbox, names, user_config
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.store import Store
 from agentmail.system import files
@@ -56,6 +56,13 @@ class Recipient(NamedTuple):
     host: str | None = None
     details: dict[str, Any] | None = None
     """What another host has told of its agent."""
+    is_linked: bool = False
+    """Whether it is of a linked store, and so of another team."""
+
+
+def may_have_others(store: Store) -> bool:
+    """Tell cheaply whether there may be a relay or a link."""
+    return os.path.lexists(store.path("mailman.link")) or os.path.lexists(user_config.links_file())
 
 
 def _afar(name: str, host: str, status: object = None, details: dict[str, Any] | None = None) -> Recipient:
@@ -107,15 +114,14 @@ class Roster:
         return self.local() + self.remote()
 
     def remote(self) -> list[Recipient]:
-        """The agents of the hosts that have not gone."""
-        if not os.path.lexists(self._store.path("mailman.link")):
+        """The agents of the hosts and the linked stores that have not gone."""
+        if not may_have_others(self._store):
             return []
-        from agentmail.remote import hosts
+        from agentmail.mail.afar import places
 
-        present = hosts.present(self._store, link.team) if (link := hosts.link(self._store)) else []
         return [
-            _afar(name, host.name, status, host.details.get(name))
-            for host in present
+            _afar(name, host.name, status, host.details.get(name))._replace(is_linked=is_linked)
+            for host, _, is_linked in places(self._store)
             for name, status in host.agents.items()
         ]
 
@@ -138,6 +144,9 @@ class Roster:
         """Return the others, less each window that has never used agentmail and shows a shell, an editor or a REPL."""
         return [each for each in self.others() if each.entry or not self._is_a_persons(each.key)]
 
+    def _team(self) -> list[Recipient]:
+        return [each for each in self.agents() if not each.is_linked]
+
     def _is_a_persons(self, key: str) -> bool:
         from agentmail.wake import screen
 
@@ -151,7 +160,7 @@ class Roster:
         """Each recipient once. If one is unknown, none is returned."""
         found: dict[tuple[str, str | None], Recipient] = {}
         for target in wanted:
-            for each in self.agents() if target.everyone else [self.find(target.name, target.host, create=create)]:
+            for each in self._team() if target.everyone else [self.find(target.name, target.host, create=create)]:
                 found.setdefault((each.key, each.host), each)
         if not found:
             raise RecipientNotFound("recipient not found: there is nobody else here; see `agentmail recipients`")
@@ -160,7 +169,11 @@ class Roster:
     def find(self, name: str, host: str | None = None, *, create: bool = False) -> Recipient:
         name = names.checked(name)
         key = names.key(name)
-        if host and host != self.directory.membership.host:
+        if host and host in self.directory.links:
+            if not (create or key == names.PERSON_KEY):
+                self._check_linked(name, host)
+            return _afar(name, host)
+        if host and not self.directory.is_own(host):
             self.directory.check(name, host, create=create or key == names.PERSON_KEY)
             return _afar(name, host)
         if key == self._own:
@@ -178,6 +191,20 @@ class Roster:
         if "@" in name and (listed := next((each for each in self.remote() if each.key == key), None)):
             return listed
         raise RecipientNotFound(f"recipient not found: {name}; {self._hint(name)}")
+
+    def _check_linked(self, name: str, host: str) -> None:
+        """Raise unless the linked store has this agent. Mail for one that is away waits, whoever it is for."""
+        from agentmail.mail.afar import as_host
+
+        try:
+            there = self.directory.links[host].open(self._store)
+        except (AgentmailError, OSError):
+            return
+        key = names.key(name)
+        if key in ignore.ignored(there):
+            raise RecipientNotFound(f"recipient not found: {name} is listed in the .agentmailignore of {host}")
+        if not files.is_folder(there.path("mailboxes", key)) and as_host(there, host).status_of(name) is None:
+            raise RecipientNotFound(f"recipient not found: {name}@{host}; {self._hint(f'{name}@{host}')}")
 
     def _was_lost(self, key: str) -> bool:
         """Tell whether a running agent has this name, though the store was deleted a moment ago."""

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 
 from agentmail.errors import AgentmailError, AlreadyRunning, explain
 from agentmail.mailman.events import EventFilter
+from agentmail.mailman.ferry import Ferry
 from agentmail.mailman.lookout import Lookout
 from agentmail.mailman.schedule import Schedule
 from agentmail.mailman.upkeep import Upkeep
 from agentmail.mailman.visits import Visits
 from agentmail.remote import hosts, relay_settings
-from agentmail.store import holds, intake, mailman_lock, message
+from agentmail.store import holds, intake, mailman_lock, message, teams
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store
 from agentmail.system.watch import Watch
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 
 UPKEEP_EVERY = 1.0
 _LOOKOUT = "the lookout"  # no agent has a key with a space
+_FERRY = "the ferry"
 GATHER_FOR = 0.01  # in a burst, so that the loop does not wake for each of its events
 FOR_ATTEMPTS = 5.0  # at a stop, so that no line is left pasted and unsent
 
@@ -49,8 +51,9 @@ class Mailman:
                 "delete it, or if it is yours run `git rm -r --cached .agentmail`"
             )
         relay = relay_settings.load(store)
-        self._lock = mailman_lock.MailmanLock(store)
+        self._lock = mailman_lock.MailmanLock(store, for_agents=leaves_when_unused)
         self._lock.take()
+        teams.note(store.root)
         self.courier: Courier | None = None
         if relay:
             from agentmail.relay import courier
@@ -67,6 +70,7 @@ class Mailman:
         self._published: dict[str, str] | None = None
         self._sessions = Upkeep(store)
         self._lookout = Lookout(store, log)
+        self._ferry = Ferry(store)
         self._leaves_when_unused = leaves_when_unused
         self.stopping = False
 
@@ -95,6 +99,8 @@ class Mailman:
     def _on_change(self, changes: EventFilter, path: str) -> None:
         if self.courier:
             self.courier.notice(path)
+        if self._ferry.is_news(path):
+            self._inbox.put(self._ferry.call)
         if path == self.store.path(mailman_lock.STOP_FILE):
             self._inbox.put(self._upkeep)
         elif changes.matters(path):
@@ -132,6 +138,7 @@ class Mailman:
         if reason := self._schedule.take_due(self._clock.monotonic()):
             self._check(reason)
         self.visits.visit_due()
+        self._cross_links()
         if (reasons := self.visits.holds()) != self._published:
             with suppress(OSError):  # the log has them too
                 holds.publish(self.store, reasons)
@@ -173,6 +180,23 @@ class Mailman:
         if _LOOKOUT not in self.visits.busy and self._lookout.is_due(looped):
             self.visits.in_thread(_LOOKOUT, work)
 
+    def _cross_links(self) -> None:
+        def work() -> Callable[[], None]:
+            return self._ferry.call if self._ferry.round() else lambda: None
+
+        if _FERRY not in self.visits.busy and self._ferry.take_due():
+            self.visits.in_thread(_FERRY, work)
+
+    def _empty_the_outbox(self) -> None:
+        """Carry what waits for linked stores, since theirs may have no mailman."""
+        deadline = time.monotonic() + FOR_ATTEMPTS
+        self._ferry.call()
+        while self._lock.stands() and time.monotonic() < deadline:
+            self._cross_links()
+            if _FERRY not in self.visits.busy:
+                return
+            self.finish_attempts()
+
     def _check(self, reason: str) -> None:
         if self._verbose:
             self._log(f"check ({reason})")
@@ -206,6 +230,7 @@ class Mailman:
             if self.courier:
                 self.courier.stop()
             self.finish_attempts()
+            self._empty_the_outbox()
             if self.courier:
                 self.courier.join()
             if self.watch:

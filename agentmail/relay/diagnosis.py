@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from agentmail.errors import AgentmailError, explain
 from agentmail.relay import faults
-from agentmail.remote import hosts, outbox, relay_settings
+from agentmail.remote import hosts, links, outbox, relay_settings
 from agentmail.remote.hosts import Link
 from agentmail.remote.progress import RESTART
 from agentmail.remote.relay_settings import RelaySettings
@@ -78,7 +78,7 @@ async def _probe(settings: RelaySettings) -> RelayCheck:
 def _of_outbox(store: Store, link: Link | None, so_far: list[RelayCheck]) -> list[RelayCheck]:
     found = []
     cause = next((each.remedy for each in so_far if not each.ok), None)
-    for team in outbox.teams(store):
+    for team in [each for each in outbox.teams(store) if each != links.TEAM]:
         for host, waiting in outbox.unsent(store, team).items():
             age = store.clock.time() - (message.stamp(waiting[0]) or 0) / 1000
             served = link is not None and link.team == team

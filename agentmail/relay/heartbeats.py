@@ -1,19 +1,12 @@
 """Who is where: this host's heartbeat for the others, and theirs written down for our commands."""
 
-from contextlib import suppress
-
-from agentmail import terminals
 from agentmail.errors import BadMessage
-from agentmail.identity.panes import Panes, other_store
-from agentmail.mail.activities import Team
-from agentmail.mail.roster import Roster
+from agentmail.mail import afar
 from agentmail.relay import wire
 from agentmail.remote import hosts
 from agentmail.remote.hosts import Host
 from agentmail.remote.relay_settings import is_label
-from agentmail.store import ignore, names
 from agentmail.store.store import Store
-from agentmail.terminals.base import Unreachable
 
 SHOW_EVERY = 5.0
 _HEARTBEATS_A_SECOND = 10  # in the whole team: each goes to every host
@@ -21,23 +14,8 @@ _MISSED = 3
 
 
 def agents(store: Store) -> wire.Heartbeat:
-    """List every name in the store with its status and activity, and the windows that work in its project."""
-    panes, found, details = Panes(store), {}, {}
-    team = Team(store, panes, looks=False)
-    with suppress(Unreachable):
-        for pane in panes.live_on(terminals.own_server()):
-            if pane.name and pane.folder and not other_store(store, pane):
-                found[names.key(pane.name)] = pane.name, ""
-    for each in Roster(store, None, panes).local():
-        status = (each.entry and each.entry.status) or ""
-        found[each.key] = each.name, "offline" if panes.why_gone(each.key, each.entry) else status
-        told = team.describe(each) | {"waits_for": team.of(each.name).waits_for}
-        if found[each.key][1] == "offline":
-            told["state"] = "gone"
-        details[each.name] = {field: value for field, value in told.items() if value}
-    ignored = ignore.ignored(store)
-    listed = dict(agent for key, agent in sorted(found.items()) if key not in ignored)
-    return wire.Heartbeat(listed, 0, details)
+    own = afar.as_host(store, "")
+    return wire.Heartbeat(own.agents, 0, own.details)
 
 
 class Heartbeats:

@@ -5,8 +5,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError, RecipientNotFound
-from agentmail.remote import hosts, relay_settings
+from agentmail.remote import hosts, links, relay_settings
 from agentmail.remote.hosts import Host
+from agentmail.remote.links import Link
 from agentmail.remote.outbox import Outbox
 from agentmail.remote.progress import RESTART, trouble
 from agentmail.store.store import Store
@@ -39,11 +40,20 @@ class Directory:
         return self._store.clock.monotonic() - self._made_at < 0.1
 
     @cached_property
+    def links(self) -> dict[str, Link]:
+        return links.of_or_none(self._store)
+
+    def is_own(self, host: str) -> bool:
+        """Tell whether this is what the others call this store."""
+        return any(link.own_name == host for link in self.links.values()) or host == self.membership.host
+
+    @cached_property
     def membership(self) -> Membership:
         if (found := membership(self._store)) is None:
             raise RecipientNotFound(
                 "recipient not found: NAME@HOST is an agent on another machine, and no relay is set; "
-                "set AGENTMAIL_RELAY, or for a name that holds an `@` use -r NAME"
+                "set AGENTMAIL_RELAY, or for another repository here run `agentmail link PATH`, "
+                "or for a name that holds an `@` use -r NAME"
             )
         if (wanted := os.environ.get("AGENTMAIL_TEAM", "").strip().lower()) not in ("", found.team):
             raise AgentmailError(
@@ -55,9 +65,9 @@ class Directory:
         return found
 
     def outbox(self, host: str) -> Outbox:
-        return self._outboxes.get(host) or self._outboxes.setdefault(
-            host, Outbox(self._store, self.membership.team, host)
-        )
+        if host not in self._outboxes:
+            self._outboxes[host] = Outbox(self._store, links.TEAM if host in self.links else self.membership.team, host)
+        return self._outboxes[host]
 
     def check(self, name: str, host: str, *, create: bool) -> None:
         """Raises unless the agent has been seen, however long ago."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from agentmail.errors import AgentmailError, BadMessage
-from agentmail.remote import bundles, hosts
+from agentmail.remote import bundles, hosts, links
 from agentmail.remote.hosts import FOLDER
 from agentmail.remote.relay_settings import is_label
 from agentmail.store import archive, message, names, order
@@ -123,12 +123,18 @@ class Outbox(RelayFolder, Destination):
     def _wait_for_receipt(self, message_id: str) -> None:
         deadline = time.monotonic() + FOR_A_HOST
         while not archive.receipt(self.store, message_id) or self.holds(message_id):
-            if time.monotonic() > deadline or not hosts.connected(self.store, self.host):
+            if time.monotonic() > deadline or not self._can_answer():
                 raise AgentmailError(
                     f"message #{message_id} has left for the host {self.host}, which has not answered; "
                     f"a recall follows it, and `agentmail show {message_id} --wait` tells whether that came in time"
                 )
             time.sleep(0.02)
+
+    def _can_answer(self) -> bool:
+        if self.team != links.TEAM:
+            return hosts.connected(self.store, self.host) is not None
+        link = links.of_or_none(self.store).get(self.host)
+        return link is not None and not link.trouble(self.store)
 
     def _ask_back(self, original: message.Envelope) -> None:
         """Queue a request that follows the message, and has the far host recall it."""

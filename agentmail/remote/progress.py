@@ -2,9 +2,10 @@
 
 import time
 
-from agentmail.remote import hosts, outbox
+from agentmail.remote import hosts, links, outbox
 from agentmail.remote.hosts import Host
 from agentmail.store import mailman_lock
+from agentmail.store.destination import Destination
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 
@@ -25,6 +26,14 @@ def trouble(store: Store) -> str | None:
         return f"the mailman was started with no relay set (with one set, run `{RESTART}`)"
     link = hosts.link(store)
     return f"{link.fault} (see `agentmail doctor`)" if link and link.fault else None
+
+
+def trouble_of(store: Store, box: Destination) -> str | None:
+    """Say why the mail of one outbox is not moving."""
+    if not (isinstance(box, outbox.Outbox) and box.team == links.TEAM):
+        return trouble(store)
+    link = links.of_or_none(store).get(box.host)
+    return link.trouble(store) if link else f"there is no link {box.host} any more"
 
 
 def delays(store: Store, sent: list[Envelope]) -> list[str]:

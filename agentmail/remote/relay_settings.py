@@ -95,12 +95,12 @@ def _address(written: str, what: str) -> ServerAddress:
     raise AgentmailError(f"{what} is not a server's address; write nats://HOST:PORT or tls://HOST:PORT")
 
 
-def _tidied(name: str) -> str:
+def tidied(name: str) -> str:
     return re.sub(r"[^a-z0-9._-]+", "-", name.lower())[:63].strip("._-")
 
 
 def _label(found: _Found, key: str, otherwise: str) -> str:
-    value, what = found.get(key, (_tidied(otherwise), f"AGENTMAIL_{key.upper()}"))
+    value, what = found.get(key, (tidied(otherwise), f"AGENTMAIL_{key.upper()}"))
     if not is_label(value.lower()):
         raise AgentmailError(f"{what}: {value[:70]!r} cannot name a {key}; use {LABEL_RULE}")
     return value.lower()
@@ -121,7 +121,7 @@ def _default_host(store: Store, team: str) -> str:
     """Return the machine's name. A second clone that joins the same team gets a suffix, and keeps it."""
     from socket import gethostname
 
-    plain = _tidied(gethostname().partition(".")[0])
+    plain = tidied(gethostname().partition(".")[0])
     suffixed = f"{plain[:58]}-{zlib.crc32(os.fsencode(store.root)) % 0x10000:04x}"
     first = _user_of(team, plain)
     is_taken = first != store.root and os.path.isdir(first)

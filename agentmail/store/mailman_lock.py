@@ -11,6 +11,7 @@ from agentmail.version import __version__
 PID_FILE = "mailman.pid"
 STOP_FILE = "mailman.stop"
 VERSION_FILE = "mailman.version"
+_FOR_AGENTS_FILE = "mailman.auto"
 _LOCK = "mailman"
 
 
@@ -40,9 +41,15 @@ def is_outdated(store: Store) -> bool:
     return its_pid != str(running) or _numbers(version) < _numbers(__version__)
 
 
+def was_started_for_agents(store: Store) -> bool:
+    """Tell whether a mailman runs that a hook or `run` started, and no person."""
+    return is_taken(store) and files.read_if_there(store.path(_FOR_AGENTS_FILE), 32) == b"%d" % (pid(store) or 0)
+
+
 class MailmanLock:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, *, for_agents: bool = False) -> None:
         self._store, self._lock = store, store.lock(_LOCK)
+        self._for_agents = for_agents
 
     def take(self) -> None:
         self._lock.release()
@@ -56,6 +63,8 @@ class MailmanLock:
         self._write_pid()
 
     def _write_pid(self) -> None:
+        if self._for_agents:
+            self._store.replace(self._store.path(_FOR_AGENTS_FILE), b"%d" % os.getpid(), durable=False)
         self._store.replace(self._store.path(VERSION_FILE), f"{os.getpid()} {__version__}".encode(), durable=False)
         self._store.replace(self._store.path(PID_FILE), b"%d" % os.getpid(), durable=False)
 
@@ -77,6 +86,7 @@ class MailmanLock:
             if self._lock.stands():
                 files.remove(self._store.path(PID_FILE))
                 files.remove(self._store.path(VERSION_FILE))
+                files.remove(self._store.path(_FOR_AGENTS_FILE))
                 files.remove(self._store.path(STOP_FILE))
         finally:
             self._lock.release()

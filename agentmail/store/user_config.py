@@ -25,6 +25,10 @@ def file() -> str:
     return os.path.join(base, "agentmail", "config.toml")
 
 
+def links_file() -> str:
+    return os.path.join(os.path.dirname(file()), "links.toml")
+
+
 def load() -> dict[str, tuple[object, str]]:
     """Return each value, with its key as it was written."""
     path = file()

@@ -78,6 +78,8 @@ class Terminal(ABC):
     """The variables that tell a process its pane. With none, a process is always in the pane of its parent."""
     lists_from_files: ClassVar[bool] = False
     """Whether `panes` asks no process, and so cannot keep a command waiting."""
+    starts_a_mailman: ClassVar[bool] = False
+    """Whether opening a pane does, so that its agent counts on one without having hooks."""
 
     def __init__(self, server: Server) -> None:
         self.server = server

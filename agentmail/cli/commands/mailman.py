@@ -1,14 +1,17 @@
 """`agentmail mailman`."""
 
 from agentmail.cli import output
-from agentmail.errors import AgentmailError
+from agentmail.errors import AgentmailError, explain
 from agentmail.mailman import control
 from agentmail.remote import hosts
+from agentmail.store import mailman_lock
+from agentmail.store.store import Store
 
 
 def run(
     daemon: bool = False,
     stop: bool = False,
+    every: bool = False,
     status: bool = False,
     verbose: bool = False,
     detached: bool = False,
@@ -20,9 +23,14 @@ def run(
       agentmail mailman --daemon
       agentmail mailman --status
       agentmail mailman --stop
+      agentmail mailman --stop --all
     """
     if daemon + stop + status > 1:
         raise AgentmailError("give only one of --daemon, --stop and --status")
+    if every and not stop:
+        raise AgentmailError("--all goes with --stop; `agentmail top --all` shows every mailman")
+    if every:
+        return _stop_all(as_json)
     if status:
         return _status(as_json)
     if stop:
@@ -48,13 +56,35 @@ def _status(as_json: bool) -> int:
 
 
 def _stop(as_json: bool) -> None:
-    from agentmail.remote import progress
-
     pid = control.stop(store := output.store())
     line = "No mailman is running" if pid is None else f"Mailman daemon stopped (PID: {pid})"
     output.report(as_json, {"stopped": pid is not None, "pid": pid}, line)
+    _check_outbox(store)
+
+
+def _check_outbox(store: Store) -> None:
+    from agentmail.remote import progress
+
     if left := progress.left_behind(store):
-        raise AgentmailError(f"{left}; they go when a mailman next reaches the server")
+        raise AgentmailError(f"{left}; they go when a mailman next reaches the server or the linked store")
+
+
+def _stop_all(as_json: bool) -> int:
+    """One that will not stop keeps no other running."""
+    running = [store for store in output.every_store() if mailman_lock.is_taken(store)]
+    has_failed = False
+    for store in running:
+        try:
+            pid = control.stop(store)
+            fields = {"stopped": pid is not None, "pid": pid, "store": store.root}
+            output.report(as_json, fields, f"Mailman daemon stopped (PID: {pid}) in {store.root}")
+            _check_outbox(store)
+        except (AgentmailError, OSError) as error:
+            output.tell(f"error: {store.root}: {explain(error)}")
+            has_failed = True
+    if not (running or as_json):
+        output.say("No mailman is running")
+    return int(has_failed)
 
 
 def _start(as_json: bool, verbose: bool) -> None:

@@ -43,8 +43,8 @@ def _long_lines(store: Store, caller: Caller, everyone: list[Recipient], activit
 def run(long: bool = False, as_json: bool = False) -> None:
     """List who can be written to.
 
-    They are the windows of your tmux session and every name in the store, less those in .agentmailignore. With a
-    relay, the agents of the other hosts follow as NAME@HOST.
+    They are the windows of your tmux session and every name in the store, less those in .agentmailignore. The
+    agents of linked repositories, and of a relay's hosts, follow as NAME@HOST.
 
     Examples:
       agentmail recipients

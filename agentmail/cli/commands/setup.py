@@ -8,9 +8,10 @@ from agentmail import clis
 from agentmail.cli import output, skill
 from agentmail.clis.base import Adapter
 from agentmail.clis.config import Installation
-from agentmail.errors import AgentmailError
+from agentmail.errors import AgentmailError, explain
 from agentmail.setup import install
 from agentmail.setup.install import Change
+from agentmail.store.store import Store
 
 _CHOICES = f"give one of {', '.join(clis.MODULES)}, or see `agentmail setup --print`"
 _TO_COME = {"created": "would create", "updated": "would update", "removed": "would remove"}
@@ -74,6 +75,24 @@ def _print(place: Installation, *, as_json: bool) -> None:
     output.report(as_json, entry | {"variables": place.variables, "skill": place.skill}, *lines)
 
 
+def _finish_removal(store: Store, changes: list[Change], *, project: bool, dry_run: bool) -> list[str]:
+    """Stop the mailmen that nothing needs now, and return what to tell the person."""
+    from agentmail.mailman import control
+    from agentmail.setup import leftovers
+
+    told = []
+    if not project and any(change.action != "unchanged" for change in changes):
+        told.append("These are your own settings, so this affects every repository on this machine.")
+    stores = [] if dry_run else [store] if project else output.every_store()
+    for each in leftovers.needless_mailmen(store, stores):
+        try:
+            control.stop(each)
+            told.append(f"Stopped the mailman that hooks had started for {_short(each.root)}")
+        except (AgentmailError, OSError) as error:
+            output.tell(f"warning: {each.root}: {explain(error)}")
+    return told
+
+
 def run(
     names: list[str] | None = None,
     project: bool = False,
@@ -93,7 +112,7 @@ def run(
       agentmail setup --remove
       agentmail setup --print
     """
-    from agentmail.store import intake, location
+    from agentmail.store import intake, location, teams
 
     if show:
         if names or remove or dry_run:
@@ -112,17 +131,25 @@ def run(
         intake.prepare(store)
         if not store.is_local():
             raise AgentmailError(f"{store.root} is committed to git; delete it, or run `git rm -r --cached .agentmail`")
+        teams.note(store.root)
     place = install.installation(store, skill.text(), project=project)._replace(tools=skill.tools())
     # Every change is made before any is printed, so that a closed stdout cannot leave a CLI out.
     done = {adapter: _carry_out(adapter, place, dry_run=dry_run, remove=remove) for adapter in chosen}
+    every_change = [change for changes in done.values() for change in changes]
+    told = _finish_removal(store, every_change, project=project, dry_run=dry_run) if remove else []
     try:
         for adapter, changes in done.items():
             if not as_json:
                 output.say(adapter.title)
             for change in changes:
                 _report(change, dry_run=dry_run, as_json=as_json)
+        for line in told:
+            if as_json:
+                output.tell(f"note: {line}")
+            else:
+                output.say(line)
         if not (remove or dry_run or as_json):
             _say_what_is_next(store.root, done, project=project)
     except output.OutputFailed as error:
         output.tell(f"note: setup has finished, but {error}")
-    return int(any(change.fault for changes in done.values() for change in changes))
+    return int(any(change.fault for change in every_change))

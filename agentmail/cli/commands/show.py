@@ -26,7 +26,7 @@ def run(message_id: str, wait: bool = False, timeout: str | None = None, as_json
         from agentmail.mail import waiting
         from agentmail.remote import progress
 
-        if found.where and (why := progress.trouble(store)):
+        if found.where and (why := progress.trouble_of(store, found.destination)):
             output.tell(f"note: this may wait for long: {why}")
         waiting.watching(found.destination, lambda: tracking.find(store, message_id).state != "unread", seconds)
         found = tracking.find(store, message_id)

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from agentmail.cli import output
 from agentmail.cli.views import top as top_view
-from agentmail.errors import AgentmailError
+from agentmail.errors import AgentmailError, explain
 from agentmail.guard.overview import Overview
 from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
@@ -14,7 +14,7 @@ from agentmail.store.store import Store
 from agentmail.system import streams
 
 
-def run(once: bool = False, as_json: bool = False) -> None:
+def run(once: bool = False, every: bool = False, as_json: bool = False) -> int:
     """Watch the team and work with it, as the person.
 
     It shows what each agent is doing and who is stuck. Pick one to read its mail, write to it, answer it or go to its
@@ -23,7 +23,10 @@ def run(once: bool = False, as_json: bool = False) -> None:
     Examples:
       agentmail top
       agentmail top --once
+      agentmail top --all
     """
+    if every:
+        return _show_all(as_json)
     store, caller = output.store(), None
     with suppress(AgentmailError):
         caller = identify(store, Panes(store))
@@ -34,6 +37,28 @@ def run(once: bool = False, as_json: bool = False) -> None:
         top_view.plain(_look(store, caller))
     else:
         _work(store, caller)
+    return 0
+
+
+def _show_all(as_json: bool) -> int:
+    """A store that cannot be read hides no other. An agent of a linked store is listed only with its own team."""
+    stores, has_failed = output.every_store(), False
+    for number, store in enumerate(stores):
+        try:
+            seen = Overview(store).added_to(board.look(store, None, with_linked=False))
+        except (AgentmailError, OSError) as error:
+            output.tell(f"error: {store.root}: {explain(error)}")
+            has_failed = True
+            continue
+        if as_json:
+            for row in seen.agents:
+                output.say_json({"store": store.root} | row._asdict())
+        else:
+            output.say(*([""] if number else []), f"== {store.root}")
+            top_view.plain(seen)
+    if not (stores or as_json):
+        output.say("No teams")
+    return int(has_failed)
 
 
 def _look(store: Store, caller: Caller | None) -> board.Board:

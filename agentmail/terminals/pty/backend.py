@@ -41,6 +41,7 @@ class Pty(Terminal):
     kind = "pty"
     variables = (VARIABLE,)
     lists_from_files = True
+    starts_a_mailman = True
 
     def __init__(self, server: Server) -> None:
         super().__init__(server)
