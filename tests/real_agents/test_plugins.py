@@ -1,5 +1,7 @@
 """What is particular to the CLIs that load a plugin."""
 
+import json
+
 import psutil
 import pytest
 
@@ -65,8 +67,25 @@ def test_a_run_with_no_terminal_gets_the_waiting_mail_with_its_prompt_and_ends(r
     assert not real_team.unread("bob")
 
 
+@pytest.mark.parametrize("cli", WITH_PLUGINS)
+def test_with_no_pane_and_no_mailman_two_keep_their_names_and_are_woken(real_team, cli):
+    real_team.set_up()
+    names = [cli, f"{cli}-2"]
+    for name in names:
+        real_team.agent(cli, name, named=False, in_tmux=False)
+    real_team.ok(None, "mailman", "--stop")
+    for name in names:
+        real_team.model.on(f"who is {name}?", Shell("agentmail send boss me"), f"I am {name}.")
+        real_team.send("boss", name, f"who is {name}?")
+        real_team.sees(name, f"I am {name}.")
+    assert [each["from"] for each in real_team.ok("boss", "receive", "--all", "--json").objects] == names
+
+
 def test_opencode_is_woken_with_the_agent_and_the_model_that_it_shows(real_team):
     real_team.set_up()
+    path = real_team.home / ".config" / "opencode" / "opencode.json"
+    rules = {"permission": {"bash": {"*": "ask", "agentmail p*": "deny"}}}
+    path.write_text(json.dumps(json.loads(path.read_text()) | rules))
     real_team.launch("opencode", "bob", flags="--model mock/other")
     for words, agent in (("plum-1", "Plan"), ("plum-2", "Build"), ("plum-3", "Plan")):
         real_team.on_pane("bob", "send-keys", "Tab")
@@ -78,9 +97,12 @@ def test_opencode_is_woken_with_the_agent_and_the_model_that_it_shows(real_team)
     assert {each["model"] for each in real_team.model.bodies if each.get("tools")} == {"other"}
     assert "woke bob\n" not in real_team.log()
 
-    real_team.model.on("work at length", gate := Gate())
+    commands = [Shell("agentmail pin denied"), Shell("agentmail send boss allowed")]
+    real_team.model.on("work at length", *commands, gate := Gate())
     real_team.say("bob", "work at length")
     assert gate.reached.wait(PATIENCE)
+    assert real_team.drain("boss") == ["allowed"]
+    assert not real_team.ok(None, "pins", "--json").objects
     real_team.command_line("bob", "/new")
     real_team.sees("bob", "Ask anything")
     real_team.send("boss", "bob", "plum-4")

@@ -50,10 +50,12 @@ class Terminal {
 function addSettings(config) {
   config.mcp = { agentmail: SETUP.mcp, ...config.mcp };
   const permission = (config.permission ??= {});
-  const shell = permission.bash ?? {};
-  if ((permission.bash ?? permission["*"]) !== "deny") {
-    const own = typeof shell === "string" ? { "*": shell } : shell;
-    permission.bash = { ...own, ...SETUP.shell_rules, ...own }; // the last rule that matches wins
+  const own = typeof permission.bash === "string" ? { "*": permission.bash } : (permission.bash ?? {});
+  if ((own["*"] ?? permission["*"]) === "ask") {
+    // The last rule that matches wins, so ours come just after the one for everything, and before the user's others.
+    const rules = Object.entries(own);
+    rules.splice(Object.keys(own).indexOf("*") + 1, 0, ...Object.entries(SETUP.shell_rules).filter(([line]) => !own[line]));
+    permission.bash = Object.fromEntries(rules);
   }
   if (permission["*"] === "ask") permission["agentmail_*"] ??= "allow";
 }
