@@ -37,7 +37,6 @@ _AFTER_ERROR = 2
 _KEYS_KNOWN_WITHIN = 10  # a terminal's time of last input moves in steps of 8 s
 _TYPED_WITHIN = 20
 _THREAD_WITHIN = 5
-_PATCH_HEADS = ("*** Add File:", "*** Update File:", "*** Delete File:", "*** Move to:")
 
 
 def _home(environment: Mapping[str, str] = os.environ) -> str:
@@ -204,8 +203,7 @@ class Codex(Adapter):
         return arguments | {"agent_id": "" if thread == arguments.get("session_id") else thread}
 
     def edited_paths(self, given: Fields) -> list[str]:
-        lines = map(str.strip, text_field(given, "command").split("\n"))
-        return [line.partition(":")[2].strip() for line in lines if line.startswith(_PATCH_HEADS)]
+        return tools.patched(text_field(given, "command"))
 
     def signs_of_an_edit(self) -> list[str]:
         return ["apply_patch"]

@@ -12,5 +12,5 @@ def run(arguments: list[str]) -> None:
     binary.run([])
     peer = WORK / "hcom"
     call(python(), "-m", "pip", "install", "--quiet", "--upgrade", "--target", peer, HCOM)
-    measuring = (python(), "-m", "tests.benchmarks", BINARY, *arguments)
+    measuring = (str(python()), "-m", "tests.benchmarks", str(BINARY), *arguments)
     call(*offline(), *measuring, env={"BENCH_HCOM": str(peer / "bin" / "hcom")})
