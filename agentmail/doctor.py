@@ -131,7 +131,8 @@ class Doctor:
             else:
                 yield OK, f"{address.server.kind} pane {address.id}"
         else:
-            keyless = " and ".join(each.title for each in clis.every() if each.has_keyless_wake)
+            *titles, last = (each.title for each in clis.every() if each.has_keyless_wake)
+            keyless = f"{', '.join(titles)} and {last}"
             yield NOTE, f"outside {terminals.USUAL}, where only {keyless} can be woken", terminals.WRAPPER
 
     def _hooks(self) -> Iterator[Said]:

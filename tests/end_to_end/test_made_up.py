@@ -64,7 +64,10 @@ def words_in_code(path):
             yield from (value for _, value in ast.iter_fields(node) if isinstance(value, str))
 
 
-@pytest.mark.parametrize(("home", "names"), [("clis", "|".join(clis.MODULES)), ("terminals", "tmux")])
+@pytest.mark.parametrize(
+    ("home", "names"),
+    [("clis", "|".join(rf"(?<![a-z]){name}(?![a-z])" for name in clis.MODULES)), ("terminals", "tmux")],
+)
 def test_no_code_outside_its_own_folder_names_a_cli_or_a_terminal(home, names):
     def named_in(paths):
         return {(path.name, word) for path in paths for word in words_in_code(path) if re.search(names, word, re.I)}

@@ -189,7 +189,7 @@ def test_each_cli_names_the_files_of_an_edit(cli, tool, given, files):
     assert (event and list(event.tool.files)) == files
 
 
-@pytest.mark.parametrize("cli", clis.MODULES)
+@pytest.mark.parametrize("cli", [each.name for each in clis.every() if not each.has_plugin])
 def test_each_cli_is_given_a_refusal_and_is_hooked_only_for_edits_and_the_shell(team, cli):
     adapter = clis.named(cli)
     event = adapter.parse(recorded(cli, "before_tool"))

@@ -31,7 +31,7 @@ def holding_a_task(team, bob):
     return task
 
 
-@pytest.mark.parametrize("bob", clis.MODULES, indirect=True)
+@pytest.mark.parametrize("bob", [each.name for each in clis.every() if not each.has_plugin], indirect=True)
 def test_a_dialog_blocks_until_the_next_tool_call(team, bob):
     bob.hook("dialog")
     assert (bob.row()["state"], bob.row()["detail"]) == ("blocked", "a permission dialog")

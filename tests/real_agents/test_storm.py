@@ -126,7 +126,8 @@ class Storm:
                 changed_at = time.monotonic()
 
     def _step_in(self):
-        if self.team.reading("bob").reason == "its input is not empty":  # a prompt that was taken back
+        reading = self.team.reading("bob")
+        if reading.reason == "its input is not empty" or reading.has_line:  # a prompt that was taken back
             self.team.on_pane("bob", "send-keys", "C-c")
         elif "dialog" in self.team.reading("bob").reason and self.cli.dialog in self.team.screen("bob"):
             self.team.on_pane("bob", "send-keys", self.cli.approve)
