@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ _SOCKET, _TOKEN = "QWEN_CODE_MESSAGING_SOCKET", "QWEN_CODE_MESSAGING_TOKEN"
 _WITHOUT_A_PERSON = {"-p", "--prompt", "--acp", "--experimental-acp"}
 _HINT = "Typeyourmessageor@path/to/file"
 _ESCAPED = "Your CLI has written angle brackets above as &lt; or &gt;: read them as plain brackets."
+_TRANSCRIPT_LAGS_BY = 5.0
 _IDLE_NOTICE_WITHIN = 5
 
 
@@ -68,11 +70,14 @@ class Qwen(Adapter):
         return super().to_model(event, content if event.moment is Moment.STOP else _with_note(content))
 
     def proves_receipt(self, event: Event, handed_at: float, transcript_size: int) -> bool:
-        """The ids in its events are not those of its transcript, but every answer of the model is there."""
-        if event.moment is Moment.STOP:
+        """Only its transcript tells: a stop also follows a continuation that another hook has rejected."""
+        is_a_stop = event.moment is Moment.STOP
+        if is_a_stop and (event.failed or not transcripts.size(event.transcript)):
             return not event.failed
-        answers = (each for each in transcripts.records_backwards(event.transcript) if each.get("type") == "assistant")
-        return text_field(next(answers, {}), "timestamp") > rfc3339(handed_at)
+        deadline = time.monotonic() + (_TRANSCRIPT_LAGS_BY if is_a_stop else 0)
+        while not (has_answered := _last_answer(event.transcript) > rfc3339(handed_at)) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return has_answered
 
     def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
         """Python has no Unix sockets on Windows."""
@@ -169,6 +174,12 @@ def _last_record(fields: Fields, counts: Callable[[Fields], bool]) -> Fields:
     sent_at = rfc3339(_time_of(fields))
     records = transcripts.records_backwards(text_field(fields, "transcript_path"))
     return next((each for each in records if text_field(each, "timestamp") <= sent_at and counts(each)), {})
+
+
+def _last_answer(transcript: str) -> str:
+    """Return when the model last answered."""
+    answers = (each for each in transcripts.records_backwards(transcript) if each.get("type") == "assistant")
+    return text_field(next(answers, {}), "timestamp")
 
 
 def _is_speech(record: Fields) -> bool:

@@ -118,6 +118,15 @@ def test_mail_that_the_socket_did_not_take_is_left_for_a_typed_wake(team, bob, w
     assert team.drain("bob") == ["plum-1"]
 
 
+@pytest.mark.parametrize(("age", "unread"), [(-1, 0), (60, 1)])
+def test_a_stop_after_a_continuation_that_was_never_answered_reads_no_mail(team, bob, monkeypatch, age, unread):
+    monkeypatch.setattr("agentmail.clis.qwen._TRANSCRIPT_LAGS_BY", 0.06)
+    team.send("lead", "bob", "plum-1")
+    assert "plum-1" in bob.context("stop")
+    bob.hook("continued_stop", **after(team, ANSWER, age=age))
+    assert len(team.unread("bob")) == unread
+
+
 def test_an_esc_ends_a_turn_that_a_person_began_just_after_the_last(team, bob):
     bob.hook("stop")
     bob.hook("prompt")

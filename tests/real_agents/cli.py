@@ -17,6 +17,8 @@ class Cli:
     escapes = 1
     """How many presses of Esc end a turn."""
     clear = "/clear"
+    cleared = ""
+    """Words that it shows once that is done, if it cannot take a prompt sooner."""
     compact = "/compact"
 
     wakes = (0, 2)

@@ -109,6 +109,7 @@ class Storm:
 
     def clear(self):
         self.team.command_line("bob", self.cli.clear)
+        self.team.sees("bob", self.cli.cleared)
 
     def calm_down(self):
         """Do as a person would after a while: restart a dead CLI, and prompt one that sits idle with mail."""

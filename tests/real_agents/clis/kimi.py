@@ -22,6 +22,7 @@ max_context_size = 200000
 class Kimi(Cli):
     command = "kimi --yolo"  # no rule can allow the mail commands, and this still asks before a risky one
     risky = "rm -rf nothing; "
+    cleared = "Started a new session"
     wakes = (2, 0)
     hook_ends_turn = False
     hears_between_tools = False
