@@ -63,7 +63,8 @@ class Copilot(Adapter):
             # It gives this reason for `/clear` too. If it really exits, that is seen from its process.
             carries_on=event.moment is Moment.END and event.cause == "user_exit",
             # It drops a continuation past a limit, and its prompt hook hides how many there have been.
-            is_heard=not fields.get("stop_hook_active"),
+            # It forgets a start's context when an Esc takes any prompt back.
+            is_heard=not (fields.get("stop_hook_active") or event.moment is Moment.START),
         )
 
     def edited_paths(self, given: Fields) -> list[str]:

@@ -24,7 +24,6 @@ _WITHOUT_A_PERSON = {"-p", "--prompt", "--acp", "--experimental-acp"}
 _HINT = "Typeyourmessageor@path/to/file"
 _ESCAPED = "Your CLI has written angle brackets above as &lt; or &gt;: read them as plain brackets."
 _TRANSCRIPT_LAGS_BY = 5.0
-_IDLE_NOTICE_WITHIN = 5
 
 
 class Qwen(Adapter):
@@ -75,9 +74,11 @@ class Qwen(Adapter):
         if is_a_stop and (event.failed or not transcripts.size(event.transcript)):
             return not event.failed
         deadline = time.monotonic() + (_TRANSCRIPT_LAGS_BY if is_a_stop else 0)
-        while not (has_answered := _last_answer(event.transcript) > rfc3339(handed_at)) and time.monotonic() < deadline:
+        while not (leading := _up_to_an_answer(event.transcript, rfc3339(handed_at))) and time.monotonic() < deadline:
             time.sleep(0.05)
-        return has_answered
+        # If a turn fails, it sends the wake that began it again. The answer to that is none to a hook's mail.
+        came_with_a_wake = transcript_size == 0
+        return bool(leading) and (came_with_a_wake or not any(map(_is_a_wake, leading)))
 
     def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
         """Python has no Unix sockets on Windows."""
@@ -176,10 +177,11 @@ def _last_record(fields: Fields, counts: Callable[[Fields], bool]) -> Fields:
     return next((each for each in records if text_field(each, "timestamp") <= sent_at and counts(each)), {})
 
 
-def _last_answer(transcript: str) -> str:
-    """Return when the model last answered."""
-    answers = (each for each in transcripts.records_backwards(transcript) if each.get("type") == "assistant")
-    return text_field(next(answers, {}), "timestamp")
+def _up_to_an_answer(transcript: str, start: str) -> list[Fields]:
+    """Return the records from this time to the model's next answer, or none if it has given none."""
+    later = [each for each in transcripts.records_backwards(transcript) if text_field(each, "timestamp") > start][::-1]
+    answers = [place for place, each in enumerate(later) if each.get("type") == "assistant"]
+    return later[: answers[0] + 1] if answers else []
 
 
 def _is_speech(record: Fields) -> bool:
@@ -196,12 +198,9 @@ def _is_a_wake(record: Fields) -> bool:
 
 
 def _was_cut_short(fields: Fields) -> bool:
-    """Tell whether an idle notice comes of an Esc. One also follows a stop, an error and a slash command."""
+    """Tell whether an idle notice may come of an Esc. One also follows an error and a slash command."""
     record = _last_record(fields, _is_news)
-    if record.get("type") == "assistant":  # a continuation leaves no record until it is answered
-        is_long_ago = text_field(record, "timestamp") < rfc3339(_time_of(fields) - _IDLE_NOTICE_WITHIN)
-        return is_long_ago or "'functionCall':" in str(record.get("message"))
-    return record.get("type") in ("user", "tool_result") and not _is_a_wake(record)
+    return record.get("type") in ("user", "assistant", "tool_result") and not _is_a_wake(record)
 
 
 ADAPTER = Qwen()

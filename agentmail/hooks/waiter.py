@@ -85,7 +85,7 @@ class Waiter:
         from agentmail.hooks.handler import handle
 
         session = held.session
-        prompt = Event(Moment.PROMPT, session.id, transcript=session.transcript, prompt=WAKE_LINE)
+        prompt = Event(Moment.PROMPT, session.id, prompt=WAKE_LINE)  # the lack of a transcript marks it as a wake
         with handle(self._store, self._adapter, prompt) as reply:
             content = reply.for_model or WAKE_LINE
         try:

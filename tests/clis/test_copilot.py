@@ -88,6 +88,10 @@ def test_mail_is_read_at_a_tool_call_only_after_an_answer_of_its_own_model(team,
     assert not team.unread("bob")
 
 
+def test_the_briefing_comes_with_the_prompt_which_an_esc_does_not_make_it_forget(bob):
+    assert "You are **bob**" in bob.hook("prompt")["additionalContext"]
+
+
 def test_a_clear_does_not_end_its_session(team, bob):
     bob.hook("clear")
     assert team.entry("bob")["status"] == "ready"

@@ -57,21 +57,20 @@ def waiter(team, bob):
 
 
 @pytest.mark.parametrize(
-    ("records", "age", "is_an_esc"),
+    ("records", "is_an_esc"),
     [
-        ([PROMPT], 0, True),
-        ([PROMPT, CALL], 0, True),
-        ([PROMPT, CALL, {"type": "tool_result"}], 0, True),
-        ([PROMPT, ANSWER], 60, True),
-        ([PROMPT, ANSWER], 0, False),
-        ([PROMPT, ERROR], 0, False),
-        ([PROMPT, COMMAND], 0, False),
-        ([WAKE], 0, False),
-        ([], 0, False),
+        ([PROMPT], True),
+        ([PROMPT, CALL], True),
+        ([PROMPT, CALL, {"type": "tool_result"}], True),
+        ([PROMPT, ANSWER], True),
+        ([PROMPT, ERROR], False),
+        ([PROMPT, COMMAND], False),
+        ([WAKE], False),
+        ([], False),
     ],
 )
-def test_only_an_idle_notice_that_comes_of_an_esc_is_an_interrupt(team, records, age, is_an_esc):
-    assert bool(ADAPTER.parse(recorded("qwen", "idle", **after(team, *records, age=age)))) == is_an_esc
+def test_only_an_idle_notice_that_may_come_of_an_esc_is_an_interrupt(team, records, is_an_esc):
+    assert bool(ADAPTER.parse(recorded("qwen", "idle", **after(team, *records)))) == is_an_esc
 
 
 def test_a_failed_wake_is_left_to_its_own_retry_and_any_other_failure_is_one(team):
@@ -106,7 +105,7 @@ def test_the_wake_carries_the_mail_which_is_read_once_the_model_has_answered(tea
     assert team.entry("bob")["status"] == "work"
     bob.hook("tool", **after(team, CALL, age=60))
     assert team.unread("bob")
-    bob.hook("tool", **after(team, CALL, age=-1))
+    bob.hook("tool", **after(team, WAKE, CALL, age=-1))
     assert not team.unread("bob")
 
 
@@ -118,12 +117,14 @@ def test_mail_that_the_socket_did_not_take_is_left_for_a_typed_wake(team, bob, w
     assert team.drain("bob") == ["plum-1"]
 
 
-@pytest.mark.parametrize(("age", "unread"), [(-1, 0), (60, 1)])
-def test_a_stop_after_a_continuation_that_was_never_answered_reads_no_mail(team, bob, monkeypatch, age, unread):
+@pytest.mark.parametrize(("records", "age", "unread"), [([ANSWER], -1, 0), ([ANSWER], 60, 1), ([WAKE, ANSWER], -1, 1)])
+def test_a_stop_after_a_continuation_that_was_never_answered_reads_no_mail(
+    team, bob, monkeypatch, records, age, unread
+):
     monkeypatch.setattr("agentmail.clis.qwen._TRANSCRIPT_LAGS_BY", 0.06)
     team.send("lead", "bob", "plum-1")
-    assert "plum-1" in bob.context("stop")
-    bob.hook("continued_stop", **after(team, ANSWER, age=age))
+    assert "plum-1" in bob.context("stop", **after(team, ANSWER, age=60))
+    bob.hook("continued_stop", **after(team, *records, age=age))
     assert len(team.unread("bob")) == unread
 
 
