@@ -159,6 +159,8 @@ class _Hook:
 
     def _start(self) -> None:
         """Context starts no turn, so mail waits for the first prompt. An idle agent is woken for it at once."""
+        if not self._event.is_heard:
+            self._for_model.clear()
         goes_on_working = self._event.carries_on and self._found.was_at_work
         trigger = Trigger.WORKS if goes_on_working else Trigger.RESTS
         self._record(trigger, needs_keys=self._adapter.before_first_prompt, lost_briefing=not self._event.is_heard)

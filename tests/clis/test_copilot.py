@@ -92,6 +92,10 @@ def test_the_briefing_comes_with_the_prompt_which_an_esc_does_not_make_it_forget
     assert "You are **bob**" in bob.hook("prompt")["additionalContext"]
 
 
+def test_a_start_says_nothing_that_the_prompt_would_repeat(bob):
+    assert "additionalContext" not in bob.hook("start", session_id="two", source="resume")
+
+
 def test_a_clear_does_not_end_its_session(team, bob):
     bob.hook("clear")
     assert team.entry("bob")["status"] == "ready"
