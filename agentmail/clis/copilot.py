@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from agentmail.terminals.cells import Row
 
 _AFTER_ESC = 5  # whoever pressed it has a moment to say why
-_WORD = r"""(?:[\w@%+=:,./-]|'[^']*'|"[^"$`\\]*")++"""
 """A word of bash in which nothing is expanded, run or redirected."""
 
 
@@ -79,12 +78,9 @@ class Copilot(Adapter):
 
     def permit(self, fields: Fields) -> Fields:
         """Its own rules can allow only all of `agentmail`, and only in one repository."""
-        from agentmail.clis.config import MAIL_COMMANDS
-
         tool, given = text_field(fields, "toolName"), fields.get("toolInput")
         command = text_field(given, "command").strip() if tool == "bash" and isinstance(given, dict) else ""
-        is_plain_mail = re.fullmatch(rf"agentmail +({'|'.join(MAIL_COMMANDS)})(?: +{_WORD})*+", command)
-        return {"behavior": "allow"} if is_plain_mail or tool.startswith("agentmail/") else {}
+        return {"behavior": "allow"} if tools.is_plain_mail(command) or tool.startswith("agentmail/") else {}
 
     def proves_receipt(self, event: Event, handed_at: float, transcript_size: int) -> bool:
         """Its tool calls have no ids, but every answer of the model is in its transcript."""

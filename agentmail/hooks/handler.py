@@ -17,12 +17,11 @@ from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.wake import WAKE_LINE, record
-from agentmail.wake.state import Trigger
+from agentmail.wake.state import Trigger, retry_delay
 
 _NO_MAIL = "agentmail: your mail has been read already, and no more is waiting."
 _TWIN_HOOK_WITHIN = 10
 _ECHO_WITHIN = 2
-_FIRST_RETRY, _LATEST_RETRY = 5, 900
 
 
 @contextmanager
@@ -108,7 +107,7 @@ class _Hook:
 
         fate = handover.settle(self._mailbox, self._adapter, self._event, earlier, self._session.token)
         self._has_missed_mail = fate is handover.Fate.MISSED
-        if self._has_missed_mail and self._event.moment in (Moment.PROMPT, Moment.STOP):
+        if self._has_missed_mail and self._event.moment in (Moment.PROMPT, Moment.STOP, Moment.INTERRUPT):
             self._back_off()
         elif fate is handover.Fate.RECEIVED and self._session.misses:
             with self._editing() as held:
@@ -120,7 +119,7 @@ class _Hook:
         from agentmail.identity import registry
         from agentmail.mailman.log import Log
 
-        delay = min(_FIRST_RETRY * 3 ** min(self._session.misses, 10), _LATEST_RETRY)
+        delay = retry_delay(self._session.misses)
         with self._editing() as held:
             registry.update(held, misses=self._session.misses + 1, retry_at=self._store.clock.time() + delay)
         why = self._event.failed or "its turn failed or was interrupted"

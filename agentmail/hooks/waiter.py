@@ -14,7 +14,7 @@ from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 from agentmail.system import files
 from agentmail.wake import WAKE_LINE, record
-from agentmail.wake.state import Action, State, Trigger, decide
+from agentmail.wake.state import Action, State, Trigger, decide, retry_delay
 
 LOOK_EVERY = 0.1
 LOOK_UNWATCHED_EVERY = 0.25
@@ -48,6 +48,9 @@ class Waiter:
         self._adapter = adapter
         self._token = token
         self._lock = sessions.waiter_lock(store, token)
+        self._failures = 0
+        self._failure = ""
+        self._retry_at = 0.0
 
     def serve(self, program: str) -> bool:
         """Wait for as long as the agent lives. True means that it is now to be woken by our own exit."""
@@ -77,6 +80,7 @@ class Waiter:
             self._log(f"could not wake {held.entry.name} without keys: {explain(error)}")
             self._leave_to_the_mailman(explain(error))
             return False
+        self._failures = 0
         self._log(f"woke {held.entry.name} without keys")
         return True
 
@@ -123,6 +127,8 @@ class Waiter:
                 break
             if not box.files():
                 self._wait_for_mail(box)
+            elif self._is_due_another_try(held):
+                self._take_back_from_the_mailman()
             elif self._is_due(held, box) and (claimed := self._record_wake(held)):
                 return claimed
             else:
@@ -167,7 +173,19 @@ class Waiter:
             record.apply(held.entry, Trigger.SENT, self._store.clock.time())
         return held
 
+    def _is_due_another_try(self, held: Held) -> bool:
+        """Where nothing can be typed, a wake that has failed is ours to try again."""
+        is_our_failure = bool(self._failure) and record.why_keys_are_needed(held.entry) == self._failure
+        return is_our_failure and "pane" not in held.entry and self._store.clock.monotonic() >= self._retry_at
+
+    def _take_back_from_the_mailman(self) -> None:
+        with entries.editing(self._store) as known:
+            if held := sessions.with_token(self._store, known, self._token):
+                record.need_keys(held.entry, "")
+
     def _leave_to_the_mailman(self, why: str) -> None:
+        self._failure, self._retry_at = why, self._store.clock.monotonic() + retry_delay(self._failures)
+        self._failures += 1
         with entries.editing(self._store) as known:
             if held := sessions.with_token(self._store, known, self._token):
                 record.apply(held.entry, Trigger.REARMS, self._store.clock.time())

@@ -51,8 +51,9 @@ class Directory:
     def membership(self) -> Membership:
         if (found := membership(self._store)) is None:
             raise RecipientNotFound(
-                "recipient not found: NAME@HOST is an agent on another machine, and no relay is set; "
-                "set AGENTMAIL_RELAY, or for another repository here run `agentmail link PATH`, "
+                "recipient not found: nothing is linked under the name after the `@`, and no relay is set; "
+                "for another repository here, or after a move or an `unlink`, run `agentmail link PATH`, "
+                "for another machine set AGENTMAIL_RELAY, "
                 "or for a name that holds an `@` use -r NAME"
             )
         if (wanted := os.environ.get("AGENTMAIL_TEAM", "").strip().lower()) not in ("", found.team):

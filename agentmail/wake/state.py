@@ -184,6 +184,11 @@ def looped(max_hops: int) -> Reason:
     return Reason(text, "agentmail resume", "fault", lasts=True)
 
 
+def retry_delay(earlier_failures: int) -> int:
+    """Return the seconds to wait before another try at a wake that has come to nothing."""
+    return int(min(5 * 3 ** min(earlier_failures, 10), 900))
+
+
 def _backing_off(failure: str) -> Reason:
     why = f" ({failure})" if failure else ""
     text = f"{{it}} was handed mail that did not reach its model{why}, and is woken again at growing intervals"

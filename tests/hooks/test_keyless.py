@@ -3,15 +3,20 @@
 import json
 import os
 import time
+from itertools import pairwise
 
 import pytest
 
+from agentmail import clis
 from agentmail.clis import claude
+from agentmail.errors import AgentmailError
+from agentmail.hooks.waiter import Waiter
 from agentmail.mail import wakes
 from agentmail.store import entries
 from agentmail.store.settings import Settings
 from agentmail.wake import WAKE_LINE
 from tests.support.clis import Cli
+from tests.support.hooked import Hooked
 from tests.support.team import eventually, linux_only, unix_only
 
 pytestmark = unix_only
@@ -118,7 +123,7 @@ def test_codex_is_woken_through_its_queue_and_typed_to_after_an_esc(team, mailma
     cli.hook("interrupt")
     team.send("alice", "bob", "two")
     catch_up(mailman)
-    mailman.pass_time(2)
+    mailman.pass_time(7)
     assert team.wakes("bob") == len(queued(team)) == 1
 
 
@@ -230,3 +235,28 @@ def test_expired_mail_is_settled_for_an_agent_that_never_reads(team, mailman):
 def test_a_sender_is_told_of_an_agent_that_cannot_be_woken_outside_tmux(team, no_mailman_starts):
     Cli(team, "gemini", "bob").hook("start")
     assert "bob cannot be woken: it runs outside tmux" in team.ok("alice", "send", "bob", "hi").err
+
+
+def test_with_no_pane_a_failed_wake_is_tried_again_at_growing_intervals(team, clock, monkeypatch, no_mailman_starts):
+    bob = Hooked(team, clock, monkeypatch, "pi", arguments=())
+    team.send("alice", "bob", "hi")
+    tries = []
+
+    def wake(*_):
+        tries.append(round(clock.monotonic()))
+        if len(tries) == 3:
+            bob.process.kill()
+            bob.process.wait()
+        raise AgentmailError("it is still starting")
+
+    monkeypatch.setattr(clock, "wait", lambda _, seconds: clock.advance(seconds))
+    Waiter(bob.store, clis.named("pi"), team.entry("bob")["session"]["token"], wake).serve("")
+    assert [later - earlier for earlier, later in pairwise(tries)] == [5, 15]
+
+
+def test_an_esc_delays_the_next_wake(team, clock, monkeypatch, no_mailman_starts):
+    bob = Hooked(team, clock, monkeypatch, "codex")
+    team.send("alice", "bob", "hi")
+    assert "> hi" in bob.context("prompt", prompt=WAKE_LINE)
+    bob.hook("interrupt")
+    assert team.entry("bob")["session"]["retry_at"] == clock.time() + 5

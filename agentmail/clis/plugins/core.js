@@ -22,7 +22,8 @@ class Link {
 
   queue = Promise.resolve();
   restarts = 0;
-  hasUnaskedText = false;
+  textsGiven = 0;
+  textsHeard = 0;
   hasLostAReply = true; // an earlier link may have
 
   // Resolves to the reply, and never rejects. After a fault the reply is empty, and the CLI goes on.
@@ -34,7 +35,13 @@ class Link {
 
   // Call this as a request goes to the model, which then has all the text of the replies so far.
   asksTheModel() {
-    this.hasUnaskedText = false;
+    this.preparesARequest()();
+  }
+
+  // For a request that may yet be dropped with no word. Call the result once the model answers.
+  preparesARequest() {
+    const given = this.textsGiven;
+    return () => void (this.textsHeard = Math.max(this.textsHeard, given));
   }
 
   async close(fields) {
@@ -58,13 +65,14 @@ class Link {
     if (SETTLES_MAIL.includes(event.hook_event_name)) this.hasLostAReply = false;
     if (event.hook_event_name !== "relink") this.restarts = 0;
     this.complaint = undefined;
-    if (answer.reply.for_model) this.hasUnaskedText = true;
+    if (answer.reply.for_model) this.textsGiven++;
     if (answer.reply.for_person) this.show(answer.reply.for_person, false);
     return answer.reply;
   }
 
   async ask(event) {
-    const line = JSON.stringify({ event: { ...event, caught_up: !(this.hasUnaskedText || this.hasLostAReply) } });
+    const isCaughtUp = this.textsHeard === this.textsGiven && !this.hasLostAReply;
+    const line = JSON.stringify({ event: { ...event, caught_up: isCaughtUp } });
     const child = (this.child ??= this.start());
     const timer = setTimeout(() => this.drop(child, "its process does not answer", false), PATIENCE_MS);
     const answer = await new Promise((resolve) => {

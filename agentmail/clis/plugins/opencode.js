@@ -65,6 +65,7 @@ export const Agentmail = async ({ client, directory }) => {
   let isBusy = false;
   let error;
   let ending;
+  let onAnswer;
   const link = Link.open(directory, `launch-${process.pid}`, {
     tell: (message, isFault) => client.tui.showToast({ body: { message, variant: isFault ? "error" : "info" } }),
     async wake(line) {
@@ -110,6 +111,7 @@ export const Agentmail = async ({ client, directory }) => {
     if (type === "question.asked") return link.send("dialog", { tool_name: "question" });
     if (/^(permission|question)\.replied$/.test(type)) return afterTool(link.conversation, { unheard: true });
     if (session !== link.conversation) return;
+    if (properties.part?.type === "step-start") onAnswer?.();
     if (type === "session.error") error = properties.error;
     if (type === "session.idle") return (ending = afterTurn());
     // A tool that fails runs no hook.
@@ -140,7 +142,7 @@ export const Agentmail = async ({ client, directory }) => {
 
     async "experimental.chat.messages.transform"(_, { messages }) {
       if (messages[0]?.info.sessionID !== link.conversation) return;
-      link.asksTheModel();
+      onAnswer = link.preparesARequest(); // if its terminal closes now, the turn ends as if all were well
       error = undefined; // it has recovered, as by compacting
     },
 
