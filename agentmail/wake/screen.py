@@ -80,6 +80,8 @@ def read(screen: Screen, known: KnownAgents = KnownAgents()) -> Reading:  # noqa
             return _of_agent(name, found, rows, screen)
     if agent:
         return Reading(Verdict.HOLD, _COPY_MODE if screen.in_mode else profile.DIALOG, agent=agent)
+    if job and not job.programs:  # one program is giving way to the next
+        return Reading(Verdict.HOLD, profile.STARTING)
     if container := next((name for name in names if name in programs.CONTAINERS), None):
         return Reading(Verdict.NOTICE, f"{container} is running, and may hold a shell")
     if job and not job.by_line and any(map(programs.is_interactive_shell, job.below)):

@@ -174,3 +174,7 @@ FROM_A_SHELL = {"above": (("-bash",),), "processes": ((7, 70),)}
 )
 def test_keys_need_evidence_that_the_program_is_an_agent(arguments, picture, job, known, verdict):
     assert read(screen(picture, job=Job((tuple(arguments.split()),), **job)), known).verdict is verdict
+
+
+def test_a_pane_whose_program_cannot_be_seen_for_a_moment_is_held():
+    assert read(screen("|", job=Job(()))).verdict is Verdict.HOLD
