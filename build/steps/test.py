@@ -1,6 +1,7 @@
-"""Run the tests, holding lines and branches each to 90%. Arguments go to pytest instead."""
+"""Run the tests. Arguments go to pytest. With none and CI set, lines and branches are each held to 90%."""
 
 import json
+import os
 import shutil
 import sys
 
@@ -17,8 +18,8 @@ def run(arguments: list[str]) -> None:
     if sys.platform == "linux":
         need(strace="strace", dunst="dunst", Xvfb="xvfb", **{"dbus-daemon": "dbus", "notify-send": "libnotify-bin"})
     allow_user_namespaces()
-    if arguments:
-        call(python(), "-m", "pytest", *arguments)
+    if arguments or not os.environ.get("CI"):  # measuring coverage in every process doubles the time
+        call(python(), "-m", "pytest", *(arguments or ["-q", "-n", "3"]))
         return
     data = WORK / "coverage"
     shutil.rmtree(data, ignore_errors=True)

@@ -104,7 +104,7 @@ def test_tries_after_errors_back_off_and_the_sender_is_told(team, claude, store)
         pauses.append(round((team.entry("bob")["session"]["retry_at"] - time.time()) / 5 + 0.4) * 5)
     assert pauses == [5, 15, 45]
     assert decision().action is Action.HOLD
-    assert "did not reach its model (unknown)" in team.ok("alice", "send", "bob", "more").err
+    assert "did not reach its model (400)" in team.ok("alice", "send", "bob", "more").err
     store.clock.advance(3600)
     assert decision().action is not Action.HOLD
     claude.woken()

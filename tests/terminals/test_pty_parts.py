@@ -41,8 +41,8 @@ def test_keys_come_back_when_a_mailman_never_ends_its_hold(monkeypatch):
 
 
 def letters(rows):
-    """Each row's text, and how all but its blanks look."""
-    parsed = cells.parse(rows, 0)
+    """Each row's text, and how all but its blanks look. The model keeps no variation selector."""
+    parsed = cells.parse([row.replace("\ufe0e", "").replace("\ufe0f", "") for row in rows], 0)
     return [(row.text, [look for letter, look in zip(*row, strict=False) if letter != " "]) for row in parsed]
 
 
