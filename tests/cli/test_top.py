@@ -2,6 +2,7 @@
 
 import re
 
+import psutil
 import pytest
 
 from tests.support.team import COMMAND, eventually, unix_only
@@ -24,6 +25,11 @@ class Top:
 
     def press(self, *keys):
         self.team.on_pane("top", "send-keys", *keys)
+
+    def quit(self):
+        process = psutil.Process(int(self.team.on_pane("top", "display", "-p", "#{pane_pid}")))
+        self.press("q")
+        assert not psutil.wait_procs([process], timeout=60)[1]
 
 
 def test_the_person_reads_answers_writes_and_pauses(team):
@@ -55,6 +61,7 @@ def test_the_person_reads_answers_writes_and_pauses(team):
     top.press("r")
     top.shows("Marked 1 message")
     assert not team.unread("%40user")
+    top.quit()
 
 
 def test_a_line_that_cannot_be_sent_stays_in_the_input(team):
@@ -68,6 +75,7 @@ def test_a_line_that_cannot_be_sent_stays_in_the_input(team):
     top.press("Enter")
     top.shows("Sent to api")
     assert team.drain("api") == ["hello all"]
+    top.quit()
 
 
 @pytest.mark.parametrize("columns", [80, 200])
@@ -81,6 +89,7 @@ def test_fifty_agents_and_long_mail_scroll(team, columns):
     assert ("BRANCH" in top.rows()[1]) == (columns == 200)
     top.press(*["PageUp"] * 6)
     top.shows("lead -> agent-49  unread\n> line 0\n")
+    top.quit()
 
 
 def test_g_goes_to_the_agents_pane(team):
