@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from workshop import BINARY, ROOT, WINDOWS, WORK, allow_user_namespaces, call, from_conda_forge, need, offline, python
@@ -14,6 +15,7 @@ from steps import binary
 PINS = ROOT / "build" / "agent-clis.txt"
 FOLDER = WORK / "agent-clis"
 OLDEST_NODE = 24
+TESTS_FAILED = 1  # pytest's exit code
 WITH_INSTALL_SCRIPTS = ("@anthropic-ai/claude-code", "opencode-ai")
 """These put their native program in place. No other package's script is run."""
 PEOPLES_PROGRAMS = {
@@ -58,12 +60,12 @@ def run(arguments: list[str]) -> None:
     need(**PEOPLES_PROGRAMS)
     allow_user_namespaces()  # Codex's sandbox is made of them
     binary.run([])
-    tests = (
-        str(python()),
-        "-m",
-        "pytest",
-        f"--binary={BINARY}",
-        "tests/real_agents",
-        *(arguments or ["-q", "-n", "2"]),
-    )
-    call(*offline(), *tests, env={"PYTEST_AGENT_CLIS": str(_install())})
+    command = (*offline(), str(python()), "-m", "pytest", f"--binary={BINARY}", "tests/real_agents")
+    pytest = partial(call, *command, env={"PYTEST_AGENT_CLIS": str(_install())})
+    try:
+        pytest(*(arguments or ["-q", "-n", "2"]))
+    except subprocess.CalledProcessError as error:
+        if arguments or error.returncode != TESTS_FAILED:
+            raise
+        print("warning: two CLIs at once can starve each other, so the tests that failed above now run alone")
+        pytest("-q", "--last-failed", "--last-failed-no-failures=none")

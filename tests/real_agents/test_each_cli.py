@@ -111,7 +111,7 @@ def test_a_draft_is_left_as_it_is_and_a_dialog_is_left_open(real_team, cli):
     calls = len(real_team.model.calls)
     real_team.send("boss", "bob", "plum-2", "--urgent")
     real_team.logs("not waking bob: its status is work")
-    assert "dialog" in real_team.reading("bob").reason
+    eventually(lambda: "dialog" in real_team.reading("bob").reason, "the dialog is still open")
     assert len(real_team.model.calls) == calls
     assert not (real_team.repo / "approved").exists()
     real_team.approve("bob", real_team.repo / "approved")

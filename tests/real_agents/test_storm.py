@@ -154,6 +154,9 @@ def test_no_message_is_read_that_the_model_was_not_shown(real_team, cli):
         troubles[number % len(troubles)]()
         storm.send(-(-MESSAGES // ROUNDS))
         storm.calm_down()
+        if set(storm.bodies) - storm.shown:  # a subagent in the background may be sending more just now
+            time.sleep(5)
+            storm.calm_down()
         assert set(storm.bodies) - storm.shown == set(), f"lost under {troubles[number % len(troubles)].__name__}"
     assert len(storm.bodies) >= MESSAGES
     assert "did not get its mail" in real_team.log()

@@ -66,6 +66,7 @@ export const Agentmail = async ({ client, directory }) => {
   let error;
   let ending;
   let onAnswer;
+  let unsavedText;
   const link = Link.open(directory, `launch-${process.pid}`, {
     tell: (message, isFault) => client.tui.showToast({ body: { message, variant: isFault ? "error" : "info" } }),
     async wake(line) {
@@ -135,6 +136,7 @@ export const Agentmail = async ({ client, directory }) => {
       error = undefined;
       const typed = parts.filter((part) => part.type === "text" && !part.synthetic);
       const reply = await link.send("prompt", { prompt: typed.map((part) => part.text).join("\n") });
+      unsavedText = reply.for_model;
       if (!reply.for_model) return;
       const id = `${parts.at(-1)?.id ?? `prt_${message.id}`}z`; // parts are kept in the order of their ids
       parts.push({ id, sessionID, messageID: message.id, type: "text", text: reply.for_model, synthetic: true });
@@ -142,7 +144,10 @@ export const Agentmail = async ({ client, directory }) => {
 
     async "experimental.chat.messages.transform"(_, { messages }) {
       if (messages[0]?.info.sessionID !== link.conversation) return;
-      onAnswer = link.preparesARequest(); // if its terminal closes now, the turn ends as if all were well
+      // A prompt that joins the turn can start a request before ours has been saved.
+      if (messages.some(({ parts }) => parts.some((part) => part.text === unsavedText))) unsavedText = undefined;
+      // If its terminal closes now, the turn ends as if all were well, so only an answer counts.
+      onAnswer = unsavedText ? undefined : link.preparesARequest();
       error = undefined; // it has recovered, as by compacting
     },
 
