@@ -121,6 +121,17 @@ class Waiter:
         return self._lock.acquire(patience=0.2)
 
     def _next_wake(self) -> Held | None:
+        """Start again if the project was renamed in the middle of a look."""
+        while True:
+            try:
+                held = self._wait_until_due()
+                if held or not location.moved(self._store.location):
+                    return held
+            except OSError:
+                if not location.moved(self._store.location):
+                    raise
+
+    def _wait_until_due(self) -> Held | None:
         while held := self._own():
             box = Mailbox.of(self._store, held.entry.name)
             if wakes.settings_or_defaults(self._store).wake != "auto":
