@@ -46,9 +46,10 @@ def while_idle(command):
             yield Figure(f"{what}: share of a core", f"{most:g}%", f"{share:.3f}%", share <= most)
 
 
-def measure(command):
-    yield from while_idle(command)
+def with_panes(command):
     with scratch_team() as team:
+        (config := team.home / ".config" / "agentmail").mkdir(parents=True)
+        (config / "config.toml").write_text('agent_programs = ["cat"]')
         names = [f"agent-{number}" for number in range(100)]
         team.windows(*names)
         for name in names:
@@ -72,3 +73,8 @@ def measure(command):
         )
         yield Figure("its share of a core, idle", "0.1%", f"{share:.3f}%", share < 0.1)
         yield Figure("its growth over 100,000 messages", "none (under 1 MiB)", f"{growth:+.1f} MiB", growth < 1)
+
+
+def measure(command):
+    yield from while_idle(command)
+    yield from with_panes(command)

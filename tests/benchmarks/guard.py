@@ -33,7 +33,7 @@ def agent_among(team, command, name, teammates, marked):
     Path(repo, "own.py").touch()
     tokens, checkout = add_idle_agents(team, store, teammates), checkouts.of_folder(store, repo)
     for token, entry in zip(tokens, entries.load(store).values(), strict=True):
-        reserving.Request(store, caller.of_session(store, entry), [f"planned/{token}/**"], repo, None, None).take()
+        reserving.Request(store, caller.of_session(store, entry), [f"planned/{token}/**"], repo, None, "").take()
         for each in range(marked // teammates):
             marks.put(store, token, checkouts.Place(checkout, f"src/{token}/{each}.py"))
     return Hooks(team, command, repo, apart=teammates == 1).begin()
