@@ -13,11 +13,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from workshop import ROOT, WORK, call, install_from_conda_forge, python
+from workshop import ROOT, WORK, call, install_from_conda_forge, offline, python
 
 Step = dict[str, Any]
 ARTIFACTS = WORK / "rehearsal" / "artifacts"
 USER = 1001
+TESTS = "python build/tasks.py test"
 _READ_YAML = "import json, sys, yaml; print(json.dumps(yaml.safe_load(sys.stdin)))"
 _CONDITIONS = {"runner.os != 'Windows'": True, "runner.os == 'Windows'": False}
 # The user exists only in the mount namespace of each command.
@@ -63,12 +64,19 @@ class Runner:
                 self._use(step["uses"].partition("@")[0], self._expanded(step.get("with", {})))
             elif wanted := re.fullmatch(r"dnf install -y python([\d.]+)", step["run"]):
                 self._set_up_python(wanted[1])
+            elif step["run"] == TESTS:
+                self.prepare_tests()
+                self.run(TESTS, is_offline=True)
             else:
                 here = re.sub(r"--glibc [\d.]+", f"--glibc {platform.libc_ver()[1]}", step["run"])
                 outputs = self.run(here, {**variables, **self._expanded(step.get("env", {}))})
                 self._context |= {f"steps.{step.get('id')}.outputs.{name}": value for name, value in outputs.items()}
 
-    def run(self, script: str, variables: Mapping[str, str] = {}) -> dict[str, str]:
+    def prepare_tests(self) -> None:
+        """Install all that they need, so that they can run offline."""
+        self.run(f"{TESTS} --version")
+
+    def run(self, script: str, variables: Mapping[str, str] = {}, *, is_offline: bool = False) -> dict[str, str]:
         """Run one step's script, and return its outputs."""
         added_path, outputs = self.home / "added-path", self.home / "outputs"
         added_path.write_text("")
@@ -78,7 +86,7 @@ class Runner:
         own |= {"GITHUB_PATH": added_path, "GITHUB_OUTPUT": outputs}
         user = () if self._in_container else ("unshare", "--mount", "sh", "-ec", _AS_THE_USER, "sh")
         environment = {name: str(value) for name, value in own.items()} | dict(variables)
-        call(*user, "bash", "-ec", script, cwd=self.workspace, env=environment)
+        call(*(offline() if is_offline else ()), *user, "bash", "-ec", script, cwd=self.workspace, env=environment)
         self._path = os.pathsep.join([*added_path.read_text().splitlines(), self._path])
         return dict(line.split("=", 1) for line in outputs.read_text().splitlines())
 

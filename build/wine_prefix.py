@@ -12,7 +12,7 @@ from pathlib import Path
 
 import freezing
 import wine_git
-from workshop import PINS, ROOT, WORK, call, install, install_from_conda_forge, python
+from workshop import PINS, ROOT, WORK, call, install, install_from_conda_forge, offline_as_root, python
 
 HOME = WORK / "wine"
 PYTHON = HOME / "python"
@@ -109,7 +109,7 @@ def running() -> Iterator[freezing.Target]:
         install(*(("wine", "wine64") if shutil.which("apt-get") else ("wine",)))
     (HOME / "prefix").mkdir(parents=True, exist_ok=True)
     stamp, wanted = HOME / "installed", _recipe()
-    _quietly("wineserver", "--persistent")
+    _quietly(*offline_as_root(), "wineserver", "--persistent")  # it makes every socket of the prefix
     try:
         _quietly("wine", "wineboot", "--init")
         if not stamp.exists() or stamp.read_text() != wanted:

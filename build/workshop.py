@@ -107,6 +107,11 @@ def offline() -> list[str]:
     return []
 
 
+def offline_as_root() -> list[str]:
+    """Do the same only where it changes nothing else. An ordinary user would have to pass for root."""
+    return offline() if sys.platform == "linux" and os.geteuid() == 0 else []
+
+
 def make_venv(folder: Path) -> Path:
     if importlib.util.find_spec("ensurepip") is None:  # Debian ships it apart
         install(f"python3.{sys.version_info.minor}-venv")

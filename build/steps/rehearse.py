@@ -56,15 +56,15 @@ def macos() -> None:
     steps = runner.job("test.yml", "test")["steps"]
     with runner.fresh() as machine:
         machine.play([step for step in steps if step.get("uses", "").startswith(("actions/check", "actions/setup"))])
-        machine.run("python build/tasks.py test --version")  # this makes the environment
+        machine.prepare_tests()
         packages = next(machine.workspace.glob(".venv/lib/*/site-packages"))
         traits = machine.workspace / "tests" / "support" / "macos.py"
         (packages / "macos.pth").write_text(f"import runpy; runpy.run_path({str(traits)!r})['install']()\n")
         (machine.home / "private" / _MACOS_TEMPORARY).mkdir(parents=True)
         (machine.home / "var").symlink_to("private")
         _record("darwin").parent.mkdir(parents=True, exist_ok=True)
-        script = "ulimit -S -n 256; python build/tasks.py test -q -n 2 --record=../darwin.json"
-        machine.run(script, {"TMPDIR": f"{machine.home}/var/{_MACOS_TEMPORARY}/"})
+        script = f"ulimit -S -n 256; {runner.TESTS} -q -n 2 --record=../darwin.json"
+        machine.run(script, {"TMPDIR": f"{machine.home}/var/{_MACOS_TEMPORARY}/"}, is_offline=True)
         shutil.copyfile(machine.home / "darwin.json", _record("darwin"))
 
 

@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 
-from workshop import WINDOWS, WORK, allow_user_namespaces, call, need, python
+from workshop import WINDOWS, WORK, allow_user_namespaces, call, need, offline_as_root, python
 
 FLOOR = 90
 # These cannot be imported elsewhere. tests/console runs them, on Windows and in the `wine` task.
@@ -19,13 +19,13 @@ def run(arguments: list[str]) -> None:
         need(strace="strace", dunst="dunst", Xvfb="xvfb", **{"dbus-daemon": "dbus", "notify-send": "libnotify-bin"})
     allow_user_namespaces()
     if arguments or not os.environ.get("CI"):  # measuring coverage in every process doubles the time
-        call(python(), "-m", "pytest", *(arguments or ["-q", "-n", "3"]))
+        call(*offline_as_root(), python(), "-m", "pytest", *(arguments or ["-q", "-n", "3"]))
         return
     data = WORK / "coverage"
     shutil.rmtree(data, ignore_errors=True)
     data.mkdir(parents=True)
     coverage = (python(), "-m", "coverage")
-    call(*coverage, "run", "-m", "pytest", "-q", "-n", "3")
+    call(*offline_as_root(), *coverage, "run", "-m", "pytest", "-q", "-n", "3")
     call(*coverage, "combine", "--quiet")
     omitted = () if WINDOWS else (f"--omit={WINDOWS_ONLY}",)
     call(*coverage, "report", *omitted)
