@@ -268,13 +268,16 @@ class Codex(Adapter):
         from agentmail.clis.config import Hooks, Items, Setting, SharedFile, Table, is_a_store
 
         folder = os.path.join(installation.project, ".codex") if installation.project else self.home()
+        variables = [*installation.variables, "CODEX_HOME"]
         server = installation.server() | {
-            "env_vars": [*installation.variables, "CODEX_HOME"],
+            "env_vars": variables,
             "default_tools_approval_mode": "approve",
             "tool_timeout_sec": 600,
         }
         settings: list[Setting] = [
             Table(("mcp_servers", "agentmail"), server),
+            # A table that is there already keeps its list, which may be from a version that needed fewer.
+            Items(("mcp_servers", "agentmail", "env_vars"), variables),
             # From a linked worktree or a subfolder, the store is outside what the sandbox may write.
             Items(("sandbox_workspace_write", "writable_roots"), [installation.store], is_a_store, must_exist=True),
         ]

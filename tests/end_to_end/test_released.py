@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 import tarfile
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,8 @@ from tests.support.team import eventually, require, unix_only
 
 pytestmark = unix_only
 RELEASED = "0eb3dea"
+CLIS = ("claude", "codex", "gemini")
+SETTINGS = (".claude/settings.json", ".claude.json", ".codex/hooks.json", ".codex/config.toml", ".gemini/settings.json")
 
 
 @pytest.fixture(scope="module")
@@ -82,3 +85,26 @@ def test_this_version_takes_over_from_a_released_mailman(team, store, old, by):
     )
     team.call(None, "mailman", "--daemon").refused("already running", code=2)
     team.call(None, "mailman", "--daemon", command=old).refused("already running", code=2)
+
+
+def in_order(value):
+    if isinstance(value, dict):
+        return {key: in_order(each) for key, each in value.items()}
+    return sorted(map(in_order, value), key=str) if isinstance(value, list) else value
+
+
+def settings(team):
+    parsers = {name: tomllib if name.endswith(".toml") else json for name in SETTINGS}
+    return in_order({name: parser.loads((team.home / name).read_text()) for name, parser in parsers.items()})
+
+
+def test_setup_makes_of_the_released_settings_what_it_would_write_anew(team, old):
+    team.ok(None, "setup", *CLIS)
+    anew = settings(team)
+    team.ok(None, "setup", "--remove")
+    assert team.call(None, "setup", *CLIS, command=old).code == 0
+    assert settings(team) != anew
+    team.ok(None, "setup", *CLIS)
+    assert settings(team) == anew
+    team.ok(None, "setup", "--remove")
+    assert [name for name in SETTINGS if (team.home / name).exists()] == []
