@@ -6,11 +6,13 @@ from contextlib import suppress
 from agentmail.relay.server import MAIL, RECEIPTS
 from agentmail.store.store import Store
 
-OUTBOX, OWED_RECEIPTS, HEARTBEAT, NAME, AUDIT, TIDY = "outbox", "owed_receipts", "heartbeat", "name", "audit", "tidy"
-EVERY = {NAME: 5, OUTBOX: 1, MAIL: 5, RECEIPTS: 5, OWED_RECEIPTS: 2, HEARTBEAT: 5, AUDIT: 30, TIDY: 3600}
+OUTBOX, OWED_RECEIPTS, SURVEY, HEARTBEAT = "outbox", "owed_receipts", "survey", "heartbeat"
+NAME, AUDIT, TIDY = "name", "audit", "tidy"
+EVERY = {NAME: 5, OUTBOX: 1, MAIL: 5, RECEIPTS: 5, OWED_RECEIPTS: 2, SURVEY: 5, HEARTBEAT: 5, AUDIT: 30, TIDY: 3600}
 """The seconds after which each is done though nothing has called for it."""
-_REST = {OWED_RECEIPTS: 0.1, HEARTBEAT: 0.25}
+_REST = {OWED_RECEIPTS: 0.1, SURVEY: 0.25}
 """The least time between two runs of a job that lists folders."""
+_AGENTS_SURVEYED_A_SECOND = 4
 
 
 class Agenda:
@@ -18,6 +20,7 @@ class Agenda:
 
     def __init__(self, store: Store) -> None:
         self._now = store.clock.monotonic
+        self._every: dict[str, float] = dict(EVERY)
         self._done: dict[str, float] = {}
         self._called: set[str] = set()
         self._not_before: dict[str, float] = {}
@@ -31,6 +34,10 @@ class Agenda:
     def put_off(self, job: str, seconds: float) -> None:
         self._not_before[job] = self._now() + seconds
 
+    def pace_surveys(self, agents: int) -> None:
+        """Space out the surveys that nothing has called for, so that they cost a large team no more than a small."""
+        self._every[SURVEY] = max(EVERY[SURVEY], agents / _AGENTS_SURVEYED_A_SECOND)
+
     def is_called(self, job: str) -> bool:
         return job in self._called
 
@@ -39,7 +46,8 @@ class Agenda:
         self._bell.set()
 
     def _due_at(self, job: str) -> float:
-        due = self._done.get(job, float("-inf")) + (_REST.get(job, 0) if job in self._called else EVERY[job])
+        interval = _REST.get(job, 0) if job in self._called else self._every[job]
+        due = self._done.get(job, float("-inf")) + interval
         return max(due, self._not_before.get(job, due))
 
     def take(self, job: str) -> bool:

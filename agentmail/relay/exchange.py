@@ -7,7 +7,7 @@ from itertools import islice
 
 from agentmail.errors import BadMessage
 from agentmail.relay import faults, heartbeats, wire
-from agentmail.relay.agenda import AUDIT, EVERY, HEARTBEAT, NAME, OUTBOX, OWED_RECEIPTS, TIDY, Agenda
+from agentmail.relay.agenda import AUDIT, EVERY, HEARTBEAT, NAME, OUTBOX, OWED_RECEIPTS, SURVEY, TIDY, Agenda
 from agentmail.relay.arrivals import Arrivals, OwedReceipt
 from agentmail.relay.departures import Consignment, Departures
 from agentmail.relay.faults import Fault, Refused
@@ -114,14 +114,15 @@ class Exchange:
         self._report(next(iter(self._refusals.values()), None))
 
     def _surveyed(self) -> wire.Heartbeat | None:
-        """Our agents, if a new list is ready. It is made on another thread, so that a hung terminal delays no mail."""
-        agents = None
+        """Our agents, if they are to be shown. They are listed on a thread, so that a hung terminal delays no mail."""
+        agents = self._shown[0] if self._agenda.take(HEARTBEAT) else None
         if self._survey and self._survey.done():
             agents, self._survey = self._survey.result(), None
+            self._agenda.pace_surveys(len(agents.agents))
             self._agenda.call(OUTBOX)
-        if self._agenda.take(HEARTBEAT):
+        if self._agenda.take(SURVEY):
             if self._survey:
-                self._agenda.call(HEARTBEAT)
+                self._agenda.call(SURVEY)
             else:
                 self._survey = asyncio.create_task(asyncio.to_thread(heartbeats.agents, self._store))
                 self._survey.add_done_callback(lambda _: self._agenda.call(OUTBOX))

@@ -11,7 +11,7 @@ from agentmail.identity.caller import Caller
 from agentmail.mail.roster import targets
 from agentmail.mail.sending import Draft, Sender
 from agentmail.relay import wire
-from agentmail.relay.agenda import OUTBOX, Agenda
+from agentmail.relay.agenda import OUTBOX, SURVEY, Agenda
 from agentmail.relay.departures import Departures
 from agentmail.remote import hosts, outbox
 from agentmail.system import files
@@ -94,6 +94,20 @@ def test_a_job_that_is_put_off_runs_after_that_time_and_not_before(store, clock)
     clock.advance(0.02)
     assert agenda.take(OUTBOX)
     assert not agenda.take(OUTBOX)
+
+
+@pytest.mark.parametrize(("agents", "seconds"), [(3, 5), (20, 5), (100, 25)])
+def test_a_larger_team_is_surveyed_less_often_unless_something_changes(store, clock, agents, seconds):
+    agenda = Agenda(store)
+    agenda.take(SURVEY)
+    agenda.pace_surveys(agents)
+    clock.advance(seconds - 0.1)
+    assert not agenda.take(SURVEY)
+    clock.advance(0.2)
+    assert agenda.take(SURVEY)
+    agenda.call(SURVEY)
+    clock.advance(0.3)
+    assert agenda.take(SURVEY)
 
 
 def test_a_running_sender_can_write_to_an_agent_as_soon_as_it_has_been_seen(team, store):
