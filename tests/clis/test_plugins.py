@@ -7,7 +7,7 @@ from agentmail.clis.base import Event, Moment, Reply
 from agentmail.system.tty import Job
 from agentmail.wake import screen
 from tests.support.clis import Cli, recorded
-from tests.support.team import eventually
+from tests.support.team import eventually, unix_only
 from tests.wake.test_screen import captured
 
 PATCH = "*** Begin Patch\n*** Update File: a.py\n*** Move to: b.py\n*** End Patch"
@@ -72,6 +72,7 @@ def test_opencode_is_woken_only_where_it_has_a_terminal():
     assert not adapter.wakes_without_keys(["opencode", "run", "hello"], has_pane=True)
 
 
+@unix_only
 def test_the_hub_finds_a_terminal_by_its_pid_or_else_by_its_folder(team):
     hub = clis.named("cline").daemon
     first, second = (Cli(team, "cline").process.pid for _ in range(2))

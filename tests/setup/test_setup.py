@@ -86,7 +86,10 @@ def holds(old, new):
 
 
 def settings(team):
-    return {path: data for path, data in team.snapshot(team.home).items() if ".local" not in path.parts}
+    """The home folder's files, without agentmail's own records."""
+    records = {".local", "AppData"}
+    everything = team.snapshot(team.home)
+    return {path: data for path, data in everything.items() if records.isdisjoint(path.relative_to(team.home).parts)}
 
 
 def set_up(team, *words, **options):
