@@ -1,4 +1,4 @@
-"""Run the real agent CLIs with the binary, against a scripted model. Arguments go to pytest."""
+"""Run the real agent CLIs with the binary, against a scripted model: [--short], or arguments for pytest."""
 
 import os
 import shutil
@@ -18,6 +18,15 @@ OLDEST_NODE = 24
 TESTS_FAILED = 1  # pytest's exit code
 WITH_INSTALL_SCRIPTS = ("@anthropic-ai/claude-code", "opencode-ai")
 """These put their native program in place. No other package's script is run."""
+SHORT = (
+    "test_an_idle_agent_gets_its_mail_once",
+    "test_a_draft_is_left_as_it_is",
+    "test_a_message_passes_through_every_cli",
+    "test_storm.py",
+    "test_bystanders.py",
+    "test_under_run.py",
+)
+"""These hold each CLI to the three promises, in about a third of the time."""
 PEOPLES_PROGRAMS = {
     **{name: name for name in ("sqlite3", "gdb", "fzf", "bc", "ed", "vim", "less", "perl")},
     "psql": "postgresql-client",
@@ -59,13 +68,17 @@ def run(arguments: list[str]) -> None:
     _need_node()
     need(**PEOPLES_PROGRAMS)
     allow_user_namespaces()  # Codex's sandbox is made of them
-    binary.run([])
+    binary.refresh()
     command = (*offline(), str(python()), "-m", "pytest", f"--binary={BINARY}", "tests/real_agents")
     pytest = partial(call, *command, env={"PYTEST_AGENT_CLIS": str(_install())})
+    if arguments not in ([], ["--short"]):
+        pytest(*arguments)
+        return
+    chosen = ("-k", " or ".join(SHORT)) if arguments else ()
     try:
-        pytest(*(arguments or ["-q", "-n", "2"]))
+        pytest("-q", "-n", "2", *chosen)
     except subprocess.CalledProcessError as error:
-        if arguments or error.returncode != TESTS_FAILED:
+        if error.returncode != TESTS_FAILED:
             raise
         print("warning: two CLIs at once can starve each other, so the tests that failed above now run alone")
-        pytest("-q", "--last-failed", "--last-failed-no-failures=none")
+        pytest("-q", "--last-failed", "--last-failed-no-failures=none", *chosen)

@@ -9,7 +9,7 @@ HCOM = "hcom==0.7.31"
 
 def run(arguments: list[str]) -> None:
     need(tmux="tmux", **{"nats-server": "nats-server"})
-    binary.run([])
+    binary.refresh()
     peer = WORK / "hcom"
     call(python(), "-m", "pip", "install", "--quiet", "--upgrade", "--target", peer, HCOM)
     measuring = (str(python()), "-m", "tests.benchmarks", str(BINARY), *arguments)

@@ -7,5 +7,5 @@ from steps import binary
 
 def run(arguments: list[str]) -> None:
     need(tmux="tmux", **{"nats-server": "nats-server"})
-    binary.run([])
+    binary.refresh()
     call(python(), "-m", "pytest", "-q", "--durations=3", "tests/relay/endurance.py", *arguments)
