@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from agentmail.wake import WAKE_LINE
 from tests.real_agents.cli import SUBAGENT
 from tests.real_agents.clis import CLIS
 from tests.real_agents.real_team import PATIENCE
@@ -23,6 +24,7 @@ MESSAGES = int(os.environ.get("PYTEST_STORM", "45"))
 ROUNDS = max(9, MESSAGES // 18)
 SIZES = [20] * 12 + [900] * 4 + [5000, 12_000, 60_000]
 TOOL = Shell("agentmail recipients")
+SAID_ONLY_TO_THE_AGENT = ("hello bob", "AgentMail", WAKE_LINE)
 
 
 class Storm:
@@ -38,7 +40,7 @@ class Storm:
 
     def answer(self, call):
         self.team.model.calls.append(call)
-        if "hello bob" not in call.whole and "AgentMail" not in call.whole and SUBAGENT in call.whole:
+        if SUBAGENT in call.whole and not any(words in call.whole for words in SAID_ONLY_TO_THE_AGENT):
             return self._as_subagent(call)
         step = self.steps.pop(0) if self.steps else "Done."
         if callable(step):
