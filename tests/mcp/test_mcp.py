@@ -35,7 +35,8 @@ def test_the_go_programs_calls_give_its_results_and_the_definitions_are_small(te
 
 
 @pytest.mark.parametrize("revision", [KNOWN_PROTOCOL_VERSIONS[0], KNOWN_PROTOCOL_VERSIONS[-1]])
-def test_the_official_client_on_the_oldest_and_the_newest_revision(team, revision):
+def test_the_official_client_on_the_oldest_and_the_newest_revision(team, revision, monkeypatch):
+    monkeypatch.setattr("mcp.client.session.DISCOVER_TIMEOUT_SECONDS", 120)  # after 10 s it takes an older revision
     server = StdioServerParameters(command=COMMAND[0], args=[*COMMAND[1:], "mcp"], env=team.environment("bob"))
     team.send("alice", "bob", "hello 🚀")
 
