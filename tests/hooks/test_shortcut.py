@@ -1,11 +1,11 @@
 """A hook that has nothing to do ends before the program is imported, and no other does."""
 
-import os
 import sys
 
 import pytest
 
 from agentmail.guard import notices
+from agentmail.system import processes
 from tests.support.clis import Cli
 from tests.support.team import unix_only
 
@@ -70,7 +70,7 @@ def test_with_no_store_it_ends_unless_one_can_be_reached_another_way(team, bob):
     team.git("-C", other, "worktree", "add", "-q", linked := team.root / "linked")
     stranger = Cli(team, "claude", cwd=linked)
     assert not runs_whole(stranger, "prompt")
-    assert runs_whole(stranger, "start") == (not os.path.exists("/proc/self/stat"))
+    assert runs_whole(stranger, "start") == (not processes.HAS_PROC)
     assert runs_whole(bob, "start", session_id="cleared")
     assert runs_whole(stranger, env={"AGENTMAIL_DIR": str(team.store)})
     assert runs_whole(stranger, env={"CLAUDE_PROJECT_DIR": str(team.repo)}, session_id="second")

@@ -61,7 +61,7 @@ def test_the_limits_themselves_are_allowed(team):
         ([], b"a\0b", "not text"),
         (["a\udcffb"], b"", "not text"),
         (["--data", "[" * 101 + "]" * 101], b"", "nested over 100"),
-        (["--data", "[" * 9000], b"", "nested over 100"),
+        (["--data", "[" * 9000 + "]" * 9000], b"", "nested over 100"),
         (["--data", "{oops"], b"", "not valid JSON"),
         (["--data", "NaN"], b"", "not valid JSON"),
         (["--data", "1e999"], b"", "too large"),

@@ -10,6 +10,7 @@ import os
 import runpy
 import selectors  # noqa: F401 - imported first, asyncio keeps to epoll; the stand-in serves only for watching files
 import sys
+from importlib.machinery import PathFinder, SourceFileLoader
 from types import ModuleType
 
 _F_FULLFSYNC = 51  # Linux refuses it, as some of macOS's file systems do
@@ -48,9 +49,31 @@ def _readlink(path, *, dir_fd=None, real=os.readlink):
     return real(path, dir_fd=dir_fd)
 
 
+class _Psutil(SourceFileLoader):
+    """Linux's steady start time counts from the boot. macOS's is a date, like its public one."""
+
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        if name != "psutil._pslinux":
+            return None
+        spec = PathFinder.find_spec(name, path)
+        spec.loader = cls(name, spec.origin)
+        return spec
+
+    def exec_module(self, module):
+        super().exec_module(module)
+        since_boot, booted = module.Process.create_time, module.boot_time()
+
+        def create_time(process, monotonic=False):
+            return since_boot(process, monotonic) + (booted if monotonic else 0)
+
+        module.Process.create_time = create_time
+
+
 def install():
     runpy.run_path(os.path.join(os.path.dirname(__file__), "kqueue.py"))["install"]()
     sys.__class__ = _System
+    sys.meta_path.insert(0, _Psutil)
     sys.addaudithook(_audit)
     os.readlink = _readlink
     fcntl.F_FULLFSYNC = _F_FULLFSYNC
