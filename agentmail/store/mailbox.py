@@ -127,6 +127,7 @@ class Claim:
         store, source = self.mailbox.store, self.mailbox.path(self.file)
         archive.keep(store, source, self.mailbox.key, self.file, self.envelope["id"], state, store.clock.time())
         files.remove(source)
+        files.wait_until_gone(source)
         marks.remove(store, self.mailbox.label_of(self.file))
 
     def count_attempt(self, change: int = 1) -> None:

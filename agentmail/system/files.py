@@ -160,6 +160,14 @@ def remove(path: str) -> None:
         _patiently(lambda: os.unlink(path))
 
 
+def wait_until_gone(path: str) -> None:
+    """Windows can keep a removed name while another process looks at it, and Wine even lets it be opened."""
+    for pause in _SHARING_RETRIES:
+        if not os.path.lexists(path):
+            return
+        time.sleep(pause)
+
+
 def is_folder(path: str) -> bool:
     """Whether a folder is there. Anything else under its name, a link above all, is an error."""
     try:

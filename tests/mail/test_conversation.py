@@ -2,6 +2,8 @@
 
 import json
 import os
+import sys
+import threading
 import time
 
 import pytest
@@ -188,6 +190,18 @@ for number in range(40):
     assert team.drain("bob") == list(range(40))
 
 
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows keeps a removed name")
+def test_a_message_that_another_process_looks_at_is_read_once(team):
+    import _winapi
+
+    team.join("bob")
+    team.send("alice", "bob", "once")
+    looking = _winapi.CreateFile(str(team.unread("bob")[0]), 0, 0, 0, _winapi.OPEN_EXISTING, 0, 0)  # as `stat` does
+    threading.Timer(1, _winapi.CloseHandle, [looking]).start()
+    assert team.drain("bob") == ["once"]
+    assert team.drain("bob") == []
+
+
 def test_a_message_is_recalled_or_read_and_never_both(team):
     source = """
 import random, time
@@ -203,7 +217,9 @@ for number in range(150):
     readers = [team.start("bob", "receive", "--follow", "--json") for _ in range(2)]
     team.send("carol", "bob", "a reader has started")
     eventually(lambda: not team.unread("bob"))
-    recalled = [int(line) for line in team.finish(team.python(None, source)).out.split()]
+    sender = team.finish(team.python(None, source))
+    assert sender.code == 0, sender.err
+    recalled = [int(line) for line in sender.out.split()]
     team.ok("alice", "abort", "done")
     read = [each["payload"] for reader in readers for each in team.finish(reader).objects if each["from"] == "alice"]
     assert sorted(read + recalled) == list(range(150))
