@@ -35,7 +35,8 @@ def call(*command: str | Path, env: Mapping[str, str] | None = None, cwd: Path =
     print("+", *command, flush=True)
     words, variables = [str(part) for part in command], {**os.environ, **(env or {})}
     if piped:
-        words = ["bash", "-o", "pipefail", "-c", '"$@" </dev/null 2>&1 | cat', "bash", *words]
+        # `cat` is not waited for: a process whose parent was killed while making it holds the pipe until Wine stops.
+        words = ["bash", "-c", '"$@" </dev/null > >(cat) 2>&1', "bash", *words]
     if code := subprocess.run(words, cwd=cwd, env=variables).returncode:
         raise subprocess.CalledProcessError(code, command)
 

@@ -1,6 +1,7 @@
 """What every terminal's backend must do. The Windows console joins where there is one."""
 
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -115,8 +116,12 @@ def test_a_label_is_kept_whole_or_not_at_all(terminal, pane):
 
 
 def test_a_closed_pane_is_no_longer_listed_or_shown(terminal, pane, store):
+    def is_known_to_be_closed():
+        with suppress(Unreachable):  # a server that is ending breaks off its answer
+            return panes.Panes(store).at(pane.address) is None
+
     pane.close()
-    eventually(lambda: panes.Panes(store).at(pane.address) is None)
+    eventually(is_known_to_be_closed)
     with pytest.raises(Unreachable):
         terminal.look(pane.address)
 

@@ -210,6 +210,7 @@ def test_without_the_screen_library_the_program_runs_and_the_person_is_told(team
     pty, pane = backend(terminal)
     with pytest.raises(Unreachable, match="cannot be loaded"):
         pty.look(pane)
+    eventually(lambda: terminal.modes != terminal.first_modes, "it has taken the terminal")
     terminal.type(b"\x04")
     assert terminal.child.wait(30) == 0
 
