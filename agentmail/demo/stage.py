@@ -18,7 +18,7 @@ from agentmail.system import process
 from agentmail.terminals.scratch import ScratchServer
 
 WAKE_WITHIN = 2.0
-PATIENCE = 60
+PATIENCE = 60  # for each step
 
 
 class Step(NamedTuple):
@@ -116,6 +116,7 @@ class _Stage:
                 if event not in self._events:
                     self._report(event)
                     self._events.append(event)
+                    deadline = time.monotonic() + PATIENCE
 
     def _report(self, event: dict[str, Any]) -> None:
         who, kind, detail = event["who"], event["event"], event["detail"]

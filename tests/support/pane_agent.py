@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from agentmail.system import files
 from tests.support.team import Ran, eventually
 
 PANE_PROGRAM = [
@@ -37,7 +38,7 @@ class PaneAgent:
         staged.rename(self.folder / f"{self._asked}.request")
         answer = self.folder / f"{self._asked}.answer"
         eventually(answer.exists, f"its program answers {action}", 90)
-        return json.loads(answer.read_text())
+        return json.loads(files.read(str(answer), 2**24))  # on Windows it waits for the rename to end
 
     def run(self, *arguments, stdin="", env=None, hidden=True):
         """Run agentmail as an agent's CLI runs a tool or a hook: on pipes, and on Windows in a console of its own."""
