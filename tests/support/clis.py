@@ -8,6 +8,7 @@ import sys
 import tomllib
 from pathlib import Path
 
+from agentmail.system import files
 from tests.support.team import COMMAND, FIXTURES, Ran, eventually
 
 _numbers = itertools.count()
@@ -60,7 +61,7 @@ class Cli:
     def _answer(path, wait):
         if wait:
             eventually(path.exists, "the command ends")
-        return Ran(*json.loads(path.read_text())) if path.exists() else None
+        return Ran(*json.loads(files.read(str(path), 2**26))) if path.exists() else None
 
     def begin(self, command, stdin="", env=None):
         line, answer = self.request(command, stdin, env)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 folder = Path(sys.argv[1])
@@ -34,13 +35,17 @@ def console(source):
     return eval(source, vars(windows_console) | {"subprocess": subprocess})
 
 
+def await_request(number):
+    while folder.exists():
+        with suppress(FileNotFoundError, PermissionError):  # Windows refuses a file until its rename has ended
+            return json.loads((folder / f"{number}.request").read_text())
+        time.sleep(0.02)
+    os._exit(0)
+
+
 def serve():
     for number in itertools.count(1):
-        while not (request := folder / f"{number}.request").exists():
-            if not folder.exists():
-                os._exit(0)
-            time.sleep(0.02)
-        action, *arguments = json.loads(request.read_text())
+        action, *arguments = await_request(number)
         leaving = action == "leave"
         (staged := folder / "answer").write_text(json.dumps(None if leaving else globals()[action](*arguments)))
         staged.rename(folder / f"{number}.answer")
