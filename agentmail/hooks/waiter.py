@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 from agentmail.clis.base import Adapter, Event, Moment
 from agentmail.errors import AgentmailError, explain
@@ -54,8 +55,9 @@ class Waiter:
 
     def serve(self, program: str) -> bool:
         """Wait for as long as the agent lives. True means that it is now to be woken by our own exit."""
-        if not self._lock.acquire(patience=0.2):
-            return False
+        with suppress(FileNotFoundError):  # the first look puts a deleted store back, and takes the lock
+            if not self._lock.acquire(patience=0.2):
+                return False
         try:
             while held := self._next_wake():
                 if self._send(held, program) and self._adapter.waiter_is_a_hook:
@@ -121,15 +123,19 @@ class Waiter:
         return self._lock.acquire(patience=0.2)
 
     def _next_wake(self) -> Held | None:
-        """Start again if the project was renamed in the middle of a look."""
+        """Start again if the project was renamed, or the store deleted, in the middle of a look."""
         while True:
+            root = files.identity(self._store.root)
             try:
                 held = self._wait_until_due()
-                if held or not location.moved(self._store.location):
+                if held or not self._has_left(root):
                     return held
             except OSError:
-                if not location.moved(self._store.location):
+                if not self._has_left(root):
                     raise
+
+    def _has_left(self, root: tuple[int, int] | None) -> bool:
+        return bool(location.moved(self._store.location)) or files.identity(self._store.root) != root
 
     def _wait_until_due(self) -> Held | None:
         while held := self._own():

@@ -1,5 +1,6 @@
 """A live process keeps its name and its store, and a dead one loses them."""
 
+import itertools
 import os
 import shutil
 import signal
@@ -7,6 +8,8 @@ import sys
 
 import pytest
 
+from agentmail.clis import claude
+from agentmail.hooks.waiter import Waiter
 from agentmail.identity import liveness, sessions
 from agentmail.store import entries, location
 from agentmail.system import lock, processes
@@ -57,6 +60,24 @@ def test_a_waiter_outlasts_the_stores_deletion_and_its_projects_rename(team, sto
     team.repo = team.repo.rename(team.root / "renamed")
     team.send("alice", "bob", "still there?")
     assert waiter().code == 2
+
+
+@pytest.mark.parametrize("look", [1, 2], ids=["as it takes its lock", "later"])
+def test_a_waiter_outlasts_a_deletion_in_the_middle_of_a_look(team, store, monkeypatch, look):
+    started(team, "bob", "claude")
+    waiter = Waiter(store, claude.ADAPTER, team.entry("bob")["session"]["token"])
+    stands, looks = lock.Lock.stands, itertools.count(1)
+
+    def stands_until_deleted(held):
+        number = next(looks) if "waiter-" in os.path.basename(held.path) else 0
+        if number == look:
+            team.store.rename(team.root / "deleted")
+        elif number == look + 1:
+            team.send("alice", "bob", "still there?")
+        return stands(held)
+
+    monkeypatch.setattr(lock.Lock, "stands", stands_until_deleted)
+    assert waiter.serve("claude")
 
 
 def test_a_blocked_reader_keeps_a_cli_from_its_name_and_shares_it_with_readers(team, store):
