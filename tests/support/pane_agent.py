@@ -36,8 +36,9 @@ class PaneAgent:
         self._asked += 1
         (staged := self.folder / "staged").write_text(json.dumps([action, *arguments]))
         staged.rename(self.folder / f"{self._asked}.request")
-        answer = self.folder / f"{self._asked}.answer"
-        eventually(answer.exists, f"its program answers {action}", 90)
+        answer, failure = self.folder / f"{self._asked}.answer", self.folder / "failure"
+        eventually(lambda: answer.exists() or failure.exists(), f"its program answers {action}", 90)
+        assert not failure.exists(), failure.read_text()
         return json.loads(files.read(str(answer), 2**24))  # on Windows it waits for the rename to end
 
     def run(self, *arguments, stdin="", env=None, hidden=True):

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+import traceback
 from contextlib import suppress
 from pathlib import Path
 
@@ -53,6 +54,11 @@ def serve():
             os._exit(0)
 
 
+def tell_why(failure):
+    (folder / "failure").write_text("".join(traceback.format_exception(failure.exc_value)))
+
+
+threading.excepthook = tell_why
 threading.Thread(target=serve, daemon=True).start()
 show("agent> ")
 (folder / "started").touch()
