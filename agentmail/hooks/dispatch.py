@@ -49,6 +49,14 @@ def answering(store: Store, adapter: Adapter, event: Event) -> Iterator[Fields]:
         raise
 
 
+def leave_all_clear(store: Store, adapter: Adapter, event: Event) -> None:
+    """After an answer, let the hooks round the next tool calls end early."""
+    if event.moment in (Moment.PROMPT, Moment.TOOL) and not (event.tool or event.by_subagent):
+        from agentmail.hooks import all_clear
+
+        all_clear.leave(store, adapter, event)
+
+
 def log_failure(store: Store, adapter: Adapter, error: Exception) -> None:
     from agentmail.mailman.log import Log
 

@@ -12,6 +12,7 @@ from agentmail.system import user_folders
 from agentmail.version import __version__
 
 _MOST = 2**20
+_DOUBTS = (OSError, ValueError, TypeError, LookupError, EOFError)
 
 taken = bytearray()
 """What has been read of stdin here. The whole hook goes on from there."""
@@ -28,7 +29,15 @@ def ends_hook(words: list[str]) -> bool:
             if len(taken) > _MOST:
                 return False
         return _has_nothing_to_do(words[0], bytes(taken))
-    except (OSError, ValueError, TypeError, LookupError, EOFError):
+    except _DOUBTS:
+        return False
+
+
+def ends_call(cli: str, event: bytes) -> bool:
+    """Tell whether a session's hook that comes as a call to the MCP server has nothing to do."""
+    try:
+        return _is_all_clear(_of_conversation(_sessions(), event), cli, event)
+    except _DOUBTS:
         return False
 
 
@@ -41,14 +50,21 @@ def _field(event: bytes, name: bytes) -> bytes:
     return value
 
 
+def _sessions() -> list[list[str]]:
+    """Return the parts of each name that `identity/backups.py` has given a file."""
+    return [each.split("-") for each in _names_in(user_folders.state("sessions"))]
+
+
+def _of_conversation(sessions: list[list[str]], event: bytes) -> list[str]:
+    conversation = str(zlib.crc32(_field(event, b"session_id")))
+    return ["-".join(each) for each in sessions if each[3:4] == [conversation] and each[-1].isdecimal()]
+
+
 def _has_nothing_to_do(cli: str, event: bytes) -> bool:
     name = _field(event, b"hook_event_name")
-    conversation = str(zlib.crc32(_field(event, b"session_id")))
-    folder = user_folders.state("sessions")  # `identity/backups.py` names its files
-    sessions = [each.split("-") for each in _names_in(folder)]
-    own = ["-".join(each) for each in sessions if each[3:4] == [conversation] and each[-1].isdecimal()]
-    if own:
-        return len(own) == 1 and _is_all_clear(os.path.join(folder, f"{own[0]}.clear"), cli, name, event)
+    sessions = _sessions()
+    if own := _of_conversation(sessions, event):
+        return _is_all_clear(own, cli, event)
     pids = {pid for each in sessions for pid in each[1:2]}
     is_a_sessions_new_conversation = b"Start" in name and pids and _runs_under(pids)
     return not (is_a_sessions_new_conversation or _may_have_a_store())
@@ -76,7 +92,11 @@ def _read(path: str) -> bytes:
         return file.read(4 * _MOST)
 
 
-def _is_all_clear(path: str, cli: str, name: bytes, event: bytes) -> bool:
+def _is_all_clear(own: list[str], cli: str, event: bytes) -> bool:
+    if len(own) != 1:
+        return False
+    name = _field(event, b"hook_event_name")
+    path = os.path.join(user_folders.state("sessions"), f"{own[0]}.clear")
     written_by, words_by_event, absent, empty, entries_file, entry = marshal.loads(_read(path))
     return (
         written_by == (__version__, cli)

@@ -8,7 +8,7 @@ import zlib
 from agentmail import clis
 from agentmail.clis.base import Adapter, Event, Fields, text_field
 from agentmail.errors import AgentmailError
-from agentmail.hooks import dispatch, enrolment
+from agentmail.hooks import dispatch, enrolment, shortcut
 from agentmail.identity import registry, sessions
 from agentmail.store import entries, location
 from agentmail.store.store import Store
@@ -38,6 +38,12 @@ def _sign(store: Store, token: str) -> None:
             registry.update(held, server=own.pid, server_started=own.started)
 
 
+def has_nothing_to_do(arguments: Fields) -> bool:
+    """This takes no lock, so it needs no thread. A conversation's first call always has to be signed."""
+    is_signed = text_field(arguments, "session_id") in _found
+    return is_signed and shortcut.ends_call(text_field(arguments, "cli"), json.dumps(arguments).encode())
+
+
 def answer(own: Store, arguments: Fields, meta: Fields, cancelled: threading.Event) -> Fields:
     """Return the hook's output. Its mail is by then on record as handed over, since the next event may come at once."""
     name = text_field(arguments, "cli")
@@ -52,4 +58,5 @@ def answer(own: Store, arguments: Fields, meta: Fields, cancelled: threading.Eve
     with dispatch.answering(store, adapter, event) as output:
         if cancelled.is_set():
             raise AgentmailError("its CLI stopped waiting for the answer")
+    dispatch.leave_all_clear(store, adapter, event)
     return output

@@ -102,8 +102,11 @@ class _Mailroom:
     async def call_tool(
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
+        arguments = params.arguments or {}
+        if params.name == HOOK_TOOL and hook.has_nothing_to_do(arguments):
+            return _result("{}")
         meta = (context.params or {}).get("_meta") or {}
-        store, arguments = self._present_store(), params.arguments or {}
+        store = self._present_store()
         exchange = self.open[context.request_id] = _Exchange()
         if params.name == HOOK_TOOL:
             self._pool.submit(exchange.run_hook, store, arguments, meta)

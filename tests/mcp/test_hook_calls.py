@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from agentmail.errors import AgentmailError
+from agentmail.guard import notices
 from agentmail.mcp import hook
 from tests.support.clis import Cli, recorded
 from tests.support.team import unix_only
@@ -46,6 +47,30 @@ def test_mail_comes_in_the_calls_answer_and_is_read_only_at_the_next_event(team,
     client.call("hook", **arguments | {"tool_use_id": "next"})
     assert not team.unread("bob")
     assert "takes a CLI's event" in client.call("hook", cli="other")
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_a_call_ends_early_only_while_it_has_no_work(team, store, no_mailman_starts, name):
+    cli = at_work(team, name)
+    arguments = call_after_a_tool(team, cli)
+    token = team.entry("bob")["session"]["token"]
+    causes = {
+        "mail": (lambda: team.send("alice", "bob", "hi"), lambda: team.drain("bob")),
+        "a pause": (lambda: team.ok(None, "pause"), lambda: (team.ok(None, "resume"), team.drain("bob"))),
+        "a notice": (lambda: notices.leave(store, token, "look"), lambda: None),
+        "a rest": (lambda: cli.hook("stop"), lambda: None),
+    }
+    assert not hook.has_nothing_to_do(arguments)  # the server has yet to sign
+    for cause, (begin, end) in causes.items():
+        hook.answer(store, arguments, {"threadId": cli.session}, threading.Event())
+        assert hook.has_nothing_to_do(arguments), f"before {cause}"
+        begin()
+        assert not hook.has_nothing_to_do(arguments), cause
+        end()
+    hook.answer(store, arguments, {"threadId": cli.session}, threading.Event())
+    assert hook.has_nothing_to_do(arguments)
+    assert not hook.has_nothing_to_do(arguments | {"tool_name": {"claude": "Edit", "codex": "apply_patch"}[name]})
+    assert not hook.has_nothing_to_do(arguments | {"hook_event_name": "PreToolUse", "tool_input": {"command": "git"}})
 
 
 def test_the_death_of_the_server_is_told_until_another_takes_a_call(team, no_mailman_starts):

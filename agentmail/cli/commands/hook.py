@@ -92,10 +92,7 @@ def _handle(adapter: Adapter) -> int:
                 output.say_json(answer)
     except AgentmailError as error:  # its own exit code may be 2
         raise AgentmailError(str(error)) from None
-    if event.moment in (Moment.PROMPT, Moment.TOOL) and not (event.tool or event.by_subagent):
-        from agentmail.hooks import all_clear
-
-        all_clear.leave(store, adapter, event)
+    dispatch.leave_all_clear(store, adapter, event)
     return 0
 
 
