@@ -76,6 +76,7 @@ class Outbox(RelayFolder, Destination):
         with self.store.staged(self.line(file), durable=False) as alone:
             archive.keep(self.store, alone, self.key, file, _id_of(file), state, at)
         files.remove(self.path(file))
+        files.wait_until_gone(self.path(file))
 
     def move(self, moving: Iterable[str], stage: str) -> None:
         """Not synced: after a power cut the mail is sent again, and the far host drops it."""
