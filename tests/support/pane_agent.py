@@ -31,14 +31,18 @@ class PaneAgent:
             team.window(f"agent-{label}", command)
         eventually((self.folder / "started").exists, f"{label} starts")
 
+    def _has_ended(self):
+        return sys.platform == "win32" and self.process.poll() is not None
+
     def ask(self, action, *arguments):
         """Have its program do something, and give its answer."""
         self._asked += 1
         (staged := self.folder / "staged").write_text(json.dumps([action, *arguments]))
         staged.rename(self.folder / f"{self._asked}.request")
         answer, failure = self.folder / f"{self._asked}.answer", self.folder / "failure"
-        eventually(lambda: answer.exists() or failure.exists(), f"its program answers {action}", 90)
+        eventually(lambda: answer.exists() or failure.exists() or self._has_ended(), f"it answers {action}", 90)
         assert not failure.exists(), failure.read_text()
+        assert answer.exists(), f"it ended with {self.process.returncode}"
         return json.loads(files.read(str(answer), 2**24))  # on Windows it waits for the rename to end
 
     def run(self, *arguments, stdin="", env=None, hidden=True):
