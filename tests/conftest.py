@@ -83,7 +83,8 @@ def team(monkeypatch):
     yield made
     made.close()
     monkeypatch.undo()
-    shutil.rmtree(root, ignore_errors=True)
+    if not os.environ.get("PYTEST_KEEP_FOLDERS"):
+        shutil.rmtree(root, ignore_errors=True)
 
 
 @pytest.fixture

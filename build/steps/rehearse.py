@@ -78,7 +78,8 @@ def case() -> None:
         call("mkntfs", "--quiet", "--fast", "--force", image)
         call("lowntfs-3g", "-o", "ignore_case,permissions,special_files=wsl", image, disk)
         try:
-            _test_here("--timeout=900", *CASE_TESTS, env={"TMPDIR": str(disk)})
+            # A new folder can get a removed one's number here, and is unusable if a pane still stands in that one.
+            _test_here("--timeout=900", *CASE_TESTS, env={"TMPDIR": str(disk), "PYTEST_KEEP_FOLDERS": "1"})
         finally:
             call("umount", "--lazy", disk)
 
