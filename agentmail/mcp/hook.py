@@ -9,25 +9,38 @@ from agentmail import clis
 from agentmail.clis.base import Adapter, Event, Fields, text_field
 from agentmail.errors import AgentmailError
 from agentmail.hooks import dispatch, enrolment, shortcut
-from agentmail.identity import registry, sessions
+from agentmail.identity import liveness, registry, sessions
 from agentmail.store import entries, location
 from agentmail.store.store import Store
 from agentmail.system import processes
 
 _found: dict[str, tuple[Store, int]] = {}
 """Each conversation's store, and its anchor then. Finding one takes as long as the rest of a hook."""
+_first_calls: dict[str, tuple[str, float]] = {}
+"""Of each conversation whose earlier server has died: the tool call that first came here, and when."""
+_ON_TRIAL_FOR = 1
 
 
-def _store_of(adapter: Adapter, event: Event, own: Store) -> Store | None:
+def _store_of(adapter: Adapter, event: Event, call_id: str, own: Store) -> Store | None:
     conversation = event.conversation
     store, anchor = _found.get(conversation, (None, 0))
     if store and location.anchor(store.location) == anchor and dispatch.is_usable(store):
         return store
     store = dispatch.find_store(adapter, conversation, own.warn, own.location)
-    if store and (held := enrolment.known_session(store, adapter, event)):
-        _sign(store, held.session.token)
-        _found[conversation] = store, location.anchor(store.location)
+    held = store and enrolment.known_session(store, adapter, event)
+    if not (store and held):
+        return store
+    if liveness.has_lost_its_server(store, held.entry) and _is_on_trial(conversation, call_id, own.clock.monotonic()):
+        return store
+    _sign(store, held.session.token)
+    _found[conversation] = store, location.anchor(store.location)
     return store
+
+
+def _is_on_trial(conversation: str, call_id: str, now: float) -> bool:
+    """Claude Code replaces a dead server for the calls at hand, and then leaves the new one running but unused."""
+    first_id, first_at = _first_calls.setdefault(conversation, (call_id, now))
+    return call_id == first_id or now - first_at < _ON_TRIAL_FOR
 
 
 def _sign(store: Store, token: str) -> None:
@@ -51,7 +64,7 @@ def answer(own: Store, arguments: Fields, meta: Fields, cancelled: threading.Eve
         raise AgentmailError("this tool takes a CLI's event; `agentmail setup` installs the hooks that call it")
     adapter = clis.named(name)
     event = adapter.parse(adapter.fields_of_call(arguments, meta))
-    store = _store_of(adapter, event, own) if event else None
+    store = _store_of(adapter, event, text_field(arguments, "tool_use_id"), own) if event else None
     if event is None or store is None:
         return {}
     event = event._replace(digest=str(zlib.crc32(json.dumps(arguments).encode())), hook=os.urandom(4).hex())

@@ -73,7 +73,7 @@ def test_a_call_ends_early_only_while_it_has_no_work(team, store, no_mailman_sta
     assert not hook.has_nothing_to_do(arguments | {"hook_event_name": "PreToolUse", "tool_input": {"command": "git"}})
 
 
-def test_the_death_of_the_server_is_told_until_another_takes_a_call(team, no_mailman_starts):
+def test_the_death_of_the_server_is_told_until_another_goes_on_taking_calls(team, store, clock, no_mailman_starts):
     cli, client = at_work(team, "claude"), Wire(team, None)
     arguments = call_after_a_tool(team, cli)
     client.call("hook", **arguments)
@@ -82,8 +82,16 @@ def test_the_death_of_the_server_is_told_until_another_takes_a_call(team, no_mai
     assert "bob has lost its MCP server" in team.ok("alice", "send", "bob", "--urgent", "hi").err
     assert "bob has lost its MCP server" in team.call(None, "doctor").out
     assert "bob" in team.ok(None, "pause", "--json").objects[0]["unstoppable"]
-    Wire(team, None).call("hook", **arguments)
-    assert "lost its MCP server" not in team.call(None, "doctor").out
+
+    def is_lost_after(call_id):
+        hook.answer(store, arguments | {"tool_use_id": call_id}, {}, threading.Event())
+        return "lost its MCP server" in team.call(None, "doctor").out
+
+    assert is_lost_after("first")
+    assert is_lost_after("beside the first")
+    clock.advance(5)
+    assert is_lost_after("first")
+    assert not is_lost_after("later")
 
 
 def test_an_agent_in_a_repository_with_no_store_is_told_of_setup(team):

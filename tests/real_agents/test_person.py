@@ -84,6 +84,22 @@ def test_the_person_answers_from_top_and_pauses_a_run_of_tool_calls(real_team, c
         real_team.sees("bob", "mail from @user")
 
 
+@pytest.mark.parametrize("cli", ["claude", "codex"])
+def test_a_pause_is_not_promised_after_the_mcp_server_was_killed(real_team, cli):
+    real_team.set_up()
+    real_team.launch(cli, "bob")
+    step = Shell("agentmail recipients")
+    real_team.model.on("work at length", step, before := Gate(), step, step, after := Gate(), step)
+    real_team.say("bob", "work at length")
+    assert before.reached.wait(PATIENCE)
+    psutil.Process(real_team.entry("bob")["session"]["server"]).kill()
+    eventually(lambda: "lost its MCP server" in real_team.run(None, "doctor").out)
+    before.set()
+    assert after.reached.wait(PATIENCE)
+    assert "bob" in real_team.ok(None, "pause", "--json").objects[0]["unstoppable"]
+    after.set()
+
+
 @pytest.mark.parametrize("cli", FIRST_THREE)
 def test_a_task_outlives_a_compaction_and_a_kill(real_team, cli):
     real_team.set_up()
