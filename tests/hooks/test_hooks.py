@@ -80,6 +80,12 @@ def test_only_urgent_mail_comes_between_tool_calls(team, hook):
     assert team.drain("bob") == ["plain"]
 
 
+def test_another_programs_mail_is_urgent_by_its_name_and_its_field(team, hook):
+    path = team.drop("bob", "stop now", urgent=True)
+    path.rename(path.with_stem(f"{path.stem}-urgent"))
+    assert "> stop now" in hook("tool")
+
+
 def test_the_loop_breaker_holds_at_the_end_of_a_turn_and_only_a_person_resets_the_count(team, hook):
     def hops():
         team.send("bob", "alice", "thanks")
