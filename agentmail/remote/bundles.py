@@ -69,5 +69,5 @@ def _can_link(store: Store, path: str) -> bool:
         os.link(path, trial := store.temporary())
     except OSError:
         return False
-    os.unlink(trial)
+    files.remove(trial)
     return True

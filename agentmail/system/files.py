@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 _CAREFUL = sum(getattr(os, flag, 0) for flag in ("O_NOFOLLOW", "O_NONBLOCK", "O_NOCTTY", "O_BINARY"))
 _NO_HARD_LINKS = {errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL}
+_SHARING_VIOLATION = 32
 # Many short pauses, since a file that others keep reading is free only now and then.
 _SHARING_RETRIES = (0.001, 0.002, *[0.005] * 100, *[0.02] * 75) if sys.platform == "win32" else ()
 
@@ -209,11 +210,15 @@ def make_folders(path: str, mode: int = 0o777) -> None:
 
 
 def remove_if_empty(path: str) -> bool:
-    """The kernel decides, so a file that arrives at the last moment keeps its folder."""
+    """The kernel decides, so a file that arrives at the last moment keeps its folder.
+
+    Windows also keeps a folder that another program goes on holding open, as Explorer does.
+    """
     try:
-        os.rmdir(path)
+        _patiently(lambda: os.rmdir(path))
     except OSError as error:
-        if error.errno in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOENT):
+        held_open = getattr(error, "winerror", None) == _SHARING_VIOLATION
+        if held_open or error.errno in (errno.ENOTEMPTY, errno.EEXIST, errno.ENOENT):
             return False
         raise
     return True

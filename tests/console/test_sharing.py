@@ -1,5 +1,6 @@
-"""Windows refuses to replace or remove a file that another process has open."""
+"""Windows refuses to replace or remove a file or a folder that another process has open."""
 
+import os
 import time
 
 import pytest
@@ -18,3 +19,14 @@ def test_a_sharing_violation_is_retried_and_reported_if_it_lasts(tmp_path, monke
         monkeypatch.setattr(time, "sleep", lambda _: other.close())
         act(str(path))
     assert not path.exists() or path.read_text() == "new"
+
+
+def test_a_folder_that_another_is_listing_is_waited_for_and_left_if_that_lasts(tmp_path, monkeypatch):
+    (folder := tmp_path / "folder").mkdir()
+    with os.scandir(folder) as other:
+        monkeypatch.setattr(time, "sleep", lambda _: None)
+        assert not files.remove_if_empty(str(folder))
+        assert folder.exists()
+        monkeypatch.setattr(time, "sleep", lambda _: other.close())
+        assert files.remove_if_empty(str(folder))
+    assert not folder.exists()
