@@ -1,3 +1,3 @@
 """This release's number. A mailman of a lower one is taken over."""
 
-__version__ = "1.1.0"
+__version__ = "1.2.0"

@@ -21,6 +21,21 @@ MODULES = {
 WITHOUT_ADAPTERS = frozenset({"aider", "amp", "crush", "cursor-agent", "goose"})
 """Programs that are known to be agents, and nothing more."""
 
+OTHER_MARKS = (
+    "AI_AGENT",
+    "ANTIGRAVITY_AGENT",
+    "AUGMENT_AGENT",
+    "CLINE_ACTIVE",
+    "COPILOT_AGENT",
+    "CURSOR_AGENT",
+    "GOOSE_TERMINAL",
+    "JUNIE_DATA",
+    "ROO_ACTIVE",
+    "TRAE_AI_SHELL_ID",
+    "WINDSURF_CASCADE_TERMINAL",
+)
+"""Variables that editors, and agents with no adapter, set in their agents' terminals and not in the person's."""
+
 _TITLES = {"kimi-code": "kimi"}
 """What a CLI renames its process to."""
 _ENTRY_POINTS = ("cli", "index", "cli-entry", "npm-loader", "main.mjs")

@@ -155,8 +155,14 @@ class Adapter(ABC):
     daemon: Daemon | None = None
     starts_at_first_prompt = False
     """Whether it runs no hook until then. The start of our MCP server then gives it its name."""
+    one_off_words: tuple[str, ...] = ()
+    """The arguments with which it answers one prompt and exits."""
     read_only_advice = ""
     """What to do when a command that it runs finds the disk read-only."""
+
+    def is_one_off(self, pid: int, arguments: list[str]) -> bool:
+        """Tell whether the process of this CLI answers one prompt and exits, with nobody at it."""
+        return any(word.partition("=")[0] in self.one_off_words for word in arguments)
 
     # Hooks
 

@@ -35,6 +35,7 @@ class Claude(Adapter):
     title = "Claude Code"
     installed_under = ("/@anthropic-ai/claude-code", "/@anthropic-ai/claude-agent-sdk", "/claude/versions/")
     mark = "CLAUDECODE"
+    one_off_words = ("-p", "--print")
     conversation_variables = ("CLAUDE_CODE_SESSION_ID",)
     project_variable = "CLAUDE_PROJECT_DIR"
     events: Mapping[str, Moment] = {**Adapter.events, "PostToolUseFailure": Moment.TOOL, "StopFailure": Moment.STOP}

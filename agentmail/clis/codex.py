@@ -182,6 +182,7 @@ class Codex(Adapter):
     name = "codex"
     title = "Codex"
     mark = "CODEX_THREAD_ID"
+    one_off_words = ("exec", "e", "review")
     conversation_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID")
     conversation_keys = ("sessionId", "threadId")
     daemon: Daemon = AppServer()

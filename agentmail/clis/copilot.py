@@ -25,6 +25,7 @@ class Copilot(Adapter):
     title = "Copilot CLI"
     installed_under = ("/@github/copilot/",)
     mark = "COPILOT_CLI"
+    one_off_words = ("-p", "--prompt")
     hook_variable = project_variable = "COPILOT_PROJECT_DIR"
     starts_at_first_prompt = True
     events: Mapping[str, Moment] = {

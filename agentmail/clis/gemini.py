@@ -37,6 +37,7 @@ class Gemini(Adapter):
     title = "Gemini CLI"
     installed_under = ("/@google/gemini-cli/",)
     mark = "GEMINI_CLI"
+    one_off_words = ("-p", "--prompt")
     edit_tools = ("replace", "write_file")
     shell_tool = "run_shell_command"
     takes_context_before_a_tool = False

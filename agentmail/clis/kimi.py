@@ -33,6 +33,7 @@ class Kimi(Adapter):
     title = "Kimi Code"
     installed_under = ("/@moonshot-ai/kimi-code/",)
     mark = ""
+    one_off_words = ("-p", "--prompt")
     starts_at_first_prompt = True
     events: Mapping[str, Moment] = {
         **Adapter.events,

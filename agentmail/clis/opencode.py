@@ -21,6 +21,7 @@ class OpenCode(PluginAdapter):
     name = "opencode"
     title = "OpenCode"
     mark = "OPENCODE_PID"
+    one_off_words = ("run",)
     output_room = 28_000
     question_tool = "question"
     edit_tools = ("edit", "write", "apply_patch")

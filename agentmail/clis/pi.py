@@ -19,6 +19,7 @@ class Pi(PluginAdapter):
     title = "Pi"
     installed_under = ("/pi-coding-agent/",)
     mark = "PI_CODING_AGENT"
+    one_off_words = ("-p", "--print")
     conversation_variables = ("PI_SESSION_ID",)
     output_room = 28_000
     edit_tools = ("edit", "write")

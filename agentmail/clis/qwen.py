@@ -31,6 +31,7 @@ class Qwen(Adapter):
     title = "Qwen Code"
     installed_under = ("/@qwen-code/qwen-code/", "/qwen-code/")
     mark = "QWEN_CODE"
+    one_off_words = ("-p", "--prompt")
     hook_variable = project_variable = "QWEN_PROJECT_DIR"
     events: Mapping[str, Moment] = {
         **Adapter.events,
