@@ -76,10 +76,14 @@ class Agent:
         with _our_errors():
             where = stores.of_command() if root is None else location.of_store_or_project(os.fspath(root))
             self._store = Store(where, logging.getLogger("agentmail").warning)
-            caller = Caller(names.checked(name), terminals.own_address()) if name is not None else None
-            if caller and caller.key == names.PERSON_KEY:
+            if name is None:
+                caller = identify(self._store, Panes(self._store), is_a_command=False)
+            elif names.key(name) == names.PERSON_KEY:
                 person.check(self._store)
-            self._sender = Sender(self._store, caller or identify(self._store, Panes(self._store)), counts_hops=False)
+                caller = Caller(names.PERSON, terminals.own_address())
+            else:
+                caller = Caller(names.for_an_agent(name), terminals.own_address())
+            self._sender = Sender(self._store, caller, counts_hops=False)
             # Code takes its own mail. Recording the pane that it runs in would have wakes typed there.
             self._reader = Reader(self._store, self._sender.caller._replace(address=None), counts_hops=False)
 

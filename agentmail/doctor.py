@@ -50,6 +50,7 @@ _SOURCES = {
     "session": "its CLI's session",
     "binding": "its pane",
     "window": "its window",
+    "shell": "a shell that nobody has named",
 }
 
 

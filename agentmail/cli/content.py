@@ -10,6 +10,7 @@ from agentmail.store import message
 from agentmail.system import streams
 
 _MOST_BYTES = 4 * message.LARGEST_PAYLOAD + 16  # UTF-32, with its mark and a line end
+QUOTE_THE_AT = "in PowerShell, write '@user' and '@all' with their quotes"
 
 
 def payload(words: list[str], given: str | None, file: str | None, data: str | None) -> Any:
@@ -25,15 +26,28 @@ def payload(words: list[str], given: str | None, file: str | None, data: str | N
     if words == ["-"] and streams.is_piped(sys.stdin):
         return _stdin()
     if file is not None and file != "-":
+        _refuse_an_agent()
         with open(file, "rb", buffering=0) as source:
             return _read(lambda: source.read(65536))
     return sources[used[0]] if used and file is None else _stdin(asked=file is not None)
 
 
+def _refuse_an_agent() -> None:
+    """Mail commands need no dialog, so their reading a file would get round the CLI's own rules for reading."""
+    from agentmail.identity import starter
+
+    if starter.is_an_agents_own_line():
+        raise AgentmailError(
+            "an agent cannot use --file, since its CLI has to decide what it may read; "
+            "send the file's path, or give the file on stdin with `< FILE` or a pipe"
+        )
+
+
 def _stdin(*, asked: bool = True) -> str:
-    if sys.stdin is None or (streams.is_terminal(sys.stdin) and not asked):
-        raise BadMessage("no message provided; give it as an argument, with --file, or on stdin")
-    content = _read(lambda: streams.read_some(sys.stdin))
+    is_there = sys.stdin is not None and (asked or not streams.is_terminal(sys.stdin))
+    content = _read(lambda: streams.read_some(sys.stdin)) if is_there else ""
+    if not content:
+        raise BadMessage(f"no message provided; give it as an argument or on stdin; {QUOTE_THE_AT}")
     return content[:-2] if content.endswith("\r\n") else content.removesuffix("\n")
 
 

@@ -47,7 +47,7 @@ _JSON = {"as_json": Flag("--json", "Print JSON, one object a line.")}
 _RECIPIENT = {"recipient": Flag("--recipient -r", "The recipient, literally.", "NAME", completes="name")}
 _CONTENT = {
     "message": Flag("--message -m", "The message.", "TEXT"),
-    "file": Flag("--file", "Send this file's text (- for stdin).", "FILE"),
+    "file": Flag("--file", "Send this file's text (- for stdin). Agents use stdin.", "FILE"),
     "data": Flag("--data", "Send a JSON value (- for stdin).", "JSON"),
 }
 _CREATE = {"create": Flag("--create", "Write to someone who has not started yet.")}

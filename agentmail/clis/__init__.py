@@ -23,10 +23,12 @@ WITHOUT_ADAPTERS = frozenset({"aider", "amp", "crush", "cursor-agent", "goose"})
 
 OTHER_MARKS = (
     "AI_AGENT",
+    "AMP_CURRENT_THREAD_ID",
     "ANTIGRAVITY_AGENT",
     "AUGMENT_AGENT",
     "CLINE_ACTIVE",
     "COPILOT_AGENT",
+    "CRUSH",
     "CURSOR_AGENT",
     "GOOSE_TERMINAL",
     "JUNIE_DATA",

@@ -77,6 +77,7 @@ def _enrol(store: Store, adapter: Adapter, event: Event, current: Held | None) -
         pane=seen.claimed_address.id if seen.claimed_address else "",
         keyless=bool(seen.cli and origin.holders and adapter.wakes_without_keys(seen.cli.arguments, has_pane=has_pane)),
         transcript=event.transcript,
+        one_off=bool(seen.cli and not seen.cli.daemon and adapter.is_one_off(seen.cli.process.pid, seen.cli.arguments)),
     )
     held = registry.acquire(store, origin, session, panes)
     if held is None:

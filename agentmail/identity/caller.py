@@ -21,7 +21,7 @@ class Caller(NamedTuple):
     name: str
     address: Address | None = None
     named_by: str = "environment"
-    """`environment`, `session`, `binding` or `window`."""
+    """`environment`, `session`, `binding`, `window`, or for the person `shell`."""
     is_guest: bool = False
     """Whether its pane is another agent's, so that no wake for this name may go there."""
     token: str = ""
@@ -54,11 +54,16 @@ def in_another_terminal() -> NoName:
     return NoName(f"{NEEDS_A_PANE}, and this terminal was only started from one of its panes; {REMEDY}")
 
 
-def identify(store: Store, panes: Panes, conversation: str | None = None) -> Caller:
-    """Return our session's name; else AGENTMAIL_NAME, our pane's bound name, or its window's. Raises NoName."""
+def identify(store: Store, panes: Panes, conversation: str | None = None, *, is_a_command: bool = True) -> Caller:
+    """Return our session's name; else AGENTMAIL_NAME, our pane's bound name, or its window's. Raises NoName.
+
+    A command that the person has typed, where nobody has chosen a name, is theirs. A program that they start is not.
+    """
     known, evidence = _gather(store, panes, conversation)
     if caller := _of_own_session(store, known, evidence):
         return caller
+    if is_a_command and person.has_typed(evidence, panes):
+        return as_person()._replace(named_by="shell")
     caller = _without_a_session(store, known, evidence, panes)
     return caller._replace(cli=resolve.shown_by(evidence))
 
@@ -74,7 +79,7 @@ def _without_a_session(store: Store, known: Entries, evidence: Evidence, panes: 
     origin = resolve.origin(evidence)
     if origin.doubt:
         raise NoName(origin.doubt)
-    if names.key(origin.name) in names.RESERVED_KEYS:
+    if names.is_reserved(origin.name):
         raise NoName(f"the name {origin.name} is reserved; {REMEDY}")
     if origin.name:
         is_guest = bool(above and resolve.inherits_pane(evidence, above))
@@ -130,8 +135,8 @@ def _as_pane(store: Store, known: Entries, address: Address, panes: Panes) -> Ca
         raise NoName(f"{NEEDS_A_PANE} that it can reach ({error}); {REMEDY}") from None
     if pane is None:
         raise pane_has_closed(address)
-    if not pane.name or names.key(pane.name) in names.RESERVED_KEYS:
-        raise NoName("this window has no name; run `agentmail name NAME`")
+    if not pane.name or names.is_reserved(pane.name):
+        raise NoName("this window has no name that an agent may use; run `agentmail name NAME`")
     entry = known.get(names.key(pane.name))
     if entry and pane.has_session:
         return of_session(store, entry)

@@ -21,7 +21,8 @@ def name_silent_clients(store: Store) -> None:
 def name_own_cli(store: Store) -> None:
     """Name the CLI that has started this process."""
     if cli := evidence.nearest_cli():
-        variables = processes.variables(cli.process.pid)
+        # On macOS the variables of a CLI that sets its title cannot be read. We have inherited them.
+        variables = processes.variables(cli.process.pid) or dict(os.environ)
         _name(store, cli.cli, Client(cli.process, cli.arguments, os.path.realpath(os.getcwd()), variables))
 
 
@@ -31,7 +32,11 @@ def _name(store: Store, cli: str, client: Client) -> None:
     panes = Panes(store)
     origin = evidence.of_client(client, panes)
     session = sessions.new(store, cli, "", origin.folder)
-    session = session._replace(variable=origin.name, pane=origin.address.id if origin.address else "")
+    session = session._replace(
+        variable=origin.name,
+        pane=origin.address.id if origin.address else "",
+        one_off=clis.named(cli).is_one_off(client.process.pid, client.arguments),
+    )
     registry.acquire(store, origin, session, panes)
 
 

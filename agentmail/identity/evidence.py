@@ -49,7 +49,7 @@ def named_in(environment: Mapping[str, str]) -> str:
     return text.from_system(environment.get("AGENTMAIL_NAME", "")).strip()
 
 
-def _describe(process: Process) -> Program:
+def describe(process: Process) -> Program:
     arguments = processes.arguments(process.pid)
     return Program(process, arguments, clis.name_of(arguments))
 
@@ -58,7 +58,7 @@ def clis_among(line: Iterable[Process]) -> list[Program]:
     """Return the agent CLIs in a line of ancestors, nearest first. One that its launchers started counts once."""
     found: list[Program] = []
     child = None
-    for program in map(_describe, line):
+    for program in map(describe, line):
         if not program.cli or program.process.pid == 1:  # a sandbox's first process is its own helper
             continue
         is_parent = child == (program.cli, program.process.pid)
@@ -116,7 +116,7 @@ def parent_cli() -> str:
 
 def hook_runner() -> Program | None:
     """Return what ran this hook, past the shell and the launchers between."""
-    for program in map(_describe, processes.ancestors()):
+    for program in map(describe, processes.ancestors()):
         carries_us = not program.cli and ("hook" in program.arguments or "mcp" in program.arguments)
         if programs.name(program.arguments) not in programs.SHELLS and not carries_us:
             return program

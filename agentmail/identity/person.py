@@ -11,12 +11,34 @@ from agentmail.identity.evidence import Evidence
 from agentmail.identity.panes import Panes
 from agentmail.store import entries, names
 from agentmail.store.store import Store
+from agentmail.terminals.base import Unreachable
 
 _SPEAKING = f"act as {names.PERSON}"
 
 
 def shows_an_agent(evidence: Evidence) -> bool:
-    return bool(evidence.is_an_agents or resolve.session_above(evidence) or evidence.backup)
+    from agentmail.identity import starter
+
+    return bool(
+        evidence.is_an_agents or resolve.session_above(evidence) or evidence.backup or starter.sign_of_an_agent()
+    )
+
+
+def has_typed(evidence: Evidence, panes: Panes) -> bool:
+    """Tell whether the person has typed this command, at a shell that nobody has given a name."""
+    if evidence.name or evidence.is_an_agents:
+        return False
+    from agentmail.identity import starter
+
+    if not starter.is_an_interactive_shell() or shows_an_agent(evidence):
+        return False
+    try:
+        pane = panes.at(evidence.address) if evidence.address else None
+    except Unreachable:
+        return False  # its window may have a name
+    if pane and pane.has_session:  # the agent is suspended
+        return pane.automatic
+    return not resolve.deliberate_name(pane)
 
 
 def is_under_an_agent(store: Store) -> bool:
@@ -28,12 +50,12 @@ def is_under_an_agent(store: Store) -> bool:
 
 def refusal(action: str = _SPEAKING) -> AgentmailError:
     return AgentmailError(
-        f"only the person can {action}, and this command runs under an agent CLI; "
-        f'to ask them: agentmail send {names.PERSON} "TEXT"'
+        f"only the person can {action}, and this command runs under an agent; "
+        f"to ask them: agentmail send '{names.PERSON}' \"TEXT\""
     )
 
 
 def check(store: Store, action: str = _SPEAKING) -> None:
-    """Refuse the action under an agent CLI."""
+    """Refuse the action under an agent."""
     if is_under_an_agent(store):
         raise refusal(action)

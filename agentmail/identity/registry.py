@@ -21,7 +21,7 @@ from agentmail.identity.panes import (
     with_sessions,
 )
 from agentmail.identity.sessions import Held, Session
-from agentmail.store import entries, ignore, location, names, records
+from agentmail.store import entries, ignore, location, names, records, tasks
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
@@ -36,6 +36,11 @@ if TYPE_CHECKING:
 
 _EARLIER_IDS_KEPT = 8
 _USERS_KEPT = 12
+
+
+class NameTaken(AgentmailError):
+    def __init__(self, name: str, holder: str | None) -> None:
+        super().__init__(f"the name {name} is taken by {holder}; choose another")
 
 
 @contextmanager
@@ -83,9 +88,8 @@ def note_move(store: Store) -> None:
 def acquire(store: Store, origin: Origin, session: Session, panes: Panes) -> Held | None:
     """Record a session under a name that no live process holds. None means that its window is not an agent's."""
     own, others = _surroundings(origin.address, panes)
-    given = origin.name or resolve.deliberate_name(own)
-    if names.key(given) in names.RESERVED_KEYS:  # the person's shell has passed its name on
-        given = resolve.deliberate_name(own) if origin.name else ""
+    chosen = (origin.name, resolve.deliberate_name(own))  # the person's shell may have passed its name on
+    given = next((each for each in chosen if each and not names.is_reserved(each)), "")
     ignored = ignore.ignored(store)
     if given and names.key(given) in ignored:
         return None
@@ -103,6 +107,7 @@ def acquire(store: Store, origin: Origin, session: Session, panes: Panes) -> Hel
             candidates = _candidates(store, known, origin, session, given, reserved)
             name = next(each for each in candidates if not _holder(store, known, each, origin.address, panes))
         entry = known.setdefault(names.key(name), Entry(recipient=name))
+        renames.stop_forwarding(store, names.key(name))
         entry.pop("pane", None)
         entry["session"] = session._asdict()
         record.apply(entry, Trigger.BEGINS, store.clock.time())
@@ -154,15 +159,26 @@ def _candidates(
     store: Store, known: Entries, origin: Origin, new: Session, given: str, reserved: set[str]
 ) -> Iterator[str]:
     past = [(entry.name, old, recorded(store, entry)) for entry, old in sessions.among(store, known)]
-    yield from [given] if given else resolve.earlier_names(origin, new, past)
+    earlier = [each for each in resolve.earlier_names(origin, new, past) if not names.is_reserved(each)]
+    yield from [given] if given else earlier
     projects = location.of_folder(origin.folder).projects
     worktree = os.path.basename(projects[0]) if len(projects) > 1 else ""
     for name in resolve.made_up_names(origin, new.cli, given, worktree):
         key = names.key(name)
         is_a_panes_or_scripts = key in known and sessions.of(store, known[key]) is None
-        would_take_mail = resolve.is_a_stranger(origin) and Mailbox(store, key).files()
-        if not (key in reserved or is_a_panes_or_scripts or would_take_mail):
+        is_passing_through = resolve.is_a_stranger(origin) or new.one_off
+        would_take_mail = is_passing_through and _is_waiting(store, name, known.get(key), new)
+        if not (key in reserved or names.is_reserved(name) or is_a_panes_or_scripts or would_take_mail):
             yield name
+
+
+def _is_waiting(store: Store, name: str, entry: Entry | None, new: Session) -> bool:
+    """Tell whether the name has mail or open tasks, or was that of an agent which may come back for them."""
+    earlier = sessions.of(store, entry)
+    if new.one_off and earlier and not (earlier.one_off or earlier.passing):
+        return True
+    holders = (names.key(renames.party(store, each, "to")) for each in tasks.still_open(store))
+    return bool(Mailbox.of(store, name).files()) or names.key(name) in holders
 
 
 def _holder(store: Store, known: Entries, name: str, own: Address | None, panes: Panes) -> str | None:
@@ -187,7 +203,7 @@ def rename(store: Store, token: str, name: str, panes: Panes) -> Entry:
         old = held.entry.name
         if key != names.key(old):
             if holder := _holder(store, known, name, recorded(store, held.entry), panes):
-                raise AgentmailError(f"the name {name} is taken by {holder}; choose another")
+                raise NameTaken(name, holder)
             now = store.clock.time()
             renames.note(store, old, name, held.session.named_at, now)
             update(held, named_at=now)
@@ -196,8 +212,6 @@ def rename(store: Store, token: str, name: str, panes: Panes) -> Entry:
         record.apply(entry, Trigger.REARMS, store.clock.time())
         backups.save(store, entry, held.session)
     Mailbox(store, key).make()
-    if key != names.key(old):  # so that whoever writes to the old name is told that it has gone
-        files.remove_if_empty(Mailbox.of(store, old).folder)
     return entry
 
 
@@ -228,6 +242,8 @@ def sweep(store: Store) -> None:
 
 def entry_for(store: Store, known: Entries, caller: "Caller") -> Entry:
     """Return the caller's entry, with its pane on record. The caller holds the lock on the entries."""
+    if caller.token and caller.key not in known and (held := sessions.with_token(store, known, caller.token)):
+        return held.entry  # it was renamed while this command waited
     now = store.clock.time()
     entry = known.setdefault(caller.key, Entry(recipient=caller.name, updated_at=rfc3339(now)))
     if caller.named_by == "session" or liveness.is_live(store, entry):
@@ -264,14 +280,15 @@ def bind(store: Store, caller: "Caller", own: Pane, panes: Panes) -> None:
     with _editing(store) as known:
         entry = known.get(caller.key)
         if rival := _rival(store, entry, caller.key, own, panes):
-            raise AgentmailError(f"the name {caller.name} is taken by pane {rival.address.id}; choose another")
+            raise NameTaken(caller.name, f"pane {rival.address.id}")
         if liveness.is_live(store, entry):
             holder = panes.holder(entry, own.address)
-            raise AgentmailError(f"the name {caller.name} is taken by {holder}; choose another")
+            raise NameTaken(caller.name, holder)
         terminals.connect(own.address.server).label(own.address, caller.name)
         _save_binding(store, own.address, caller.name, panes)
-        if names.key(own.name) != caller.key and not _is_shared(store, known, own, panes):
+        if own.name and names.key(own.name) != caller.key and not _is_shared(store, known, own, panes):
             renames.note(store, own.name, caller.name, 0, store.clock.time())
+            known.pop(names.key(own.name), None)
         entry_for(store, known, caller)["recipient"] = caller.name
 
 
@@ -279,16 +296,21 @@ def start_in(store: Store, caller: "Caller", around: Address | None, panes: Pane
     """Give the caller's name to a program that is about to start. The pane `around` it gives that name up."""
     with _editing(store) as known:
         if holder := panes.holder(known.get(caller.key), around):
-            raise AgentmailError(f"the name {caller.name} is taken by {holder}; choose another")
+            raise NameTaken(caller.name, holder)
         if caller.address:
             terminals.connect(caller.address.server).label(caller.address, caller.name)
-        record.apply(entry_for(store, known, caller), Trigger.BEGINS, store.clock.time())
+        entry = entry_for(store, known, caller)
+        record.apply(entry, Trigger.BEGINS, store.clock.time())
+        if "pane" in entry and (own := processes.describe(os.getpid())):  # in a console, we stay beside the program
+            entry["pane"]["used_by"] = [(own.pid, own.started)]
 
 
 def _is_shared(store: Store, known: Entries, own: Pane, panes: Panes) -> bool:
-    """Tell whether another agent has gone by the pane's name, and so may be the one that a reply is for."""
+    """Tell whether another agent has gone by the pane's name, and so may be the one that its mail is for."""
     key = names.key(own.name)
     entry = known.get(key)
+    if key in names.RESERVED_KEYS or liveness.has_reader(store, key):
+        return True
     if recorded(store, entry) == own.address and not liveness.is_live(store, entry):
         return False
     namesakes = [pane for pane in panes.on(own.address.server) if names.key(pane.name) == key]

@@ -1,31 +1,85 @@
-"""The names that agents have left, so that a reply can follow the one who asked."""
+"""The names that agents have left, so that their mail, their tasks and the replies to them can follow."""
 
 from agentmail.store import names, records
+from agentmail.store.message import Envelope
 from agentmail.store.store import Store
+from agentmail.system.clock import parse_time
 
 _FILE = "renames.json"
 _KEPT = 200
 _SLACK = 0.001  # a message's time is cut to the millisecond
 
+Rename = tuple[str, str, float, float]
+"""The old name's key, the new name, and from when to when the old was held."""
 
-def _load(store: Store) -> list[tuple[str, str, float, float]]:
-    """Return each rename, oldest first: the old name's key, the new name, and from when to when the old was held."""
+
+def _load(store: Store) -> list[Rename]:
+    """Return each rename, oldest first."""
     try:
-        listed = records.load(store, _FILE).get("renames", [])
+        listed = records.load(store, _FILE, travels=True).get("renames", [])
         return [(str(old), str(new), float(since), float(until)) for old, new, since, until in listed]
     except (TypeError, ValueError, OverflowError):
         return []
 
 
+def forwards(store: Store) -> dict[str, str]:
+    """Return the present name for the key of each name that was left, and that nobody has taken up since."""
+    found = records.load(store, _FILE, travels=True).get("forwards")
+    pairs = found.items() if isinstance(found, dict) else ()
+    return {old: new for old, new in pairs if names.is_key(old) and isinstance(new, str) and new.strip()}
+
+
+def _save(store: Store, renames: list[Rename], forwarded: dict[str, str]) -> None:
+    records.save(store, _FILE, {"renames": renames[-_KEPT:], "forwards": dict(list(forwarded.items())[-_KEPT:])})
+
+
 def note(store: Store, old: str, new: str, held_since: float, now: float) -> None:
     """The caller holds the lock on the entries."""
-    rename = names.key(old), new, held_since, now
-    records.save(store, _FILE, {"renames": [*_load(store), rename][-_KEPT:]})
+    left = names.key(old)
+    forwarded = {key: new if names.key(name) == left else name for key, name in forwards(store).items()}
+    forwarded[left] = new
+    forwarded.pop(names.key(new), None)
+    _save(store, [*_load(store), (left, new, held_since, now)], forwarded)
 
 
-def present_name(store: Store, name: str, at: float) -> str:
-    """Return what the agent that had this name at that time is called now."""
+def stop_forwarding(store: Store, key: str) -> None:
+    """Keep this name's mail for its new holder. The caller holds the lock on the entries."""
+    forwarded = forwards(store)
+    if present := forwarded.pop(key, None):
+        until = store.clock.time() - _SLACK  # the tasks that were forwarded meanwhile stay where they went
+        _save(store, [*_load(store), (key, present, until + 2 * _SLACK, until)], forwarded)
+
+
+def take_up(store: Store, key: str) -> None:
+    """Do the same, for a caller that holds no lock."""
+    if key in forwards(store):
+        with store.lock("recipients"):
+            stop_forwarding(store, key)
+
+
+def later_keys(store: Store, key: str) -> list[str]:
+    """Return every mailbox that this name's mail may have been forwarded to, in the order that it moved."""
+    found = [key]
+    for old, new, _, _ in _load(store):
+        if old in found:
+            found.append(names.key(new))
+    return found[1:]
+
+
+def present_name(store: Store, name: str, at: float, *, is_inherited: bool = False) -> str:
+    """Return what the agent that had this name at that time is called now.
+
+    What `is_inherited`, as an open task is, also follows a later holder of the name.
+    """
     for old, new, since, until in _load(store):
-        if old == names.key(name) and since - _SLACK <= at <= until:
+        if old == names.key(name) and at <= until and (is_inherited or since - _SLACK <= at):
             name, at = new, until
     return name
+
+
+def party(store: Store, owed: Envelope, side: str) -> str:
+    """Return what the `from` or the `to` of an open task or question is called now."""
+    name = str(owed[side])
+    present = present_name(store, name, parse_time(owed["timestamp"]) or 0, is_inherited=True)
+    # One that was sent in the moment of the rename, or from another host, is forwarded with its message.
+    return forwards(store).get(names.key(name), name) if present == name else present

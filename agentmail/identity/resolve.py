@@ -84,12 +84,18 @@ def deliberate_name(pane: Pane | None) -> str:
     return "" if automatic and not pane.bound else pane.name
 
 
+def is_a_bare_shell(pane: Pane) -> bool:
+    """Tell whether the pane goes only by the name of its shell, where whoever types is the person."""
+    shows_a_shell = pane.name in programs.SHELLS or (pane.automatic and pane.command in programs.SHELLS)
+    return shows_a_shell and not pane.bound
+
+
 def earlier_names(origin: Origin, new: Session, past: list[tuple[str, Session, Address | None]]) -> list[str]:
     """Return the names that a CLI had before it was resumed, or restarted in the same place."""
     own = [each for each in past if each[1].cli == new.cli and not origin.nested]
     resumed = [name for name, old, _ in own if new.id and old.id == new.id]
     in_place = [name for name, old, pane in own if pane and pane == origin.address and old.folder == new.folder]
-    return resumed + in_place
+    return resumed if new.one_off else resumed + in_place
 
 
 def is_a_stranger(origin: Origin) -> bool:

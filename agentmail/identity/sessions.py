@@ -50,6 +50,8 @@ class Session(NamedTuple):
     transcript: str = ""
     passing: bool = False
     """Started by another agent, and forgotten when it ends."""
+    one_off: bool = False
+    """It answers one prompt and exits."""
     ended: bool = False
     named_at: float = 0
     """When it got its present name."""

@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from typing import NamedTuple
 
+from agentmail.identity import renames
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import Panes
-from agentmail.mail import display, owed, unread, wakes
+from agentmail.mail import display, unread, wakes
 from agentmail.mail.activities import Team
 from agentmail.mail.roster import Recipient, Roster
 from agentmail.remote import hosts, outbox
@@ -113,7 +114,7 @@ def for_the_person(store: Store) -> list[Envelope]:
 def _debts(store: Store) -> defaultdict[str, list[str]]:
     debts = defaultdict(list)
     for each in tasks.still_open(store):
-        debts[names.key(owed.party(store, each, "to"))].append(f"#{each['id']} {each['payload']}")
+        debts[names.key(renames.party(store, each, "to"))].append(f"#{each['id']} {each['payload']}")
     return debts
 
 

@@ -24,7 +24,9 @@ def headers(fields: dict[str, object]) -> str:
 
 def is_from_the_person(envelope: Envelope) -> bool:
     """On another host the person is `@user@HOST`."""
-    sender = str(envelope["from"]).removesuffix(f"@{envelope.get('from_host')}")
+    sender = str(envelope["from"])
+    if "from_host" in envelope:
+        sender = sender.removesuffix(f"@{envelope['from_host']}")
     return names.key(sender) == names.PERSON_KEY
 
 

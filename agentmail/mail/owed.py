@@ -4,9 +4,10 @@ from contextlib import suppress
 from typing import Any
 
 from agentmail.errors import AgentmailError
-from agentmail.identity import renames, sessions
+from agentmail.identity import sessions
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import Panes
+from agentmail.identity.renames import party
 from agentmail.mail import tracking
 from agentmail.mail.sending import Draft, Sender
 from agentmail.store import entries, names, tasks
@@ -16,22 +17,18 @@ from agentmail.store.store import Store
 from agentmail.system.clock import parse_time
 
 
-def party(store: Store, owed: Envelope, side: str) -> str:
-    """Return what its `from` or its `to` is called now."""
-    return renames.present_name(store, str(owed[side]), parse_time(owed["timestamp"]) or 0)
-
-
 def kind(owed: Envelope) -> str:
     return "task" if owed.get("task") else "question"
 
 
 def pending(store: Store) -> list[Envelope]:
-    """Return each open message whole, oldest first, with its `age` in seconds."""
+    """Return each open message whole, oldest first, with its parties' present names and its `age` in seconds."""
     found = []
     for owed in tasks.still_open(store) if store.exists() else []:
         age = store.clock.time() - (parse_time(owed["timestamp"]) or 0)
         with suppress(AgentmailError):  # it has just been closed and cleaned up
-            found.append(tracking.find(store, owed["id"]).as_object() | {"age": max(0, round(age))})
+            present = {side: party(store, owed, side) for side in ("from", "to")}
+            found.append(tracking.find(store, owed["id"]).as_object() | present | {"age": max(0, round(age))})
     return found
 
 

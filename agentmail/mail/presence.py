@@ -4,12 +4,12 @@ import os
 
 from agentmail.errors import AgentmailError, NoName
 from agentmail.identity import caller as callers
-from agentmail.identity import evidence, registry, resolve
+from agentmail.identity import evidence, registry, renames, resolve
 from agentmail.identity.caller import NEEDS_A_PANE, Caller
 from agentmail.identity.evidence import Evidence
 from agentmail.identity.panes import Panes
 from agentmail.identity.resolve import REMEDY
-from agentmail.mail import handed
+from agentmail.mail import forwarding, handed
 from agentmail.store import entries, handovers, intake, names
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
@@ -23,6 +23,9 @@ _LONGEST_DOING = 200
 def join(store: Store, caller: Caller) -> Mailbox:
     """Make the store and the caller's mailbox, so that others can write to it."""
     intake.prepare(store)
+    if not caller.token:  # a session's `ask` may still be waiting under a name that it has left
+        renames.take_up(store, caller.key)
+    forwarding.forward(store)
     mailbox = Mailbox(store, caller.key)
     mailbox.make()
     return mailbox
@@ -31,7 +34,10 @@ def join(store: Store, caller: Caller) -> Mailbox:
 def set_status(store: Store, caller: Caller, status: str, doing: str | None = None) -> Entry:
     """`doing` stands until the agent next gives a status itself, or its name has a new holder."""
     if caller.key == names.PERSON_KEY:
-        raise AgentmailError(f"{names.PERSON} has no status, since nobody wakes the person")
+        raise AgentmailError(
+            f"{names.PERSON} has no status, since nobody wakes the person; "
+            "to act as an agent, run `agentmail name NAME` or set AGENTMAIL_NAME"
+        )
     doing = " ".join((doing or "").split())
     if len(doing) > _LONGEST_DOING:
         raise AgentmailError(f"say what you are doing in at most {_LONGEST_DOING} characters")
@@ -72,24 +78,18 @@ def introduce(store: Store, caller: Caller) -> None:
 
 def take_name(store: Store, written: str, panes: Panes) -> Caller:
     """Rename the session that we run under, or else bind the name to our pane."""
-    name = names.checked(written)
-    if names.key(name) in names.RESERVED_KEYS:
-        raise AgentmailError(f"the name {name} is reserved; choose another")
+    name = names.for_an_agent(written)
     if own := callers.own_session(store, panes):
-        old = own.name
         if handover := handovers.load(store, own.key):  # a model that runs a command has had its prompt
             handed.confirm(Mailbox(store, own.key), handover)
         caller = callers.of_session(store, registry.rename(store, own.token, name, panes))
     else:
-        old, caller = _bind(store, name, panes)
-    left = len(Mailbox.of(store, old).files()) if names.key(old) not in ("", caller.key) else 0
-    if left:
-        store.warn(f"{left} unread message(s) stay with the name {old}; AGENTMAIL_NAME can read them")
+        caller = _bind(store, name, panes)
+    forwarding.forward(store)
     return caller
 
 
-def _bind(store: Store, name: str, panes: Panes) -> tuple[str, Caller]:
-    """Return the pane's old name, and the caller under the new one."""
+def _bind(store: Store, name: str, panes: Panes) -> Caller:
     fixed = evidence.named_in(os.environ)
     if fixed and names.key(fixed) != names.key(name):
         raise AgentmailError(f"AGENTMAIL_NAME is {fixed}, which would win over a bound name; unset it first")
@@ -107,4 +107,4 @@ def _bind(store: Store, name: str, panes: Panes) -> tuple[str, Caller]:
     caller = Caller(name, own.address, "binding")
     join(store, caller)
     registry.bind(store, caller, own, panes)
-    return own.name, caller
+    return caller

@@ -6,7 +6,6 @@ from agentmail.mail.onboarding import REMINDER_HEADING
 from agentmail.store import archive, names, tasks
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
-from agentmail.system.clock import parse_time
 
 _ROOM = 2000
 _REMINDED = "reminded"
@@ -16,7 +15,7 @@ def held_by(store: Store, name: str) -> list[Envelope]:
     """Return the open tasks and questions that the agent has read."""
     found = []
     for owed in tasks.still_open(store):
-        holder = renames.present_name(store, str(owed["to"]), parse_time(owed["timestamp"]) or 0)
+        holder = renames.party(store, owed, "to")
         if names.key(holder) == names.key(name) and archive.receipt(store, owed["id"]):
             found.append(owed)
     return found

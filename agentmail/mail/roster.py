@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from agentmail import terminals
 from agentmail.errors import AgentmailError, RecipientNotFound
-from agentmail.identity import liveness
+from agentmail.identity import liveness, renames, resolve
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import Panes
 from agentmail.store import entries, ignore, mailbox, names, user_config
@@ -87,6 +87,10 @@ class Roster:
         return entries.load_or_none(self._store)
 
     @cached_property
+    def left_names(self) -> dict[str, str]:
+        return renames.forwards(self._store)
+
+    @cached_property
     def windows(self) -> dict[str, Pane]:
         """A pane for each name in the caller's session."""
         found: dict[str, Pane] = {}
@@ -94,7 +98,7 @@ class Roster:
             with suppress(Unreachable):  # a sandbox: the store's own names still work
                 own = self._panes.at(address)
                 for pane in self._panes.on(address.server):
-                    is_the_persons = pane == own and self._own == names.PERSON_KEY
+                    is_the_persons = (pane == own and self._own == names.PERSON_KEY) or resolve.is_a_bare_shell(pane)
                     if own and pane.groups & own.groups and pane.name and not is_the_persons:
                         found.setdefault(names.key(pane.name), pane)
         return found
@@ -127,7 +131,7 @@ class Roster:
 
     def local(self) -> list[Recipient]:
         """Windows first, in their order. The caller is listed even if ignored, and the person never is."""
-        spelled = {key: names.from_key(key) for key in mailbox.keys(self._store)}
+        spelled = {key: names.from_key(key) for key in mailbox.keys(self._store) if key not in self.left_names}
         spelled |= {self._caller.key: self._caller.name} if self._caller else {}
         spelled |= {key: entry.name for key, entry in self.entries.items()}
         spelled |= {key: pane.name for key, pane in self.windows.items()}
@@ -184,7 +188,11 @@ class Roster:
             raise RecipientNotFound(f"recipient not found: {names.MAILMAN} only sends news, and needs no answer")
         if key in self._ignored:
             raise RecipientNotFound(f"recipient not found: {name} is listed in .agentmailignore")
-        if create or files.is_folder(self._store.path("mailboxes", key)) or key in self.entries or key in self.windows:
+        if create:
+            return Recipient(name, key)
+        if (present := self.left_names.get(key)) and key not in self.entries and key not in self.windows:
+            raise RecipientNotFound(f"recipient not found: {name}; it is now called {present}")
+        if files.is_folder(self._store.path("mailboxes", key)) or key in self.entries or key in self.windows:
             return Recipient(name, key)
         if self._was_lost(key):
             return Recipient(name, key)

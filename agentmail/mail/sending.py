@@ -4,6 +4,7 @@ import os
 from typing import Any, NamedTuple
 
 from agentmail.errors import AgentmailError
+from agentmail.identity import renames
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import Panes
 from agentmail.mail import loop_limit
@@ -13,7 +14,7 @@ from agentmail.store.delivery import Copy
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
-from agentmail.system.clock import parse_time, rfc3339
+from agentmail.system.clock import rfc3339
 
 
 class Draft(NamedTuple):
@@ -90,10 +91,15 @@ class Sender:
         message.check_payload(draft.payload)
         self._open(make=False)
         fields = self._fields(draft)
+        is_for_newcomers = draft.create and draft.reply_to is None
         if draft.reply_to is not None:
             draft = self._as_reply(draft, draft.reply_to, fields)
         roster = self._roster(panes)
         recipients = roster.resolve(draft.to, create=draft.create)
+        for key in roster.left_names:
+            is_ours = key == self.caller.key and not self.caller.token
+            if is_ours or (is_for_newcomers and any(each.key == key for each in recipients)):
+                renames.take_up(self.store, key)
         if self._counts_hops and (hops := loop_limit.count_for_send(self.store, self.caller.key)):
             fields["hops"] = hops
         now, sender = self.store.clock.time(), self.caller.name
@@ -161,22 +167,21 @@ class Sender:
         original = tracking.find(self.store, message_id).envelope
         thread = original.get("thread")
         fields |= {"reply_to": original["id"], "thread": thread if message.is_id(thread) else original["id"]}
-        is_ours = names.key(self._present_name(str(original["from"]), original)) == self.caller.key
+        is_ours = names.key(self._present_name(original, "from")) == self.caller.key
         if original["to"] == names.PERSON and not is_ours and self.caller.key != names.PERSON_KEY:
             raise AgentmailError(f"message #{original['id']} is for the person, and only {names.PERSON} can answer it")
         if draft.to:
             return draft
         side = "to" if is_ours and "from_host" not in original else "from"
         party = str(original[side])
-        target = one_target(party) if f"{side}_host" in original else Target(self._present_name(party, original))
+        target = one_target(party) if f"{side}_host" in original else Target(self._present_name(original, side))
         # Whoever wrote can be answered, with a mailbox or without.
         return draft._replace(to=[target], create=True)
 
-    def _present_name(self, party: str, original: Envelope) -> str:
+    def _present_name(self, original: Envelope, side: str) -> str:
         """Follow the party through its renames. An `ask` that is still blocked waits in the old mailbox."""
-        from agentmail.identity import renames
-        from agentmail.mail import unread
+        from agentmail.mail import tracking, unread
 
-        if unread.is_awaited(self.store, {"reply_to": original["id"]}):
-            return party
-        return renames.present_name(self.store, party, parse_time(original.get("timestamp")) or 0)
+        if side == "from" and unread.is_awaited(self.store, {"reply_to": original["id"]}):
+            return str(original[side])
+        return tracking.present_name(self.store, original, side)

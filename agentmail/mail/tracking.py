@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from agentmail.errors import AgentmailError
+from agentmail.identity import renames
 from agentmail.identity.caller import Caller
 from agentmail.mail import handed
 from agentmail.remote import outbox
 from agentmail.store import archive, intake, mailbox, message, names, tasks
 from agentmail.store.destination import AlreadyRead, Destination, Tracked
 from agentmail.store.mailbox import Mailbox
+from agentmail.store.message import Envelope
 from agentmail.store.store import Store
+from agentmail.system.clock import parse_time
 
 
 def in_archive(store: Store, path: str) -> Tracked | None:
@@ -57,9 +60,17 @@ def find(store: Store, written: str) -> Tracked:
     raise AgentmailError(f"no message #{message_id} in this store; `agentmail log` lists those that `cleanup` has left")
 
 
+def present_name(store: Store, envelope: Envelope, side: str) -> str:
+    """Follow a message's `from` or `to` through its renames. Mail that was waiting went along with its reader."""
+    if side == "to" or tasks.load(store, envelope["id"]):
+        return renames.party(store, envelope, side)
+    return renames.present_name(store, str(envelope[side]), parse_time(envelope["timestamp"]) or 0)
+
+
 def find_own(store: Store, caller: Caller, written: str) -> Tracked:
     found = find(store, written)
-    if names.key(sender := str(found.envelope["from"])) != caller.key:
+    sender = str(found.envelope["from"])
+    if caller.key not in (names.key(sender), names.key(present_name(store, found.envelope, "from"))):
         raise AgentmailError(f"message #{found.envelope['id']} is from {sender}; only its sender can take it back")
     return found
 
@@ -68,7 +79,7 @@ def recall(store: Store, caller: Caller, written: str) -> Tracked:
     """Withdraw a message. Raises AlreadyRead if it is too late."""
     found = find_own(store, caller, written)
     if found.file:
-        handed.take_back_from_the_dead(Mailbox.of(store, str(found.envelope["to"])))
+        handed.take_back_from_the_dead(Mailbox.of(store, present_name(store, found.envelope, "to")))
         found.destination.withdraw(found, found.file)
         found = find(store, written)
     if found.state == "read":

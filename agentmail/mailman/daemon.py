@@ -9,6 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from agentmail.errors import AgentmailError, AlreadyRunning, explain
+from agentmail.mail import forwarding
 from agentmail.mailman.events import EventFilter
 from agentmail.mailman.ferry import Ferry
 from agentmail.mailman.lookout import Lookout
@@ -210,6 +211,7 @@ class Mailman:
                 self._published = None
                 self._log("the store was deleted, in whole or in part, and has been made again")
             intake.prepare(self.store)
+            forwarding.forward(self.store)
         except AlreadyRunning:
             self._log("another mailman has taken over the store")
             return self.stop()

@@ -42,7 +42,7 @@ class Call:
         self, store: Store, conversation: str | None, answer: Callable[[Fields], None], over: threading.Event
     ) -> None:
         self._store, self._panes, self._answer, self._over = store, Panes(store), answer, over
-        caller = identify(store, self._panes, conversation)
+        caller = identify(store, self._panes, conversation, is_a_command=False)
         self._caller = caller._replace(cli=caller.cli or evidence.parent_cli())
 
     def _targets(self, recipient: str) -> list[Target]:

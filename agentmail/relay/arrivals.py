@@ -11,6 +11,7 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError, BadMessage, explain
+from agentmail.identity import renames
 from agentmail.identity.caller import Caller
 from agentmail.mail import tracking
 from agentmail.relay import wire
@@ -125,6 +126,8 @@ class Arrivals:
             gone.difference_update(self._folder(ARRIVING, owed.key).files())
             with suppress(files.Unfit):
                 gone.difference_update(Mailbox(self._store, owed.key).files())
+                for key in renames.later_keys(self._store, owed.key) if gone else ():
+                    gone.difference_update(Mailbox(self._store, key).files())
                 for file in sorted(gone):
                     if (envelope := owed.load(file)) and is_label(host := envelope.get("from_host")):
                         yield OwedReceipt(str(host), self._receipt(envelope), owed.path(file))

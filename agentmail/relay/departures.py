@@ -9,7 +9,7 @@ from agentmail.relay import wire
 from agentmail.relay.wire import HostReceipt
 from agentmail.remote import outbox
 from agentmail.remote.outbox import DELIVERED, LEAVING, ON_SERVER, WAITING, Outbox
-from agentmail.store import delivery, message
+from agentmail.store import delivery, message, names
 from agentmail.store.delivery import Copy
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
@@ -19,7 +19,6 @@ from agentmail.system.clock import parse_time
 GIVE_UP_AFTER = 30 * 86400
 """On a receipt for mail that a host has stored. The host may have vanished with it."""
 _PARCELS_A_TURN = 4
-_NOTICES_FROM = "agentmail"
 
 
 class Consignment(NamedTuple):
@@ -60,7 +59,7 @@ class Departures:
         box, (file,) = consignment.box, consignment.files
         envelope, now = box.read(file), self._store.clock.time()
         said = f"message #{envelope['id']} to {envelope['to']} was refused: {why}"
-        notice = message.compose(_NOTICES_FROM, envelope["from"], f"Your {said}. Send less at once.", now)
+        notice = message.compose(names.MAILMAN, envelope["from"], f"Your {said}. Send less at once.", now)
         delivery.deliver(self._store, [Copy(Mailbox.of(self._store, envelope["from"]), notice)])
         self._store.warn(said)
         box.settle(file, wire.REFUSED, now)

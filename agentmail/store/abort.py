@@ -1,6 +1,7 @@
 """`.failed`: while it stands, the team is aborted."""
 
 import os
+from contextlib import suppress
 
 from agentmail import text
 from agentmail.errors import Aborted, BadMessage
@@ -10,11 +11,12 @@ from agentmail.system import files
 from agentmail.system.clock import rfc3339
 
 FILE = ".failed"
+_AN_AGENT = "an agent"
 
 
-def declare(store: Store, reason: str) -> dict[str, str]:
+def declare(store: Store, reason: str, *, by_an_agent: bool = False) -> dict[str, str]:
     record = {"timestamp": rfc3339(store.clock.time()), "error": reason}
-    store.replace(store.path(FILE), message.dump(record))
+    store.replace(store.path(FILE), message.dump(record | ({"by": _AN_AGENT} if by_an_agent else {})))
     files.sync_folder(store.root)
     return record
 
@@ -25,15 +27,28 @@ def clear(store: Store) -> bool:
     return stood
 
 
+def _written(store: Store) -> str:
+    return text.decode(files.read(store.path(FILE), message.LARGEST_FILE), "replace").strip()
+
+
 def reason(store: Store) -> str | None:
     if not os.access(store.path(FILE), os.F_OK):
         return None
     written = ""
     try:
-        written = text.decode(files.read(store.path(FILE), message.LARGEST_FILE), "replace").strip()
+        written = _written(store)
         return str(message.parse_json(written)["error"])
     except (OSError, BadMessage, LookupError, TypeError):
         return written[:200] or "no reason given"
+
+
+def is_the_persons(store: Store) -> bool:
+    """Tell whether an abort stands that no agent has declared. A script or another program acts for the person."""
+    if reason(store) is None:
+        return False
+    with suppress(OSError, BadMessage, LookupError, TypeError):
+        return bool(message.parse_json(_written(store))["by"] != _AN_AGENT)
+    return True
 
 
 def check(store: Store, *, tells_how_to_clear: bool = False) -> None:

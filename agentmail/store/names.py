@@ -27,6 +27,20 @@ def checked(name: str) -> str:
     return name
 
 
+def is_reserved(name: str) -> bool:
+    """Tell whether it is, or could pass for, the name of the person or of agentmail itself, on any host."""
+    visible = "".join(filter(str.isprintable, fold(name))).strip()
+    return visible.startswith((PERSON, MAILMAN)) or visible.partition("@")[0].rstrip(": ") == "agentmail"
+
+
+def for_an_agent(written: str) -> str:
+    """Return the name as `checked` does, or raise if no agent may take it."""
+    name = checked(written)
+    if is_reserved(name):
+        raise AgentmailError(f"the name {name} is reserved; choose another")
+    return name
+
+
 def fold(name: str) -> str:
     """The name without regard to case, Unicode form or the space around it."""
     if name.isascii():

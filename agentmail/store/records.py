@@ -3,16 +3,20 @@
 import json
 from typing import Any
 
-from agentmail.store import message
+from agentmail.store import location, message
 from agentmail.store.store import Store
 from agentmail.system import files
 
 
-def load(store: Store, file: str) -> dict[str, Any]:
-    """Return the table. One that is damaged, or came with a copy of the store, is empty."""
+def load(store: Store, file: str, *, travels: bool = False) -> dict[str, Any]:
+    """Return the table. One that is damaged is empty.
+
+    So is one that came with a copy of the store, unless it `travels` with the mail, and git did not bring it.
+    """
     try:
         record = json.loads(files.read(store.path(file), 2**22))
-        return dict(record["table"]) if record["store"] == store.origin() else {}
+        counts = record["store"] == store.origin() or (travels and not location.is_committed(store.location))
+        return dict(record["table"]) if counts else {}
     except (OSError, ValueError, TypeError, LookupError, RecursionError):
         return {}
 

@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 
 HAS_PROC = sys.platform == "linux"
 _PAGE = 4096
+_FORKED_WITHOUT_EXEC = 0x40
+_FAULTS = (OSError, ValueError, OverflowError, SystemError)  # psutil raises the last on macOS
 
 
 class Process(NamedTuple):
@@ -44,7 +46,7 @@ def _ask(pid: int, *questions: str) -> dict[str, Any]:
 
     try:
         return psutil.Process(pid).as_dict(list(questions))
-    except (psutil.Error, OSError, ValueError, OverflowError):
+    except (psutil.Error, *_FAULTS):
         return dict.fromkeys(questions)
 
 
@@ -77,13 +79,51 @@ def _steady_start(pid: int) -> float | None:
     try:
         process: Any = psutil.Process(pid)
         return float(process._proc.create_time(monotonic=True))
-    except (psutil.Error, OSError, ValueError, OverflowError):
+    except (psutil.Error, *_FAULTS):
         return None
 
 
 def is_running(pid: int, started: int) -> bool:
+    """A process that we may not look at, as from a sandbox, is taken to be the one that we knew."""
     found = describe(pid)
-    return found is not None and found.started == started
+    return found.started == started if found else _is_hidden(pid)
+
+
+def _is_hidden(pid: int) -> bool:
+    """Tell whether a process that cannot be described is there all the same, and is no zombie."""
+    if sys.platform == "win32":
+        from agentmail.system import windows_processes
+
+        return windows_processes.is_denied(pid)
+    is_a_zombie = stat(pid)[1] if HAS_PROC else _ask(pid, "status")["status"] == "zombie"
+    if is_a_zombie or pid <= 0:
+        return False
+    try:
+        os.kill(pid, 0)
+    except PermissionError:
+        return True
+    except (OSError, OverflowError):
+        return False
+    return True
+
+
+def is_a_fork(pid: int) -> bool:
+    """Tell whether it is a copy of its parent, as a subshell is. Only Linux says."""
+    fields = stat(pid)[1] if HAS_PROC else []
+    return bool(fields and int(fields[6]) & _FORKED_WITHOUT_EXEC)
+
+
+def is_typed_to(shell: int) -> bool:
+    """Tell whether a shell above us reads a terminal. Only such a one gives each job a process group of its own."""
+    if sys.platform == "win32":
+        from agentmail.system import windows_processes
+
+        return windows_processes.reads_console(shell)
+    with suppress(OSError):
+        if terminal(shell) is not None and os.getpgid(shell) != os.getpgrp():
+            return True
+        return os.stat(f"/proc/{shell}/fd/0").st_rdev == terminal(shell)
+    return False
 
 
 def ancestors(pid: int | None = None) -> Iterator[Process]:

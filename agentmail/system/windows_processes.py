@@ -18,6 +18,7 @@ kernel32.OpenProcess.restype = c_void_p
 _QUERY, _READ_MEMORY, _COPY_HANDLES, _WAIT = 0x1000, 0x10, 0x40, 0x100000
 _PARAMETERS_IN_PEB = _STDIN_IN_PARAMETERS = 0x20  # on 64-bit Windows
 _SAME_ACCESS = 2
+_ACCESS_DENIED = 5
 _FROM_1601_TO_1970 = 11_644_473_600
 
 
@@ -66,6 +67,12 @@ def describe(pid: int) -> WindowsProcess | None:
         kernel32.QueryFullProcessImageNameW(handle, 0, path, byref(c_uint32(len(path))))
         program = os.path.splitext(os.path.basename(path.value))[0].lower()
         return WindowsProcess(pid, started.value, _basics(handle)[1], program)
+
+
+def is_denied(pid: int) -> bool:
+    """Tell whether the process is there, and not ours to look at."""
+    with _opened(pid, _QUERY | _WAIT) as handle:
+        return not handle and ctypes.get_last_error() == _ACCESS_DENIED
 
 
 def reads_console(pid: int) -> bool:

@@ -17,6 +17,7 @@ _TOOLS = (
 )
 _REPLS_WITH_NO_SCRIPT = ("python", "pypy", "node", "deno", "bun", "lua", "php", "perl", "ruby")
 _RUNTIMES = ("node", "bun", "deno", "python")
+_TASK_RUNNERS = ("make", "gmake", "just")
 _TAKE_A_VALUE = frozenset({"-o", "-O", "+o", "+O", "--rcfile", "--init-file", "-C", "--init-command"})
 
 
@@ -44,6 +45,11 @@ def name(arguments: Sequence[str]) -> str:
     return plain(_own_words(arguments)[0]) if arguments else ""
 
 
+def called(arguments: Sequence[str]) -> set[str]:
+    """Return the names that a program goes by: its own, and that of the script which it runs."""
+    return {plain(each[0]) for each in (arguments, carried(arguments)) if each}
+
+
 def is_interactive_shell(arguments: Sequence[str]) -> bool:
     """A shell that was given neither a script nor a command takes its commands from whoever types."""
     if name(arguments) not in SHELLS:
@@ -57,6 +63,17 @@ def is_interactive_shell(arguments: Sequence[str]) -> bool:
         elif not word.startswith(("-", "+")):
             return False
     return True
+
+
+def runs_a_script(arguments: Sequence[str]) -> bool:
+    """Tell whether it is a language's runtime, `make`, or a shell that was given a file and not a line."""
+    own = name(arguments)
+    if own not in SHELLS:
+        return own.startswith((*_REPLS_WITH_NO_SCRIPT, *_TASK_RUNNERS))
+    if own in ("pwsh", "powershell", "cmd"):
+        return "-file" in map(str.lower, arguments)
+    has_a_line = any(word[:1] == "-" and word[1:].isalpha() and "c" in word for word in arguments[1:])
+    return not (has_a_line or is_interactive_shell(arguments))
 
 
 def may_become_a_shell(arguments: Sequence[str]) -> bool:

@@ -49,12 +49,6 @@ def test_a_name_in_use_cannot_be_bound_until_its_pane_closes(team):
     assert team.ok("alice", "name", "bob", "--json").objects == [{"name": "bob"}]
 
 
-def test_a_new_name_says_what_mail_it_leaves_behind(team):
-    team.windows("alice", "bob")
-    team.send("alice", "bob", "hi")
-    assert "1 unread message(s) stay with the name bob" in team.ok("bob", "name", "robert").err
-
-
 @pytest.mark.parametrize("command", [["name"], ["receive"], ["status", "work"]])
 def test_these_make_the_mailbox_and_record_the_pane(team, command):
     team.windows("alice", "bob")

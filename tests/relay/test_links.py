@@ -219,3 +219,18 @@ def test_that_check_notices_a_carrier_that_forgets_what_it_has_delivered(team, b
     monkeypatch.setattr("agentmail.relay.seen.Seen.__contains__", lambda *_: False)
     with pytest.raises(AssertionError, match="one"):
         kill_at_each_step(team, backend, monkeypatch)
+
+
+@unix_only
+def test_mail_from_afar_follows_a_rename_and_is_not_said_to_be_read(team, backend):
+    team.window("worker", cwd=backend)
+    team.ok("worker", "name", cwd=backend)
+    task = send(team, "add the endpoint", "--task", to="worker@backend")
+    cross(team)
+    team.ok("worker", "name", "parser", cwd=backend)
+    team.ok("web", "reply", task, "and its test")
+    cross(team)
+    assert state(team, task) == ("unread", "delivered")
+    assert team.drain("worker", cwd=backend) == ["add the endpoint", "and its test"]
+    cross(team)
+    assert state(team, task) == ("read", None)

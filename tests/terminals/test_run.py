@@ -232,3 +232,10 @@ def test_what_cannot_run_is_refused_before_anything_is_made(team):
 def test_the_programs_flags_stay_its_own():
     written = ["run", "--name", "bob", "cli", "-help", "--name", "--", "x"]
     assert arguments.normalise(written) == ["run", "--name", "bob", "--", "cli", "-help", "--name", "--", "x"]
+
+
+@unix_only
+def test_runs_that_start_together_each_get_a_name(team, run):
+    for _ in range(4):
+        run("--", "sleep", "60")
+    eventually(lambda: all(map(team.entry, ["sleep", "sleep-2", "sleep-3", "sleep-4"])))

@@ -4,7 +4,7 @@ from agentmail.cli import output
 from agentmail.cli.commands import recipients
 from agentmail.errors import NoName
 from agentmail.mail import onboarding
-from agentmail.store import pins
+from agentmail.store import names, pins
 
 
 def run(as_json: bool = False) -> None:
@@ -22,5 +22,7 @@ def run(as_json: bool = False) -> None:
         own, others = caller.name, [each.name for each in roster.agents()]
     except NoName:
         own, others = None, []
+    if own == names.PERSON:  # the briefing is for whichever agent they give it to
+        own = None
     briefing = onboarding.briefing(own, others, pins.load(store))
     output.report(as_json, {"name": own, "others": others, "text": briefing}, *briefing.splitlines())

@@ -5,7 +5,6 @@ from functools import partial
 
 from agentmail import clis, terminals
 from agentmail.cli import output
-from agentmail.errors import AgentmailError
 from agentmail.identity import evidence, registry
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import Panes
@@ -26,31 +25,27 @@ def run(words: list[str], name: str | None = None) -> int:
     """
     process.check_command(words[0])
     store = output.store()
-    chosen = _checked(name) if name is not None else _default(store, words)
-    if name is not None or names.key(evidence.named_in(os.environ)) in names.RESERVED_KEYS:
+    if name is not None or names.is_reserved(evidence.named_in(os.environ)):
         os.environ.pop("AGENTMAIL_NAME", None)  # it would win over the pane's name
-    return launch.run(words, chosen, partial(_join, store, chosen), store.warn)
+    given = evidence.named_in(os.environ) or name
+    while True:
+        chosen = _free_name(store, words) if given is None else names.for_an_agent(given)
+        try:
+            return launch.run(words, chosen, partial(_join, store, chosen), store.warn)
+        except registry.NameTaken:
+            if given is not None:
+                raise
 
 
-def _checked(written: str) -> str:
-    name = names.checked(written)
-    if names.key(name) in names.RESERVED_KEYS:
-        raise AgentmailError(f"the name {name} is reserved; choose another")
-    return name
-
-
-def _default(store: Store, command: list[str]) -> str:
-    """Return AGENTMAIL_NAME, or else a free name after the program. A CLI that has hooks gets its name from those."""
-    given = evidence.named_in(os.environ)
-    if given and names.key(given) not in names.RESERVED_KEYS:
-        return _checked(given)
+def _free_name(store: Store, command: list[str]) -> str:
+    """Return a name after the program, which another run may yet take first. A CLI gets its name from its hooks."""
     program = programs.plain(programs.carried(command)[0])
     may_have_hooks = any(clis.name_of(command[start:]) for start in range(len(command)))
     if may_have_hooks or program in programs.SHELLS:
         return ""
     known, panes = entries.load(store), Panes(store)
     name, number = program, 1
-    while panes.holder(known.get(names.key(name)), terminals.own_address()):
+    while names.is_reserved(name) or panes.holder(known.get(names.key(name)), terminals.own_address()):
         number += 1
         name = f"{program}-{number}"
     return name

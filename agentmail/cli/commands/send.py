@@ -59,7 +59,8 @@ def run(
     if batch and (words or any(value is not None for value in (recipient, message, file, data, replaces, key))):
         raise AgentmailError('--batch takes its messages from stdin, as lines like {"to": "bob", "payload": "hi"}')
     if recipient is None and not words and not batch:
-        raise AgentmailError('missing required arguments: recipient message; try: agentmail send bob "hello"')
+        example = 'agentmail send bob "hello"'
+        raise AgentmailError(f"missing required arguments: recipient message; try: {example}; {content.QUOTE_THE_AT}")
     lifetime = durations.optional(expires, "--expires")
     store = output.store()
     panes = Panes(store)
