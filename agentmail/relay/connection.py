@@ -15,6 +15,7 @@ from agentmail import text
 from agentmail.relay import faults
 from agentmail.relay.faults import Fault
 from agentmail.remote.relay_settings import RelaySettings, ServerAddress
+from agentmail.store import names
 
 _CREDENTIALS = ("NATS USER JWT", "USER NKEY SEED")
 
@@ -121,6 +122,7 @@ async def connect(settings: RelaySettings, patience: float) -> Connection:
     """To any of the servers. Raises the Fault of the last."""
     for address in random.sample(settings.servers, len(settings.servers)):
         connection, login = Connection(address.url), _login(settings, address)
+        login["inbox_prefix"] = f"_INBOX.{names.key(settings.team)}"  # so that permissions can keep teams apart
         try:
             await connection._open(f"agentmail {settings.team} {settings.host}", patience, login)
         except Exception as error:

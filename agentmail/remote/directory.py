@@ -43,8 +43,18 @@ class Directory:
     def links(self) -> dict[str, Link]:
         return links.of_or_none(self._store)
 
+    def allow_ended_link(self, host: str) -> None:
+        """Let mail wait for a store that was unlinked, so that the tasks which had crossed can still be closed."""
+        relay = membership(self._store)
+        is_relayed = relay is not None and hosts.host(self._store, relay.team, host) is not None
+        has_had_links = os.path.isdir(self._store.path(hosts.FOLDER, links.TEAM))
+        if has_had_links and not is_relayed and host not in self.links:
+            self._outboxes[host] = Outbox(self._store, links.TEAM, host)
+
     def is_own(self, host: str) -> bool:
         """Tell whether this is what the others call this store."""
+        if host in self._outboxes:
+            return False
         return any(link.own_name == host for link in self.links.values()) or host == self.membership.host
 
     @cached_property

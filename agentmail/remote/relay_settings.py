@@ -10,12 +10,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError
-from agentmail.store import user_config
+from agentmail.store import records, user_config
 from agentmail.store.store import Store
 from agentmail.system import files, user_folders
 
 _FILES = ("relay_creds", "relay_ca", "relay_cert", "relay_key")
 _LOGIN = ("relay_token", *_FILES)
+_DEFAULTS = "host-names.json"
 _KEYS = user_config.RELAY_KEYS
 VARIABLES = [f"AGENTMAIL_{key.upper()}" for key in _KEYS]
 _LABEL = re.compile(r"[a-z0-9][a-z0-9._-]{0,62}(?<![.])")
@@ -118,9 +119,14 @@ def _user_of(team: str, host: str) -> str:
 
 
 def _default_host(store: Store, team: str) -> str:
-    """Return the machine's name. A second clone that joins the same team gets a suffix, and keeps it."""
+    """Return the machine's name. A second clone that joins the same team gets a suffix.
+
+    A store keeps its first, since a Mac's name changes with its network, and mail for the old one would never come.
+    """
     from socket import gethostname
 
+    if is_label(first_name := records.load(store, _DEFAULTS).get(team)):
+        return str(first_name)
     plain = tidied(gethostname().partition(".")[0])
     suffixed = f"{plain[:58]}-{zlib.crc32(os.fsencode(store.root)) % 0x10000:04x}"
     first = _user_of(team, plain)
@@ -130,6 +136,9 @@ def _default_host(store: Store, team: str) -> str:
 
 def keep_host(store: Store, settings: RelaySettings) -> None:
     """Record that this store has its host name, unless another store on the machine has."""
+    defaults = records.load(store, _DEFAULTS)
+    if settings.team not in defaults and settings.host == _default_host(store, settings.team):
+        records.save(store, _DEFAULTS, defaults | {settings.team: settings.host})
     if not os.path.isdir(_user_of(settings.team, settings.host)):
         path = _record_of(settings.team, settings.host)
         with suppress(OSError):  # two mailmen that run at once are still told apart by the server

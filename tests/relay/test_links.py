@@ -11,13 +11,13 @@ import pytest
 from agentmail.mail import afar
 from agentmail.relay import crossing
 from agentmail.remote import links
-from agentmail.store import user_config
+from agentmail.store import location, user_config
 from tests.support.team import eventually, unix_only
 
 
 def repository(team, *parts):
     folder = team.root.joinpath(*parts)
-    shutil.copytree(team.repo / ".git", folder / ".git")
+    shutil.copytree(team.repo / ".git", folder / ".git", ignore=shutil.ignore_patterns(location.SHELTERS))
     return folder
 
 
@@ -234,3 +234,14 @@ def test_mail_from_afar_follows_a_rename_and_is_not_said_to_be_read(team, backen
     assert team.drain("worker", cwd=backend) == ["add the endpoint", "and its test"]
     cross(team)
     assert state(team, task) == ("read", None)
+
+
+def test_a_task_that_has_crossed_can_be_closed_on_both_sides_after_an_unlink(team, backend):
+    task = send(team, "add the endpoint", "--task")
+    team.ok(None, "unlink", "backend")
+    assert "there is no link repo any more" in team.ok("api", "done", task, "added", cwd=backend).err
+    team.ok("web", "done", task)
+    assert [team.ok(None, "pending", "--json", cwd=each).objects for each in (team.repo, backend)] == [[], []]
+    team.ok(None, "link", backend)
+    cross(team)
+    assert team.drain("web") == ["added"]

@@ -119,6 +119,7 @@ def test_an_outbox_that_came_with_a_clone_is_never_sent(network, team):
     settings = network.host("a").settings
     team.git("init", "-q")
     team.ok("alice", "send", "bob@b", "planted", "--create", env=settings)
+    (team.store / ".git").unlink()
     team.git("add", "-f", ".agentmail")
     team.git("commit", "-qm", "plant")
     team.git("clone", "-q", team.repo, clone := team.root / "clone")

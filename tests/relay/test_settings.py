@@ -110,3 +110,13 @@ def test_two_clones_of_one_name_get_different_host_names_and_keep_them(team, mon
     assert [relay_settings.load(clone).host for clone in clones] == hosts
     shutil.rmtree(clones[0].root)
     assert relay_settings.load(clones[1]).host == hosts[1]
+
+
+def test_a_store_keeps_its_first_host_name_when_the_machine_gets_another(store, monkeypatch):
+    monkeypatch.setenv("AGENTMAIL_RELAY", "nats://one.invalid")
+    monkeypatch.setattr("socket.gethostname", lambda: "Laptop.local")
+    relay_settings.keep_host(store, relay_settings.load(store))
+    monkeypatch.setattr("socket.gethostname", lambda: "dhcp-7.office")
+    assert relay_settings.load(store).host == "laptop"
+    monkeypatch.setenv("AGENTMAIL_HOST", "desk")
+    assert relay_settings.load(store).host == "desk"
