@@ -32,6 +32,7 @@ from agentmail.store import (
     names,
     pause,
     settings,
+    tidying,
     user_config,
 )
 from agentmail.store.entries import Entry
@@ -95,7 +96,9 @@ class Doctor:
 
     def _the_store(self) -> Iterator[Said]:
         store = self._store
-        if not store.exists():
+        if tidying.was_deleted(store.location):
+            yield FAULT, tidying.news(store.location), "agentmail setup"
+        elif not store.exists():
             yield FAULT, f"there is none at {store.root}, so hooks do nothing here", "agentmail setup"
         elif location.is_committed(store.location):
             yield FAULT, f"{store.root} is committed to git", "git rm -r --cached .agentmail && agentmail setup"
@@ -107,10 +110,24 @@ class Doctor:
             with store.staged(bytes(_ROOM_FOR_A_MESSAGE)):  # an empty file fits on a full disk
                 self._usable = True
             yield OK, store.root
+            yield from self._reach_of_git()
+            if Mailbox(store, names.PERSON_KEY).holds(tidying.NEWS_ID):
+                yield NOTE, tidying.news(store.location), "agentmail inbox"
             if reason := abort.reason(store):
                 yield FAULT, f"the team was aborted: {reason}", "agentmail abort --clear"
             if files.names_in(kept := store.path("quarantine")):
                 yield NOTE, f"files that could not be read were set aside in {kept}"
+
+    def _reach_of_git(self) -> Iterator[Said]:
+        where, danger = self._store.location, "so `git clean -x` would delete the mail"
+        if location.has_tracked_files(where):
+            remedy = f"git mv .agentmail/config.toml {settings.SHARED_FILE}, and leave nothing in .agentmail/ tracked"
+            yield FAULT, f"git tracks a file in it, {danger}", remedy
+        elif line := tidying.unignoring_line(where):
+            remedy = f"add the line {os.path.basename(where.root)}/ at the end of .gitignore"
+            yield FAULT, f"the line {line[:40]} of .gitignore keeps git from ignoring it, {danger}", remedy
+        elif tidying.is_in_reach(self._store):
+            yield FAULT, f"it is not yet hidden from git, {danger}", "agentmail setup"
 
     def _name(self) -> Iterator[Said]:
         try:
@@ -251,7 +268,7 @@ class Doctor:
 
     def _why(self, box: Mailbox, entry: Entry | None) -> tuple[str, str, str]:
         store, name = self._store, entry.name if entry else names.from_key(box.key)
-        facts = wakes.facts(store, entry, wakes.settings_or_defaults(store), wakes.mail_in(unread.survey(box)))
+        facts = wakes.facts(store, entry, settings.usable(store), wakes.mail_in(unread.survey(box)))
         facts = facts._replace(
             ignored=box.key in ignore.ignored(store),
             has_mailman=control.running(store) is not None,

@@ -76,3 +76,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], anchor
+
+
+def test_every_command_that_we_show_quotes_a_name_that_powershell_would_drop():
+    texts = [*PAGES, *(path for path in (ROOT / "agentmail").rglob("*") if path.suffix in (".py", ".js"))]
+    bare = re.compile(r"\b(send|ask) (@(user|all)|\{names\.PERSON\})")
+    assert [path.name for path in texts if bare.search(path.read_text("utf-8"))] == []

@@ -51,6 +51,8 @@ class _Worker:
             if self._claims and self._claim and _acknowledged_id(line) == self._claim.envelope["id"]:
                 self._claims.mark_read(self._claim)
                 self.put_back()
+            elif line == lines.TOO_LONG:
+                output.tell("warning: a line on stdin is over 8 MiB, and is passed over; each has to be a message's id")
             else:
                 output.tell(f"warning: {line[:40]!r} is not the id of the message in hand")
         return False

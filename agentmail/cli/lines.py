@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from agentmail.system import streams
 
 TOO_LONG = "\0"
-"""Stands for a line over the limit, which is dropped unread."""
+"""Stands for a line over the limit, as soon as it has passed that. The rest of it is dropped unread."""
 
 
 def arriving(longest: int) -> Iterator[list[str]]:
@@ -23,12 +23,14 @@ def arriving(longest: int) -> Iterator[list[str]]:
     while True:
         *lines, tail = (decoder.decode(chunk) if chunk else decoder.decode(b"", True) + "\n").split("\n")
         if lines:
-            lines[0] = TOO_LONG if overflowed else rest + lines[0]
+            lines[0] = rest + lines[0]
+            whole = lines[1:] if overflowed else lines
             rest, overflowed = "", False
-            yield [line.strip() for line in lines]
+            yield [line.strip() for line in whole]
         if not chunk:
             return
         rest += "" if overflowed else tail
         if len(rest) > longest:
             rest, overflowed = "", True
+            yield [TOO_LONG]
         chunk = streams.read_some(sys.stdin)

@@ -8,6 +8,7 @@ from typing import TextIO
 from agentmail import text
 from agentmail.errors import AgentmailError
 from agentmail.identity import stores
+from agentmail.store import tidying
 from agentmail.store.location import Location
 from agentmail.store.store import Store
 from agentmail.system import streams
@@ -51,7 +52,10 @@ def warn(warning: str) -> None:
 
 def store(place: Location | None = None) -> Store:
     """Open a store with its warnings on stderr. Without a place, it is this process's."""
-    return Store(place or stores.of_command(), warn)
+    opened = Store(place or stores.of_command(), warn)
+    if tidying.was_deleted(opened.location):
+        opened.warn(tidying.news(opened.location))
+    return opened
 
 
 def every_store() -> list[Store]:

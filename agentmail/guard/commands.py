@@ -10,7 +10,7 @@ from agentmail.guard.shell import UNKNOWN
 from agentmail.guard.teammates import Teammates
 from agentmail.guard.threats import Changes, Threat
 from agentmail.guard.verdict import Actor, Verdict
-from agentmail.store import location, message
+from agentmail.store import location, message, pins, tasks, tidying
 from agentmail.store.store import Store
 
 if TYPE_CHECKING:
@@ -42,6 +42,8 @@ def _loss(store: Store, actor: Actor, team: Teammates, threat: Threat) -> "Loss 
     in_reach: set[Mark] = {mark for token in teammates for place in reach for mark in marks.under(store, token, place)}
     marked = [mark for mark in in_reach if team.live(mark.token)]
     may_take_the_store = Changes.IGNORED in threat.changes and threat.verb != "stage"
+    if may_take_the_store and threat.clean_options is None:  # of `git clean`, git itself tells what it would take
+        may_take_the_store = not tidying.is_protected(store.location) or location.has_tracked_files(store.location)
     mail = _unread_mail(store) if may_take_the_store and checkouts.is_inside(store.root, checkout.root) else []
     if not (marked or mail):
         return None
@@ -65,11 +67,12 @@ def _reach(checkout: Checkout, threat: Threat) -> list[Place]:
 
 
 def _unread_mail(store: Store) -> list[str]:
-    """Return the files of mail that waits in a mailbox, or to leave for another host."""
-    return [
+    """Return the files of mail that waits in a mailbox or to leave for another host, and of tasks and pins."""
+    pinned = [store.path(pins.FILE)] if pins.load(store) else []
+    return pinned + [
         os.path.join(folder, name)
-        for top in ("mailboxes", "relay")
+        for top in ("mailboxes", "relay", tasks.FOLDER)
         for folder, _, names in os.walk(store.path(top))
-        if top == "mailboxes" or "outbox" in folder[len(store.root) :].split(os.sep)
+        if top != "relay" or "outbox" in folder[len(store.root) :].split(os.sep)
         for name in message.mail_among(names)
     ]

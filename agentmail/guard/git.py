@@ -2,11 +2,9 @@
 
 import os
 import subprocess
-import sys
 from collections.abc import Sequence
 
 from agentmail.errors import AgentmailError
-from agentmail.guard.checkouts import is_inside
 from agentmail.system import process
 
 _PATIENCE = 10
@@ -21,19 +19,10 @@ _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTE
 _NO_WINDOW = process.HIDDEN_CONSOLE if process.HAS_CONSOLES else 0
 
 
-def _program(root: str) -> str:
-    """Find git on the PATH, but never in the checkout or by a relative entry."""
-    for folder in os.get_exec_path():
-        path = os.path.join(folder, "git.exe" if sys.platform == "win32" else "git")
-        if os.path.isabs(folder) and os.access(path, os.X_OK) and not is_inside(os.path.realpath(folder), root):
-            return path
-    raise AgentmailError("git is not on the PATH")
-
-
 class Git:
     def __init__(self, root: str) -> None:
         self._root = root
-        self._program = _program(root)
+        self._program = process.git_outside(root)
         self._settings = dict(_SETTINGS)
         self._filters_are_off = False
 

@@ -18,7 +18,7 @@ class Loss(NamedTuple):
     checkout: Checkout
     marks: list[Mark]
     mail: list[str]
-    """The files of unread messages."""
+    """The files of unread messages, open tasks and pins."""
     own: list[str]
     """The paths that only the agent itself has edited, among those that the command would take."""
 

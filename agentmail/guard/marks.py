@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from agentmail.guard import FOLDER
 from agentmail.guard.checkouts import Checkout, Place
-from agentmail.store import location, message
+from agentmail.store import git_head, message
 from agentmail.store.store import Store
 from agentmail.system import files
 
@@ -42,7 +42,7 @@ def _parts(token: str, checkout: Checkout, path: str) -> list[str]:
 
 def put(store: Store, token: str, place: Place) -> Mark:
     checkout, path = place
-    mark = Mark(token, checkout, path, location.git_head(checkout.root), stamp_of(checkout.absolute(path)))
+    mark = Mark(token, checkout, path, git_head.commit(checkout.root), stamp_of(checkout.absolute(path)))
     *folders, name = _parts(token, checkout, path)
     store.replace(os.path.join(store.folder(*folders), name), message.dump(mark._asdict()), durable=False)
     return mark

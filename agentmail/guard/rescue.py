@@ -58,7 +58,7 @@ def _harm(team: Teammates, losses: list[Loss]) -> str:
     if len(owners) > _OWNERS:
         parts.append(f"those of {len(owners) - _OWNERS} more agents")
     if mail := {file for loss in losses for file in loss.mail}:
-        parts.append(f"{len(mail)} message(s) of unread mail")
+        parts.append(f"{len(mail)} file(s) of unread mail, open tasks and pins")
     verbs = dict.fromkeys(loss.threat.verb for loss in losses)
     return f"{' and '.join(verbs)} {', and '.join(parts)}"
 
@@ -75,7 +75,7 @@ def _advice(store: Store, team: Teammates, loss: Loss) -> str:
 
 
 def _copies_folder(loss: Loss) -> str:
-    """The copies go into git's own folder, since `git clean -x` removes the store."""
+    """The copies go into git's own folder, which no command that is guarded can remove."""
     folders = location.git_folders(loss.checkout.root)
     return os.path.join(folders.common if folders else tempfile.gettempdir(), _COPIES)
 

@@ -11,7 +11,7 @@ from agentmail.errors import AgentmailError
 from agentmail.guard import FOLDER, checkouts, globs
 from agentmail.guard.checkouts import Place
 from agentmail.guard.teammates import Teammates
-from agentmail.store import message, names
+from agentmail.store import location, message, names
 from agentmail.store.store import Store
 from agentmail.system import files
 from agentmail.system.clock import rfc3339
@@ -99,14 +99,15 @@ def _parse(fields: dict[str, Any]) -> Reservation:
 
 
 def load(store: Store) -> list[Reservation]:
-    """Return the table as it is written, ended reservations too. One that came with a copy of the store is empty."""
+    """Return the table as it is written, ended reservations too. One that git has brought is empty."""
     path = store.path(FOLDER, _FILE)
     data = files.read_if_there(path, _LARGEST)
     if data is None:
         return []
     try:
         record = json.loads(data)
-        return [_parse(each) for each in record["reservations"]] if record["store"] == store.origin() else []
+        counts = record["store"] == store.origin() or not location.is_committed(store.location)
+        return [_parse(each) for each in record["reservations"]] if counts else []
     except (ValueError, TypeError, LookupError, RecursionError):
         raise Damaged(f"{path} is damaged; the next `agentmail reserve` sets it aside") from None
 
@@ -189,17 +190,27 @@ def note_refusal(store: Store, reservation: Reservation, party: Party, team: Tea
 
 
 def _announce(store: Store, ended: list[Reservation], team: Teammates) -> None:
-    news: dict[str, list[str]] = {}
-    for reservation in ended:
-        holder = reservation.holder.present_name(store, team) or reservation.holder.last_name(store)
-        for name in filter(None, (each.present_name(store, team) for each in reservation.refused)):
-            news.setdefault(name, []).append(f"{holder}'s reservation of {reservation.pattern} has ended.")
-    if not news:
+    """Each message's id comes from its reservation, so that one who repeats this after a kill adds none."""
+    refusals = [(each, party.present_name(store, team)) for each in ended for party in each.refused]
+    if not refusals:
         return
     from agentmail.store import delivery
     from agentmail.store.mailbox import Mailbox
 
-    for name, lines in news.items():
+    news: dict[str, list[Reservation]] = {}
+    for reservation, name in refusals:
+        news.setdefault(name, []).append(reservation)
+    news.pop("", None)
+    copies = []
+    for name, reservations in news.items():
+        lines = [_ending(store, each, team) for each in reservations]
         payload = " ".join([*lines, "You were refused because of it, and can try again. This needs no reply."])
         envelope = message.compose(names.MAILMAN, name, payload, store.clock.time())
-        delivery.deliver(store, [delivery.Copy(Mailbox.of(store, name), envelope)])
+        envelope["id"] = message.derived_id(" ".join([name, *(each.id for each in reservations)]))
+        copies.append(delivery.Copy(Mailbox.of(store, name), envelope))
+    delivery.deliver_once(store, copies)
+
+
+def _ending(store: Store, reservation: Reservation, team: Teammates) -> str:
+    holder = reservation.holder.present_name(store, team) or reservation.holder.last_name(store)
+    return f"{holder}'s reservation of {reservation.pattern} has ended."

@@ -43,14 +43,14 @@ class Threat(NamedTuple):
 
 
 class _Arguments(NamedTuple):
-    options: set[str]
+    options: list[str]
     values: list[tuple[str, str]]
     words: list[str]
     paths: list[str] | None
     """What follows `--`, if that is there."""
 
     def has(self, spellings: str) -> bool:
-        return not self.options.isdisjoint(spellings.split())
+        return any(each in self.options for each in spellings.split())
 
     @property
     def pathspecs(self) -> list[str]:
@@ -58,19 +58,19 @@ class _Arguments(NamedTuple):
 
 
 def _parse(arguments: list[str], with_value: list[str]) -> _Arguments:
-    found = _Arguments(set(), [], [], None)
+    found = _Arguments([], [], [], None)
     rest = iter(arguments)
     for argument in rest:
         if argument == "--":
             return found._replace(paths=list(rest))
         if argument.startswith("--"):
             option, equals, value = argument.partition("=")
-            found.options.add(option)
+            found.options.append(option)
             if option in with_value:
                 found.values.append((option, value if equals else next(rest, "")))
         elif argument.startswith("-") and argument != "-":
             for at, letter in enumerate(argument[1:], 2):
-                found.options.add(f"-{letter}")
+                found.options.append(f"-{letter}")
                 if f"-{letter}" in with_value:
                     found.values.append((f"-{letter}", argument[at:] or next(rest, "")))
                     break
@@ -126,7 +126,9 @@ def _restore(given: _Arguments) -> Threat | None:
 def _clean(given: _Arguments) -> Threat | None:
     if not given.has("-f --force") or given.has("-n --dry-run"):
         return None
-    options = [*sorted(given.options & {"-d", "-x", "-X"}), *(f"--exclude={value}" for _, value in given.values)]
+    # A second -f also takes nested repositories, and so the store.
+    options = [each for each in given.options if each in ("-d", "-x", "-X", "-f", "--force")]
+    options += [f"--exclude={value}" for _, value in given.values]
     changes = Changes.UNTRACKED | Changes.IGNORED if given.has("-x -X") else Changes.UNTRACKED
     return Threat("delete", "git clean -f --", changes, given.pathspecs, clean_options=options)
 

@@ -6,7 +6,7 @@ from agentmail.guard import marks
 from agentmail.guard.checkouts import Checkout
 from agentmail.guard.git import Git
 from agentmail.guard.marks import Mark
-from agentmail.store import location
+from agentmail.store import git_head, location
 
 _AT_ONCE = 100  # Windows limits a command line to 32,000 characters
 
@@ -29,7 +29,7 @@ def _standing_in(checkout: Checkout, marked: list[Mark]) -> list[Mark]:
         dirty.update(map(checkout.key, git.status(pathspecs[start : start + _AT_ONCE], ignored=True)))
     marked = [mark for mark in marked if checkout.key(mark.path) in dirty]
     # A file that was committed after the agent's edit, and has changed again since, holds someone else's work.
-    head = location.git_head(checkout.root)
+    head = git_head.commit(checkout.root)
     in_doubt = {each for each in marked if each.head != head and each.stamp != _stamp(each)}
     committed = {old: git.changed_since(old) for old in {each.head for each in in_doubt} if old}
     return [each for each in marked if each not in in_doubt or each.path not in committed.get(each.head, ())]

@@ -30,7 +30,8 @@ def keep_mailman(store: Store) -> str | None:
         settings.load(store)
         if location.is_committed(store.location):
             return f"{store.root} is committed to git; run `agentmail doctor`"
-        would_cut_the_relay = is_running and hosts.is_relaying(store) and not relay_settings.load(store)
+        relay = relay_settings.load(store)
+        would_cut_the_relay = is_running and hosts.is_relaying(store) and not relay
         if not would_cut_the_relay:
             _start(store, "mailman")
     except (AgentmailError, OSError) as error:

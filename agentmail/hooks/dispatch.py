@@ -4,10 +4,10 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from agentmail.clis.base import Adapter, Event, Fields, Moment
+from agentmail.clis.base import Adapter, Event, Fields, Moment, Reply
 from agentmail.errors import explain
 from agentmail.identity import stores
-from agentmail.store import location
+from agentmail.store import location, tidying
 from agentmail.store.store import Store
 
 
@@ -17,7 +17,7 @@ def find_store(
     """Return the store that the session started with, or else `own` or that of its project, if there is one."""
     if place := stores.of_hook(conversation):
         store = Store(place, warn)
-        if not os.path.isdir(store.root):
+        if not os.path.lexists(store.path("format")):
             from agentmail.identity import registry
 
             registry.restore(store)
@@ -27,6 +27,15 @@ def find_store(
             os.chdir(project)
         store = Store(own or location.here(), warn)
     return store if is_usable(store) else None
+
+
+def without_a_store(adapter: Adapter, event: Event) -> Fields:
+    """Return the answer where there is no store. It is empty, unless a CLI starts where one was deleted."""
+    where = location.here()
+    if event.moment is not Moment.START or not tidying.was_deleted(where):
+        return {}
+    steps = f"Run `agentmail setup` to make it again, or delete {tidying.shelter_of(where)} to hear no more of it."
+    return adapter.render(event, Reply(for_person=f"agentmail: {tidying.news(where)}. {steps}"))
 
 
 def is_usable(store: Store) -> bool:

@@ -19,18 +19,27 @@ def reason(store: Store, session: Session) -> str:
     return text.one_line(f"agentmail: {halt.line[:300]}")
 
 
+def halt(store: Store, session: Session) -> str:
+    """Record that the session's turn ends here, if it must, and return why.
+
+    `resume` takes the same lock, so it either finds the agent stopped or leaves it no reason to stop.
+    """
+    if not reason(store, session):
+        return ""
+    from agentmail.identity import registry
+
+    with entries.editing(store, mentioning=session.token) as known:
+        why = reason(store, session)
+        if why and (current := sessions.with_token(store, known, session.token)):
+            registry.update(current, halted=True)
+    return why
+
+
 def refusal(store: Store, adapter: Adapter, event: Event) -> Reply | None:
     """Refuse a tool call whose end could not end the turn."""
     is_out_of_reach = event.by_subagent or not adapter.hook_can_end_turn
     if not (event.moment is Moment.BEFORE_TOOL and is_out_of_reach and pause.halt(store)):
         return None
     held = enrolment.known_session(store, adapter, event)
-    why = reason(store, held.session) if held else ""
-    if not (held and why):
-        return None
-    from agentmail.identity import registry
-
-    with entries.editing(store) as known:
-        if current := sessions.with_token(store, known, held.session.token):
-            registry.update(current, halted=True)
-    return Reply(refusal=f"{why}. {STOP_NOW}")
+    why = halt(store, held.session) if held else ""
+    return Reply(refusal=f"{why}. {STOP_NOW}") if why else None

@@ -195,7 +195,7 @@ class _Hook:
 
     def _tool(self) -> None:
         """Whatever gives this something to do must also break a condition in `all_clear.py`."""
-        if why := halting.reason(self._store, self._session):
+        if why := halting.halt(self._store, self._session):
             self._end_turn(why)
             return
         if not all_clear.is_plainly_at_work(self._found.held):
@@ -211,9 +211,10 @@ class _Hook:
 
     def _overdue(self, files: list[str]) -> bool:
         """Tell whether ordinary mail has waited long enough for the turn to end. Later mail then comes with it."""
-        from agentmail.mail import unread, wakes
+        from agentmail.mail import unread
+        from agentmail.store import settings
 
-        patience = wakes.settings_or_defaults(self._store).busy_wait
+        patience = settings.usable(self._store).busy_wait
         if patience is None:
             return False
         cutoff = (self._store.clock.time() - patience) * 1000
@@ -223,10 +224,10 @@ class _Hook:
     def _end_turn(self, why: str) -> None:
         if not self._adapter.hook_can_end_turn:
             self._for_model.append(f"{why}. {halting.STOP_NOW}")
-            self._record(Trigger.WORKS, halted=True)
+            self._record(Trigger.WORKS)
             return
         self._ends_turn = why
-        self._record(Trigger.RESTS, halted=True)
+        self._record(Trigger.RESTS)
         background.keep_waiter(self._store, self._adapter, self._session)
 
     def _remind(self, *, once: bool = False) -> bool:

@@ -116,14 +116,18 @@ def _may_have_a_store() -> bool:
     return any(_may_have_a_store_above(os.path.realpath(each)) for each in (os.getcwd(), *projects))
 
 
+def _has_or_had_a_store(folder: str) -> bool:
+    return any(os.path.lexists(os.path.join(folder, each)) for each in (".agentmail", ".git/agentmail-stores"))
+
+
 def _may_have_a_store_above(folder: str) -> bool:
-    if os.path.lexists(os.path.join(folder, ".agentmail")) or os.path.isfile(os.path.join(folder, ".jj", "repo")):
+    if _has_or_had_a_store(folder) or os.path.isfile(os.path.join(folder, ".jj", "repo")):
         return True
     dot_git = os.path.join(folder, ".git")
     if os.path.isfile(dot_git):
         private = os.path.realpath(os.path.join(folder, os.fsdecode(_read(dot_git)).removeprefix("gitdir:").strip()))
         main, is_linked, _ = private.partition(os.path.join(os.sep, ".git", "worktrees", ""))
-        if not is_linked or os.path.lexists(os.path.join(main, ".agentmail")):
+        if not is_linked or _has_or_had_a_store(main):
             return True
     parent = os.path.dirname(folder)
     return parent != folder and _may_have_a_store_above(parent)

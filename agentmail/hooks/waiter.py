@@ -10,7 +10,7 @@ from agentmail.identity import evidence, liveness, registry, sessions
 from agentmail.identity.sessions import Held
 from agentmail.mail import unread, waiting, wakes
 from agentmail.mailman.log import Log
-from agentmail.store import entries, ignore, location
+from agentmail.store import entries, ignore, location, settings
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 from agentmail.system import files
@@ -140,7 +140,7 @@ class Waiter:
     def _wait_until_due(self) -> Held | None:
         while held := self._own():
             box = Mailbox.of(self._store, held.entry.name)
-            if wakes.settings_or_defaults(self._store).wake != "auto":
+            if settings.usable(self._store).wake != "auto":
                 break
             if not box.files():
                 self._wait_for_mail(box)
@@ -168,7 +168,7 @@ class Waiter:
 
     def _is_due(self, held: Held, box: Mailbox) -> bool:
         store = self._store
-        facts = wakes.facts(store, held.entry, wakes.settings_or_defaults(store))
+        facts = wakes.facts(store, held.entry, settings.usable(store))
         if facts.state is State.BUSY:
             facts = facts._replace(interrupted=wakes.was_interrupted(store, held.entry))
         if decide(facts).action is not Action.SEND:

@@ -21,7 +21,7 @@ from agentmail.identity.panes import (
     with_sessions,
 )
 from agentmail.identity.sessions import Held, Session
-from agentmail.store import entries, ignore, location, names, records, tasks
+from agentmail.store import entries, ignore, location, names, pause, records, tasks
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
@@ -61,12 +61,13 @@ def _put_back(store: Store, known: Entries, backup: backups.Backup) -> None:
     for field in ("pane", "session"):
         if isinstance(entry.get(field), dict):
             entry[field]["store"] = store.origin()
+    entry["session"]["halted"] = pause.standing(store) is not None  # in doubt, `resume` tells it to go on
     record.apply(entry, Trigger.RESTS, store.clock.time())  # if it is at work, its next hook says so
     Mailbox(store, key).make()
 
 
 def restore(store: Store) -> None:
-    """Put back the live sessions that the store has lost, as to `git clean`, and the store itself if need be."""
+    """Put back the live sessions that the store has lost, and the store itself if need be."""
     present = [each.session for each in sessions.among(store, entries.load(store))]
     if any(backups.missing_from(store, present)):
         store.make()
@@ -284,11 +285,13 @@ def bind(store: Store, caller: "Caller", own: Pane, panes: Panes) -> None:
         if liveness.is_live(store, entry):
             holder = panes.holder(entry, own.address)
             raise NameTaken(caller.name, holder)
+        if own.name and names.key(own.name) != caller.key and not _is_shared(store, known, own, panes):
+            renames.note(store, own.name, caller.name, 0, store.clock.time())  # before the old name is forgotten
         terminals.connect(own.address.server).label(own.address, caller.name)
         _save_binding(store, own.address, caller.name, panes)
-        if own.name and names.key(own.name) != caller.key and not _is_shared(store, known, own, panes):
-            renames.note(store, own.name, caller.name, 0, store.clock.time())
-            known.pop(names.key(own.name), None)
+        for left, present in renames.forwards(store).items():
+            if names.key(present) == caller.key and not liveness.is_live(store, known.get(left)):
+                known.pop(left, None)
         entry_for(store, known, caller)["recipient"] = caller.name
 
 

@@ -8,9 +8,9 @@ from agentmail import terminals
 from agentmail.identity import liveness, sessions
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import NoPane, Panes
-from agentmail.mail import waits
+from agentmail.mail import waits, wakes
 from agentmail.mail.roster import Recipient, may_have_others
-from agentmail.store import entries, location, names, pause, sightings
+from agentmail.store import entries, git_head, names, pause, sightings
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
@@ -141,7 +141,8 @@ class Team:
         pane = self.pane(key)
         with suppress(Unreachable):
             if pane:
-                return screen.activity(terminals.connect(pane.address.server).look(pane.address))
+                known = wakes.known_agents(self._store, self._entries.get(key))
+                return screen.activity(terminals.connect(pane.address.server).look(pane.address), known)
         return None
 
     def stall(self, name: str) -> str:
@@ -200,6 +201,6 @@ class Team:
         return {
             "cli": session.cli if session else clis.name_of([pane.command]) if pane else "",
             "folder": folder,
-            "branch": location.branch(folder) if folder and isinstance(folder, str) else "",
+            "branch": git_head.branch(folder) if folder and isinstance(folder, str) else "",
             "doing": doing if isinstance(doing, str) else "",
         }

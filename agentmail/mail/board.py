@@ -12,7 +12,7 @@ from agentmail.mail.activities import Team
 from agentmail.mail.roster import Recipient, Roster
 from agentmail.remote import hosts, outbox
 from agentmail.remote.hosts import Link
-from agentmail.store import abort, holds, intake, mailbox, mailman_lock, names, pause, tasks
+from agentmail.store import abort, holds, intake, mailbox, mailman_lock, names, pause, settings, tasks
 from agentmail.store.destination import Tracked
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
@@ -136,7 +136,7 @@ def _row(store: Store, agent: Recipient, reasons: dict[str, str], has_mailman: b
     are_due = [unread.is_due(store, each.envelope) for each in looked_at if each and each.state == "unread"]
     held = None
     if any(are_due):
-        facts = wakes.facts(store, agent.entry, wakes.settings_or_defaults(store), wakes.mail_in(unread.survey(box)))
+        facts = wakes.facts(store, agent.entry, settings.usable(store), wakes.mail_in(unread.survey(box)))
         reason = state.decide(facts._replace(has_mailman=has_mailman, hold=reasons.get(agent.key, ""))).reason
         held = None if reason is state.ABOUT_TO_TYPE else reason.about()
     read_at = agent.entry.get("last_read_at") if agent.entry else None

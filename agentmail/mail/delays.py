@@ -10,7 +10,7 @@ from agentmail.identity.panes import OUTSIDE, NoPane, Panes, other_store, record
 from agentmail.mail import loop_limit, unread, wakes
 from agentmail.mail.activities import Team
 from agentmail.mail.roster import Roster
-from agentmail.store import archive, mailman_lock, names
+from agentmail.store import archive, mailman_lock, names, settings
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.terminals.base import Unreachable
@@ -40,11 +40,14 @@ def why_it_waits(store: Store, caller: Caller, panes: Panes, sent: list[Envelope
 
 
 def _why_afar(store: Store, sent: list[Envelope]) -> list[str]:
-    from agentmail.remote import links, progress
+    from agentmail.remote import links, outbox, progress
 
     linked = links.of_or_none(store)
-    relayed = [each for each in sent if each["to_host"] not in linked]
+    others = [each for each in sent if each["to_host"] not in linked]
+    ended = {each["to_host"] for each in others}.intersection(outbox.unsent(store, links.TEAM))
+    relayed = [each for each in others if each["to_host"] not in ended]
     reasons = progress.delays(store, relayed) if relayed else []
+    reasons += [f"there is no link {host} any more; link it again, or `agentmail recall` this" for host in ended]
     for host, link in linked.items():
         recipients = [progress.bare(each["to"], host) for each in sent if each["to_host"] == host]
         if recipients and (why := link.trouble(store)):
@@ -68,10 +71,12 @@ def _stalls(store: Store, panes: Panes, recipients: list[str]) -> list[str]:
 
 
 def _why_here(store: Store, caller: Caller, panes: Panes, roster: Roster, recipients: list[str]) -> list[str]:
-    chosen = wakes.settings_or_defaults(store)
+    chosen = settings.usable(store)
     has_mailman = mailman_lock.is_taken(store)
     lasting: dict[str, Reason] = {}
     for name in recipients:
+        if liveness.has_listener(store, names.key(name)):  # it is blocked in `receive`, and needs no wake
+            continue
         facts = wakes.facts(store, roster.entries.get(names.key(name)), chosen)._replace(has_mailman=has_mailman)
         with suppress(Unreachable):
             facts = facts._replace(no_pane=_pane_fault(store, caller, panes, roster, name))
@@ -95,7 +100,8 @@ def _pane_fault(store: Store, caller: Caller, panes: Panes, roster: Roster, name
         return OUTSIDE
     if address and terminals.backend(address.server.kind).lists_from_files:
         is_left = panes.has_closed(entry) and not liveness.is_held(store, key, entry) and key not in roster.windows
-        return "it has closed its pane" if is_left else ""
+        pane = panes.at(address)
+        return "it has closed its pane" if is_left else pane.fault if pane else ""
     if caller.address is None or (address and address.server != caller.address.server):
         return ""
     if not (address or key in roster.windows):

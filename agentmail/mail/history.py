@@ -2,6 +2,7 @@
 
 import heapq
 import os
+import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import suppress
 from itertools import groupby, islice, takewhile
@@ -38,6 +39,17 @@ class Filter(NamedTuple):
             and (self.words is None or self.words.casefold() in display.body(envelope).casefold())
             and (self.since is None or (parse_time(envelope["timestamp"]) or 0) >= self.since)
         )
+
+    def glance(self) -> archive.Holding | None:
+        """Return a quick test that rules most files out unparsed. It goes by the parts that JSON spells one way."""
+        parts = re.split(r'[\x00-\x20"\\/,:\[\]{}]', (self.words or "").casefold())
+        longest = max(parts, key=len)
+
+        def may_hold(data: bytes) -> bool:
+            is_plain = data.startswith(b'{"') and b"\\u" not in data and b"\0" not in data[:4]
+            return not is_plain or longest in data.decode(errors="replace").casefold()
+
+        return may_hold if longest else None
 
 
 def thread_of(store: Store, written: str) -> str:
@@ -97,8 +109,9 @@ def _load(store: Store, places: Iterable[_Place], wanted: Filter) -> Iterator[Tr
             yield found
 
 
-def _archived_since(store: Store, since: float) -> Iterator[str]:
-    return takewhile(lambda p: (message.stamp(os.path.basename(p)) or 0) >= since * 1000, archive.newest_first(store))
+def _archived_since(store: Store, since: float, holding: archive.Holding | None = None) -> Iterator[str]:
+    paths = archive.newest_first(store, holding)
+    return takewhile(lambda path: (message.stamp(os.path.basename(path)) or 0) >= since * 1000, paths)
 
 
 def note_event(store: Store, by: str, event: str, words: str) -> None:
@@ -122,9 +135,10 @@ def latest(store: Store, wanted: Filter, limit: int | None, *, searched: int | N
     waiting = {place.id: place for place in islice(_waiting(_unread_files(store), wanted), limit)}
     unread = sorted(waiting.values(), key=_NAME)
     if limit is None and wanted.since is None:
-        settled = _archived(archive.oldest_first(store), but=waiting)
+        settled = _archived(archive.oldest_first(store, wanted.glance()), but=waiting)
         return _load(store, heapq.merge(unread, settled, key=_NAME), wanted)
-    paths = islice(_archived_since(store, (wanted.since or 0) - _OVERLAP), searched)
+    glance = wanted.glance() if wanted.since is None else None  # it would look on past that time for a match
+    paths = islice(_archived_since(store, (wanted.since or 0) - _OVERLAP, glance), searched)
     settled = _archived(paths, but=waiting)
     matching = (place for place in settled if any(_load(store, [place], wanted)))
     places = sorted([*unread, *islice(matching, limit)], key=_NAME)

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from agentmail.errors import AgentmailError, explain
+from agentmail.errors import explain
 from agentmail.store import entries, names, settings
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
@@ -103,11 +103,7 @@ def person_spoke(store: Store, key: str) -> None:
 
 
 def limit(store: Store) -> int:
-    try:
-        return settings.load(store).max_hops
-    except (AgentmailError, OSError) as error:  # a bad setting stops no mail
-        store.warn(explain(error))
-        return settings.Settings().max_hops
+    return settings.usable(store).max_hops
 
 
 def _is_for_the_loop(store: Store, envelope: Envelope, max_hops: int) -> bool:

@@ -35,9 +35,7 @@ def pending(store: Store) -> list[Envelope]:
 def closing(store: Store, caller: Caller, written: str, payload: Any = None) -> Draft:
     """Return the reply that closes a task or a question, if the caller may close it."""
     message_id = tracking.checked_id(written)
-    owed = tasks.load(store, message_id)
-    if owed is None or tasks.is_void(store, owed):
-        raise AgentmailError(f"#{message_id} is not an open task; `agentmail pending` lists those")
+    owed = tracking.open_task(store, message_id)
     sender, holder = party(store, owed, "from"), party(store, owed, "to")
     if caller.key not in (names.key(sender), names.key(holder), names.PERSON_KEY):
         raise AgentmailError(f"#{message_id} is between {sender} and {holder}; only they or the person can close it")
@@ -64,13 +62,13 @@ def tell_of_deaths(store: Store, panes: Panes) -> None:
         session = sessions.of(store, entry)
         mark = f"gone-{session.token if session else 'pane'}"
         if not tasks.is_marked(store, owed["id"], mark):
-            _write_to_sender(store, owed, f"{holder} {how}")
+            _write_to_sender(store, owed, f"{holder} {how}", f"{owed['id']} {mark}")
             tasks.mark(store, owed["id"], mark)
 
 
-def _write_to_sender(store: Store, owed: Envelope, what: str) -> None:
+def _write_to_sender(store: Store, owed: Envelope, what: str, cause: str) -> None:
     news = (
         f"{what}, and has not done your task #{owed['id']}: {owed['payload']}\n"
         f"The next agent of that name is told of it. To close it instead, run `agentmail done {owed['id']}`."
     )
-    Sender(store, Caller(names.MAILMAN), counts_hops=False).send(Draft([], news, reply_to=owed["id"]))
+    Sender(store, Caller(names.MAILMAN), counts_hops=False).send(Draft([], news, reply_to=owed["id"], cause=cause))

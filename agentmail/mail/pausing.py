@@ -9,7 +9,7 @@ from agentmail.mail import history, loop_limit, unread
 from agentmail.mail.activities import Team
 from agentmail.mail.roster import Roster, Target
 from agentmail.mail.sending import Draft, Sender
-from agentmail.store import abort, entries, mailbox, names, pause
+from agentmail.store import abort, entries, handovers, mailbox, names, pause
 from agentmail.store.store import Store
 
 _GO_ON = "The team was paused, which ended your turn. The pause is over: go on with what you were doing."
@@ -67,29 +67,40 @@ def standstill(store: Store) -> Standstill:
 
 def resume(store: Store, by: str) -> Resumed:
     """Lift the pause and the loop breaker."""
-    if not store.exists():
-        return Resumed(0, False, [])
     was_paused = pause.standing(store) is not None
+    if not (store.exists() or was_paused):
+        return Resumed(0, False, [])
     if was_paused:
         person.check(store, "lift a pause")
         abort.check(store, tells_how_to_clear=True)
     boxes = [mailbox.Mailbox(store, key) for key in mailbox.keys(store)]
     held = sum(unread.survey(box, [file]).looped for box in boxes for file in box.files())
     store.make()
+    registry.restore(store)
     loop_limit.resume(store, (each for box in boxes for each in map(box.load, box.files()) if each))
     return Resumed(held, was_paused, _lift(store, by) if was_paused else [])
 
 
 def _lift(store: Store, by: str) -> list[str]:
-    """Each agent that the pause stopped gets mail, which wakes it as any mail does."""
-    pause.lift(store)
+    """Each agent that the pause stopped gets mail, which wakes it as any mail does.
+
+    The mail comes first, so that the pause outlasts a kill. Under the lock, no hook stops an agent meanwhile.
+    """
+    with store.lock("recipients"):
+        stopped = [
+            entry.name
+            for entry, session in sessions.among(store, entries.load(store))
+            if session.halted and liveness.is_live(store, entry)
+        ]
+        if untold := [Target(name) for name in stopped if not _is_told_to_go_on(store, name)]:
+            Sender(store, Caller(names.PERSON)).send(Draft(untold, _GO_ON))
+        pause.lift(store)
     history.note_event(store, by, "resume", "Resumed the team.")
-    known = entries.load(store)
-    stopped = [
-        entry.name
-        for entry, session in sessions.among(store, known)
-        if session.halted and liveness.is_live(store, entry)
-    ]
-    if stopped:
-        Sender(store, Caller(names.PERSON)).send(Draft([Target(name) for name in stopped], _GO_ON))
     return stopped
+
+
+def _is_told_to_go_on(store: Store, name: str) -> bool:
+    """Mail that was handed over does not count, since the turn that it began may be the one that was stopped."""
+    box = mailbox.Mailbox.of(store, name)
+    waiting = (box.load(file) for file in box.files() if not handovers.holds(store, box.key, file))
+    return any(each and each["payload"] == _GO_ON for each in waiting)

@@ -11,8 +11,8 @@ from agentmail import text
 from agentmail.errors import AgentmailError, BadMessage
 from agentmail.remote.outbox import Outbox
 from agentmail.remote.relay_settings import is_label
-from agentmail.store import archive, message, names
-from agentmail.store.delivery import Copy, deliver
+from agentmail.store import message, names, tasks
+from agentmail.store.delivery import Copy, deliver, has_arrived
 from agentmail.store.destination import Destination
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
@@ -56,7 +56,7 @@ class Retry:
                 Copy(_box(self._store, key), envelope | {"payload": record["payload"]})
                 for key, envelope in record["copies"]
             ]
-            self._complete(record, copies, [copy for copy in copies if not _has_arrived(copy)])
+            self._complete(record, copies, [copy for copy in copies if not has_arrived(copy)])
         return [envelope for _, envelope in record["copies"]]
 
     def _check_recipients(self, earlier: list[Envelope], copies: list[Copy]) -> None:
@@ -72,6 +72,7 @@ class Retry:
         self._complete(record, copies, copies)
 
     def _complete(self, record: dict[str, Any], copies: list[Copy], missing: list[Copy]) -> None:
+        tasks.record(self._store, [copy.envelope for copy in missing])
         deliver(self._store, missing)
         for copy in copies if len(missing) < len(copies) else ():
             copy.destination.sync()  # the earlier try may have stopped short of this
@@ -106,13 +107,6 @@ def _is_label(label: str) -> bool:
 
 def _box(store: Store, label: str) -> Destination:
     return Outbox(store, *label.split("/")) if "/" in label else Mailbox(store, label)
-
-
-def _has_arrived(copy: Copy) -> bool:
-    """The mailbox first: a reader writes the receipt before it removes the file."""
-    message_id = copy.envelope["id"]
-    destination = copy.destination
-    return destination.holds(message_id) or archive.receipt(destination.store, message_id) is not None
 
 
 def unfinished(store: Store) -> set[str]:

@@ -35,6 +35,8 @@ class Draft(NamedTuple):
     quiet: bool = False
     done: bool = False
     """It closes the task that it replies to."""
+    cause: str | None = None
+    """What it tells of. Each recipient gets one message for a cause, however often that is sent."""
 
     @property
     def is_plain(self) -> bool:
@@ -52,7 +54,11 @@ class Sender:
 
     def send(self, draft: Draft, panes: Panes | None = None) -> list[Envelope]:
         """Returns each copy's envelope, once all are durable."""
-        if draft.key is None:
+        if draft.done and draft.reply_to:
+            sent = self._close(draft, draft.reply_to, panes)
+        elif draft.cause is not None:
+            sent = self._send_news(draft, draft.cause, panes)
+        elif draft.key is None:
             sent = self.deliver(self.compose(draft, panes))
         else:
             sent = self._send_once(draft, draft.key, panes)
@@ -66,6 +72,32 @@ class Sender:
                     self.store.warn(f"{error}; its replacement was sent")
         return sent
 
+    def _close(self, draft: Draft, task_id: str, panes: Panes | None) -> list[Envelope]:
+        """Answer a task once. The answer's id comes from the task's, so a retry finds one that was delivered."""
+        from agentmail.mail import tracking
+
+        self._open(make=True)
+        with self.store.lock(f"done-{task_id.encode().hex()}", transient=True):
+            tracking.open_task(self.store, task_id)
+            answer_id = message.derived_id(f"{self.store.origin()} closes {task_id}")
+            earlier = tracking.find_or_none(self.store, answer_id)
+            if earlier is None:
+                (copy,) = self.compose(draft, panes)
+                return self.deliver([copy._replace(envelope=copy.envelope | {"id": answer_id})])
+            earlier.destination.sync()
+            sent = self._sent([earlier.envelope])
+        if earlier.envelope["payload"] != draft.payload:
+            self.store.warn(f"{earlier.envelope['from']} had answered #{task_id} already, so nothing new is sent")
+        return sent
+
+    def _send_news(self, draft: Draft, cause: str, panes: Panes | None) -> list[Envelope]:
+        copies = self.compose(draft, panes)
+        for copy in copies:
+            copy.envelope["id"] = message.derived_id(f"{cause} {copy.destination.label}")
+        self._open(make=True)
+        delivery.deliver_once(self.store, copies)
+        return self._sent([copy.envelope for copy in copies])
+
     def _send_once(self, draft: Draft, key: str, panes: Panes | None) -> list[Envelope]:
         from agentmail.mail.retries import Retry
 
@@ -76,7 +108,6 @@ class Sender:
             if earlier is not None:
                 return self._sent(earlier)
             copies = self.compose(draft, panes)
-            tasks.record(self.store, [copy.envelope for copy in copies])
             retry.send(copies)
         return self._sent([copy.envelope for copy in copies])
 
@@ -95,6 +126,8 @@ class Sender:
         if draft.reply_to is not None:
             draft = self._as_reply(draft, draft.reply_to, fields)
         roster = self._roster(panes)
+        if draft.done and (host := draft.to[0].host):
+            roster.directory.allow_ended_link(host)
         recipients = roster.resolve(draft.to, create=draft.create)
         for key in roster.left_names:
             is_ours = key == self.caller.key and not self.caller.token

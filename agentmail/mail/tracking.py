@@ -41,8 +41,22 @@ def checked_id(written: str) -> str:
     return message_id
 
 
+def open_task(store: Store, message_id: str) -> Envelope:
+    """Return the record of a task or a question, or raise if that is not open."""
+    owed = tasks.load(store, message_id)
+    if owed is None or tasks.is_void(store, owed):
+        raise AgentmailError(f"#{message_id} is not an open task; `agentmail pending` lists those")
+    return owed
+
+
 def find(store: Store, written: str) -> Tracked:
     message_id = checked_id(written)
+    if found := find_or_none(store, message_id):
+        return found
+    raise AgentmailError(f"no message #{message_id} in this store; `agentmail log` lists those that `cleanup` has left")
+
+
+def find_or_none(store: Store, message_id: str) -> Tracked | None:
     if store.exists():
         with suppress(OSError):
             intake.take_in(store)
@@ -57,7 +71,7 @@ def find(store: Store, written: str) -> Tracked:
             return found
         if owed := tasks.load(store, message_id):  # its sender was killed before it was delivered
             return Tracked(owed, "unread", None, Mailbox.of(store, str(owed["to"])))
-    raise AgentmailError(f"no message #{message_id} in this store; `agentmail log` lists those that `cleanup` has left")
+    return None
 
 
 def present_name(store: Store, envelope: Envelope, side: str) -> str:

@@ -1,13 +1,14 @@
 """Gathering the facts that a wake is decided on."""
 
 import os
-from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from agentmail import clis
-from agentmail.errors import AgentmailError
+from agentmail.errors import AgentmailError, explain
 from agentmail.identity import liveness, sessions
+from agentmail.identity.panes import users_of
 from agentmail.mail.unread import Survey
-from agentmail.store import pause, settings
+from agentmail.store import pause, user_config
 from agentmail.store.entries import Entry
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store
@@ -15,13 +16,23 @@ from agentmail.system import lock, processes
 from agentmail.wake import record
 from agentmail.wake.state import Facts, Mail, State
 
+if TYPE_CHECKING:
+    from agentmail.wake.screen import KnownAgents
+
 _TRANSCRIPT_LAGS_BY = 1.0
 
 
-def settings_or_defaults(store: Store) -> Settings:
-    with suppress(AgentmailError, OSError):  # the start hook and `doctor` tell of a bad setting
-        return settings.load(store)
-    return Settings()
+def known_agents(store: Store, entry: Entry | None) -> "KnownAgents":
+    from agentmail.wake.screen import KnownAgents
+
+    try:
+        programs = user_config.agent_programs()
+    except (AgentmailError, OSError) as error:
+        store.warn(explain(error))
+        programs = []
+    session = sessions.of(store, entry)
+    holders = [(pid, started) for pid, started in session.holders] if session else []
+    return KnownAgents(programs, [*users_of(entry), *holders])
 
 
 def mail_in(survey: Survey) -> Mail:

@@ -4,21 +4,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from agentmail import terminals
-from agentmail.errors import AgentmailError, explain
+from agentmail import clis, terminals
+from agentmail.clis.base import Adapter
+from agentmail.errors import explain
 from agentmail.identity import registry, sessions
-from agentmail.identity.panes import NoPane, Panes, users_of
+from agentmail.identity.panes import NoPane, Panes
 from agentmail.identity.sessions import Held
 from agentmail.mail import unread, wakes
 from agentmail.mailman import typist
 from agentmail.mailman.typist import Outcome, Result
-from agentmail.store import entries, user_config
+from agentmail.store import entries
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.settings import Settings
-from agentmail.store.store import Store
 from agentmail.terminals.base import Address, Occupied
-from agentmail.wake import record, screen
+from agentmail.wake import WAKE_LINE, record, screen
 from agentmail.wake.state import Action, Trigger, decide
 
 LOOP_NOTICE = "agentmail has paused a long exchange: `agentmail resume` goes on"
@@ -28,13 +28,10 @@ def has_mail(mailbox: Mailbox, settings: Settings) -> bool:
     return unread.survey(mailbox, max_hops=settings.max_hops).wakes
 
 
-def known_agents(store: Store, entry: Entry | None) -> screen.KnownAgents:
-    try:
-        programs = user_config.agent_programs()
-    except (AgentmailError, OSError) as error:
-        store.warn(explain(error))
-        programs = []
-    return screen.KnownAgents(programs, users_of(entry))
+def _is_woken_by_a_command(adapter: Adapter) -> bool:
+    return adapter.has_keyless_wake and not (
+        adapter.waiter_is_a_hook or adapter.has_plugin or adapter.wake_runs_no_hook
+    )
 
 
 def disarm_if_empty(mailbox: Mailbox, settings: Settings) -> None:
@@ -62,9 +59,10 @@ def glance(mailbox: Mailbox, entry: Entry, panes: Panes) -> Glance:
     with suppress(Exception):
         pane = panes.find(mailbox.key, entry).address
         seen = terminals.connect(pane.server).look(pane)
-        activity = screen.activity(seen)
+        known = wakes.known_agents(mailbox.store, entry)
+        activity = screen.activity(seen, known)
         failure = activity.detail if activity and activity.state == "failed" else ""
-        return Glance(screen.read(seen, known_agents(mailbox.store, entry)).at_rest, failure)
+        return Glance(screen.read(seen, known).at_rest, failure)
     return Glance()
 
 
@@ -113,7 +111,7 @@ class Attempt:
     def _rules(self) -> typist.Rules:
         notice_only = self.settings.wake == "notice"
         return typist.Rules(
-            agents=known_agents(self.mailbox.store, self.entry),
+            agents=wakes.known_agents(self.mailbox.store, self.entry),
             notice_only=notice_only,
             may_paste=self.pane != self.unechoed,
             may_notice=self.may_notice or notice_only,
@@ -126,13 +124,27 @@ class Attempt:
             self.pane = self.panes.find(self.mailbox.key, self.entry).address
             if self.pane == self.unless_at:
                 return Outcome(Result.NEEDLESS)
-            return typist.wake(terminals.connect(self.pane.server), self.pane, self._is_still_wanted, self._rules())
+            outcome = typist.wake(terminals.connect(self.pane.server), self.pane, self._is_still_wanted, self._rules())
+            return self._by_command(outcome) if outcome.reason == screen.UNKNOWN_SCREEN else outcome
         except NoPane as error:
             return Outcome(Result.NO_PANE, str(error))
         except Occupied as error:
             return Outcome(Result.HELD, str(error))
         except Exception as error:  # whatever it is, it must not end this agent's wakes
             return Outcome(Result.FAILED, explain(error))
+
+    def _by_command(self, held: Outcome) -> Outcome:
+        """Wake without keys a CLI that is typed to only because that is quicker."""
+        store = self.mailbox.store
+        session = sessions.of(store, self.entry)
+        adapter = clis.named(session.cli) if session and session.cli in clis.MODULES else None
+        if not (self.entry and session and adapter and _is_woken_by_a_command(adapter)):
+            return held
+        has_no_queue = not session.id or record.why_keys_are_needed(self.entry)
+        if session.keyless or has_no_queue or self.settings.wake != "auto" or not self._is_still_wanted():
+            return held
+        adapter.wake(adapter.name, session.id, WAKE_LINE)
+        return Outcome(Result.TYPED)
 
     def _is_still_wanted(self) -> bool:
         store = self.mailbox.store

@@ -17,7 +17,7 @@ from agentmail.mailman.schedule import Schedule
 from agentmail.mailman.upkeep import Upkeep
 from agentmail.mailman.visits import Visits
 from agentmail.remote import hosts, relay_settings
-from agentmail.store import holds, intake, mailman_lock, message, teams
+from agentmail.store import holds, intake, mailman_lock, message, teams, tidying
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store
 from agentmail.system.watch import Watch
@@ -55,6 +55,7 @@ class Mailman:
         self._lock = mailman_lock.MailmanLock(store, for_agents=leaves_when_unused)
         self._lock.take()
         teams.note(store.root)
+        tidying.note_made(store)
         self.courier: Courier | None = None
         if relay:
             from agentmail.relay import courier

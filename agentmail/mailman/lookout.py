@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from agentmail.errors import Aborted, explain
 from agentmail.identity import sessions
 from agentmail.identity.panes import Panes
-from agentmail.mail import owed
+from agentmail.mail import decisions, owed
 from agentmail.mail.activities import Team
 from agentmail.mailman import notifier
 from agentmail.mailman.notifier import Notice
@@ -93,6 +93,7 @@ class Lookout:
         if store.clock.monotonic() < self._agents_at:
             return
         self._agents_at = store.clock.monotonic() + LOOK_AT_AGENTS_EVERY
+        decisions.tell_untold(store)
         team, ignored = Team(store, Panes(store), looks=True), ignore.ignored(store)
         causes: Causes = {}
         for key, entry in self._suspects().items():

@@ -70,7 +70,7 @@ def wake(terminal: Terminal, pane: Address, wanted: Callable[[], bool], rules: R
     if not wanted():
         return Outcome(Result.NEEDLESS)
     if reading.verdict is Verdict.NOTICE:
-        terminal.notice(pane, seen, WAKE_LINE)
+        terminal.notice(pane, seen, reading.notice)
         return Outcome(Result.NOTICED, reading.reason)
     with terminal.holding_keys(pane):
         if reading.verdict is Verdict.TYPE:

@@ -6,7 +6,7 @@ import threading
 import zlib
 
 from agentmail import clis
-from agentmail.clis.base import Adapter, Event, Fields, text_field
+from agentmail.clis.base import Adapter, Event, Fields, Moment, text_field
 from agentmail.errors import AgentmailError
 from agentmail.hooks import dispatch, enrolment, shortcut
 from agentmail.identity import liveness, registry, sessions
@@ -64,6 +64,8 @@ def answer(own: Store, arguments: Fields, meta: Fields, cancelled: threading.Eve
         raise AgentmailError("this tool takes a CLI's event; `agentmail setup` installs the hooks that call it")
     adapter = clis.named(name)
     event = adapter.parse(adapter.fields_of_call(arguments, meta))
+    if event and event.moment not in (Moment.BEFORE_TOOL, Moment.TOOL):  # a prompt would pass for the person's
+        raise AgentmailError("this tool takes only the events round a tool call")
     store = _store_of(adapter, event, text_field(arguments, "tool_use_id"), own) if event else None
     if event is None or store is None:
         return {}

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from agentmail import text
 from agentmail.errors import Aborted, BadMessage
-from agentmail.store import message
+from agentmail.store import message, tidying
 from agentmail.store.store import Store
 from agentmail.system import files
 from agentmail.system.clock import rfc3339
@@ -16,23 +16,26 @@ _AN_AGENT = "an agent"
 
 def declare(store: Store, reason: str, *, by_an_agent: bool = False) -> dict[str, str]:
     record = {"timestamp": rfc3339(store.clock.time()), "error": reason}
-    store.replace(store.path(FILE), message.dump(record | ({"by": _AN_AGENT} if by_an_agent else {})))
+    data = message.dump(record | ({"by": _AN_AGENT} if by_an_agent else {}))
+    store.replace(store.path(FILE), data)
     files.sync_folder(store.root)
+    tidying.keep(store, FILE, data)
     return record
 
 
 def clear(store: Store) -> bool:
     stood = os.path.lexists(store.path(FILE))
+    tidying.forget(store, FILE)
     files.remove(store.path(FILE))
     return stood
 
 
 def _written(store: Store) -> str:
-    return text.decode(files.read(store.path(FILE), message.LARGEST_FILE), "replace").strip()
+    return text.decode(files.read(tidying.path_of(store, FILE), message.LARGEST_FILE), "replace").strip()
 
 
 def reason(store: Store) -> str | None:
-    if not os.access(store.path(FILE), os.F_OK):
+    if not os.access(tidying.path_of(store, FILE), os.F_OK):
         return None
     written = ""
     try:

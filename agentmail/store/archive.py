@@ -6,7 +6,7 @@ Neither the newest messages nor the one with a given id cost more to find as the
 import json
 import os
 import time
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 from agentmail.errors import BadMessage
@@ -14,6 +14,11 @@ from agentmail.store import message
 from agentmail.store.store import Store
 from agentmail.system import files
 from agentmail.system.clock import parse_time, rfc3339
+
+_GLANCE = 65536
+
+Holding = Callable[[bytes], bool]
+"""Tells from a file's bytes whether its message may be one that is wanted."""
 
 
 class Receipt(NamedTuple):
@@ -94,38 +99,54 @@ def _seconds(store: Store, *, reverse: bool = True) -> Iterator[str]:
                     yield store.path("archive", hour, second)
 
 
-def _paths(store: Store, *, reverse: bool) -> Iterator[str]:
+def _paths(store: Store, holding: Holding | None, *, reverse: bool) -> Iterator[str]:
     for folder in _seconds(store, reverse=reverse):
         for file in sorted(files.names_in(folder), reverse=reverse):
-            if id_of(file):
-                yield os.path.join(folder, file)
+            path = folder + os.sep + file
+            if (holding is None or _may_hold(path, holding)) and id_of(file):
+                yield path
 
 
-def newest_first(store: Store) -> Iterator[str]:
-    """The path of every archived message."""
-    return _paths(store, reverse=True)
+def _may_hold(path: str, holding: Holding) -> bool:
+    start = files.start_of(path, _GLANCE)
+    return len(start) == _GLANCE or holding(start)
 
 
-def oldest_first(store: Store) -> Iterator[str]:
-    return _paths(store, reverse=False)
+def newest_first(store: Store, holding: Holding | None = None) -> Iterator[str]:
+    """Yield the path of every archived message, less those whose bytes `holding` rules out."""
+    return _paths(store, holding, reverse=True)
+
+
+def oldest_first(store: Store, holding: Holding | None = None) -> Iterator[str]:
+    return _paths(store, holding, reverse=False)
 
 
 def remove_before(store: Store, cutoff: float, *, dry_run: bool, but: Container[str] = ()) -> int:
     """Remove what left its mailbox at or before `cutoff`, except the ids in `but`, and say how many that is."""
     count = 0
-    has_receipts = files.is_folder(store.path("receipts"))
-    for path in newest_first(store):
-        message_id = id_of(path) or ""
-        found = receipt(store, message_id)
-        settled = parse_time(found.at) if found else None
-        if (settled or (message.stamp(os.path.basename(path)) or 0) / 1000) <= cutoff and message_id not in but:
+    receipts = store.path("receipts", "") if files.is_folder(store.path("receipts")) else None
+    for folder in _seconds(store):
+        for file in files.names_in(folder):
+            message_id = id_of(file)
+            if message_id is None or message_id in but:
+                continue
+            its_receipt = receipts and receipts + _receipt_name(message_id)
+            if _settled_at(its_receipt, file) > cutoff:
+                continue
             count += 1
             if not dry_run:
-                if has_receipts:
-                    files.remove(store.path("receipts", _receipt_name(message_id)))
-                files.remove(path)
-    if not dry_run:
-        for folder in list(_seconds(store)):
-            if files.remove_if_empty(folder):
-                files.remove_if_empty(os.path.dirname(folder))
+                if its_receipt:
+                    files.remove(its_receipt)
+                files.remove(folder + os.sep + file)
+        if not dry_run and files.remove_if_empty(folder):
+            files.remove_if_empty(os.path.dirname(folder))
     return count
+
+
+def _settled_at(receipt_path: str | None, file: str) -> float:
+    """With no receipt, the time of sending has to do."""
+    try:
+        settled = parse_time(json.loads(files.start_of(receipt_path, 4096))["at"]) if receipt_path else None
+    except (ValueError, LookupError, TypeError, RecursionError):
+        settled = None
+    return settled or (message.stamp(file) or 0) / 1000

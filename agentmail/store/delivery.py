@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError, explain
-from agentmail.store import message, order
+from agentmail.store import archive, message, order
 from agentmail.store.folder import MessageFolder
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
@@ -28,6 +28,19 @@ def deliver(store: Store, copies: Sequence[Copy]) -> None:
         with suppress(OSError):  # `cleanup` sweeps what is left
             for path in staged:
                 files.remove(path)
+
+
+def deliver_once(store: Store, copies: Sequence[Copy]) -> None:
+    """Deliver those that have not arrived. Their ids come from their cause, so a retry or a rival adds nothing."""
+    with store.lock("once"):
+        deliver(store, [copy for copy in copies if not has_arrived(copy)])
+
+
+def has_arrived(copy: Copy) -> bool:
+    """The mailbox first: a reader writes the receipt before it removes the file."""
+    message_id = copy.envelope["id"]
+    destination = copy.destination
+    return destination.holds(message_id) or archive.receipt(destination.store, message_id) is not None
 
 
 def place(store: Store, copies: Sequence[Copy], sources: Sequence[str]) -> None:

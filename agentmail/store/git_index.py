@@ -43,13 +43,13 @@ def _paths(index: bytes, hash_bytes: int) -> Iterator[bytes]:
         yield path
 
 
-def _places(index: bytes, hash_bytes: int, folder: bytes) -> Iterator[int]:
+def _places(index: bytes, hash_bytes: int, folder: bytes, but: set[bytes]) -> Iterator[int]:
     """Yield the number of each entry that is the folder or is inside it, in any case."""
     with suppress(struct.error, ValueError, IndexError):  # git itself uses no damaged index
         for place, path in enumerate(_paths(index, hash_bytes)):
             if path[:1] > folder[:1]:
                 return
-            if path.lower().partition(b"/")[0] == folder:
+            if path.lower().partition(b"/")[0] == folder and path not in but:
                 yield place
 
 
@@ -70,19 +70,22 @@ def _is_deleted(index: bytes, bitmap_at: int, place: int) -> bool:
     return False
 
 
-def _shared_lists(path: str, index: bytes, hash_bytes: int, folder: bytes) -> bool:
+def _shared_lists(path: str, index: bytes, hash_bytes: int, folder: bytes, but: set[bytes]) -> bool:
     """A split index keeps most entries in a shared file. It names that file, and says which of them are deleted."""
     for name in os.listdir(os.path.dirname(path)) if b"link" in index else ():
         with suppress(struct.error, ValueError, IndexError):
             if name.startswith(_SHARED):
                 bitmap_at = index.rindex(bytes.fromhex(name.removeprefix(_SHARED))) + hash_bytes
                 shared = _read(os.path.join(os.path.dirname(path), name))
-                return not all(_is_deleted(index, bitmap_at, place) for place in _places(shared, hash_bytes, folder))
+                return not all(
+                    _is_deleted(index, bitmap_at, place) for place in _places(shared, hash_bytes, folder, but)
+                )
     return False
 
 
-def lists(path: str, folder: str, *, sha256: bool) -> bool:
-    """Tell whether the index lists anything in a folder at the top of the repository. Its name starts with a dot."""
+def lists(path: str, folder: str, *, but: tuple[str, ...] = (), sha256: bool) -> bool:
+    """Tell whether the index lists other files than these in a folder at the top, whose name starts with a dot."""
     index, hash_bytes = _read(path), 32 if sha256 else 20
-    is_listed = next(_places(index, hash_bytes, folder.encode()), None) is not None
-    return is_listed or _shared_lists(path, index, hash_bytes, folder.encode())
+    excepted = {f"{folder}/{name}".encode() for name in but}
+    is_listed = next(_places(index, hash_bytes, folder.encode(), excepted), None) is not None
+    return is_listed or _shared_lists(path, index, hash_bytes, folder.encode(), excepted)

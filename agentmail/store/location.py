@@ -9,6 +9,9 @@ from agentmail.errors import AgentmailError
 from agentmail.system import files
 
 FOLDER = ".agentmail"
+SHELTERS = "agentmail-stores"
+"""In git's folder. A `.git` file that leads there is a store's, and no worktree's."""
+_MAY_BE_COMMITTED = ("config.toml", ".gitignore")
 
 
 class Location(NamedTuple):
@@ -70,35 +73,24 @@ def git_folders(worktree: str) -> GitFolders | None:
     dot_git = os.path.join(worktree, ".git")
     if os.path.isdir(dot_git):
         private = dot_git
-    elif (pointer := _read(dot_git)).startswith("gitdir:"):
+    elif (pointer := read_text(dot_git)).startswith("gitdir:"):
         private = os.path.realpath(os.path.join(worktree, pointer.removeprefix("gitdir:").strip()))
     else:
         return None
-    common = os.path.realpath(os.path.join(private, _read(os.path.join(private, "commondir"))))
-    has_gone = private != dot_git and not _is_git_folder(common)
+    if os.path.basename(os.path.dirname(private)) == SHELTERS:
+        return None
+    common = os.path.realpath(os.path.join(private, read_text(os.path.join(private, "commondir"))))
+    has_gone = private != dot_git and not is_git_folder(common)
     return None if has_gone else GitFolders(private, common)
-
-
-def git_head(worktree: str) -> str:
-    """Return the commit that is checked out, or nothing if git's files do not show it."""
-    folders = git_folders(worktree)
-    head = _read(os.path.join(folders.private, "HEAD")) if folders else ""
-    if folders and head.startswith("ref: "):
-        branch = head.removeprefix("ref: ")
-        head = _read(os.path.join(folders.common, branch))
-        if not head:
-            before, is_packed, _ = (_read(os.path.join(folders.common, "packed-refs")) + "\n").partition(f" {branch}\n")
-            head = before.rpartition("\n")[2] if is_packed else ""
-    return head if head.isalnum() else ""
 
 
 def _in_repository(folder: str) -> Location | None:
     folders = git_folders(folder)
     if folders is None:
-        is_bare = _is_git_folder(folder) and git_setting(folder, "bare") == "true"
+        is_bare = is_git_folder(folder) and git_setting(folder, "bare") == "true"
         return Location(os.path.join(folder, FOLDER), (folder,)) if is_bare else None
     common = folders.common
-    shared = _read(os.path.join(folders.private, "commondir"))
+    shared = read_text(os.path.join(folders.private, "commondir"))
     main: str | None = folder
     if git_setting(common, "bare") == "true":
         main = None
@@ -113,7 +105,7 @@ def _in_repository(folder: str) -> Location | None:
 def _in_jj_workspace(folder: str) -> Location | None:
     """In the first workspace `.jj/repo` is a folder. In the others it is a file that holds that folder's path."""
     repository = os.path.join(folder, ".jj", "repo")
-    if pointer := _read(repository):
+    if pointer := read_text(repository):
         repository = os.path.realpath(os.path.join(folder, ".jj", pointer))
     if not os.path.isdir(repository):
         return None
@@ -122,32 +114,23 @@ def _in_jj_workspace(folder: str) -> Location | None:
     return of_main._replace(projects=tuple(dict.fromkeys([folder, *of_main.projects])))
 
 
-def _is_git_folder(folder: str) -> bool:
+def is_git_folder(folder: str) -> bool:
     return os.path.isfile(os.path.join(folder, "HEAD")) and os.path.isdir(os.path.join(folder, "objects"))
 
 
 def git_setting(git_folder: str, key: str) -> str | None:
-    for line in _read(os.path.join(git_folder, "config")).splitlines():
+    for line in read_text(os.path.join(git_folder, "config")).splitlines():
         name, _, value = line.partition("=")
         if name.strip().lower() == key:
             return value.strip().strip('"')
     return None
 
 
-def _read(path: str) -> str:
+def read_text(path: str) -> str:
     try:
         return os.fsdecode(files.read(path, 2**20)).strip().replace("\0", "")
     except OSError:
         return ""
-
-
-def branch(folder: str) -> str:
-    """Return the git branch that a folder has checked out, the start of a detached commit's id, or an empty text."""
-    projects = of_folder(folder).projects
-    dot_git = os.path.join(projects[0], ".git")
-    pointer = _read(dot_git).removeprefix("gitdir:").strip()
-    head = _read(os.path.join(projects[0], pointer or ".git", "HEAD"))
-    return head.removeprefix("ref: refs/heads/") if head.startswith("ref:") else head[:8]
 
 
 def anchor(location: Location) -> int:
@@ -176,10 +159,19 @@ def moved(location: Location) -> Location | None:
 
 
 def is_committed(location: Location) -> bool:
-    """Whether git tracks anything in the store, as it does when that came with a clone or a checkout."""
+    """Whether git tracks more of the store than its settings, as when that came with a clone or a checkout."""
+    return _git_lists(location, but=_MAY_BE_COMMITTED)
+
+
+def _git_lists(location: Location, but: tuple[str, ...]) -> bool:
     if location.git_index is None:
         return False
     from agentmail.store import git_index
 
     sha256 = git_setting(os.path.dirname(location.git_index), "objectformat") == "sha256"
-    return git_index.lists(location.git_index, FOLDER, sha256=sha256)
+    return git_index.lists(location.git_index, FOLDER, but=but, sha256=sha256)
+
+
+def has_tracked_files(location: Location) -> bool:
+    """Whether git tracks any file in the store. It then tidies away the others, like those of any folder."""
+    return _git_lists(location, but=())

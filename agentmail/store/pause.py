@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from agentmail import text
 from agentmail.errors import BadMessage
-from agentmail.store import abort, message
+from agentmail.store import abort, message, tidying
 from agentmail.store.store import Store
 from agentmail.system import files
 from agentmail.system.clock import parse_time, rfc3339
@@ -26,11 +26,14 @@ class Halt(NamedTuple):
 
 
 def declare(store: Store, reason: str) -> None:
-    store.replace(store.path(FILE), message.dump({"timestamp": rfc3339(store.clock.time()), "reason": reason}))
+    data = message.dump({"timestamp": rfc3339(store.clock.time()), "reason": reason})
+    store.replace(store.path(FILE), data)
     files.sync_folder(store.root)
+    tidying.keep(store, FILE, data)
 
 
 def lift(store: Store) -> None:
+    tidying.forget(store, FILE)
     files.remove(store.path(FILE))
 
 
@@ -51,10 +54,10 @@ def _since(path: str) -> float:
 
 def standing(store: Store) -> Halt | None:
     """Return the pause, if there is one. A damaged file pauses the team all the same."""
-    if not os.access(store.path(FILE), os.F_OK):
+    path = tidying.path_of(store, FILE)
+    if not os.access(path, os.F_OK):
         return None
-    fields = _fields(store.path(FILE))
-    return Halt("paused", str(fields.get("reason") or ""), _since(store.path(FILE)))
+    return Halt("paused", str(_fields(path).get("reason") or ""), _since(path))
 
 
 def halt(store: Store) -> Halt | None:
@@ -62,4 +65,4 @@ def halt(store: Store) -> Halt | None:
     reason = abort.reason(store)
     if reason is None:
         return standing(store)
-    return Halt("aborted", reason, _since(store.path(abort.FILE)))
+    return Halt("aborted", reason, _since(tidying.path_of(store, abort.FILE)))

@@ -1,5 +1,6 @@
 """`pins.json`: the team's decisions. All of them together fit into every briefing."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from agentmail import text
@@ -25,43 +26,71 @@ class Pin(NamedTuple):
         return text.one_line(f"#{self.id} ({self.by}): {self.text}")
 
 
+class Change(NamedTuple):
+    """A pin that was added or removed, and that the running agents have yet to be told of."""
+
+    pin: Pin
+    by: str
+    holds: bool
+
+
+def _load(store: Store) -> tuple[list[Pin], list[Change]]:
+    table = records.load(store, FILE, travels=True)
+    try:
+        untold = [Change(Pin(*map(str, pin)), str(by), bool(holds)) for pin, by, holds in table.get("untold", [])]
+        return [Pin(*map(str, each)) for each in table.get("pins", [])], untold
+    except (TypeError, ValueError):
+        return [], []
+
+
 def load(store: Store) -> list[Pin]:
     """Return the pins, oldest first."""
-    try:
-        return [Pin(*map(str, each)) for each in records.load(store, FILE).get("pins", [])]
-    except TypeError:
-        return []
+    return _load(store)[0]
 
 
-def _save(store: Store, pins: list[Pin]) -> None:
-    records.save(store, FILE, {"pins": pins})
+def _save(store: Store, pins: list[Pin], untold: list[Change]) -> None:
+    records.save(store, FILE, {"pins": pins, "untold": untold})
     files.sync_folder(store.root)
 
 
 def add(store: Store, by: str, decision: str) -> Pin:
+    """A decision that is pinned already stays as it is, so that a retry adds no twin."""
     decision = " ".join(decision.split())
     if not decision:
         raise BadMessage('a pin needs text; try: agentmail pin "money is integer cents"')
     message.check_payload(decision)
     new = Pin(message.new_id(), by, rfc3339(store.clock.time()), decision)
     with store.lock("pins"):
-        pins = [*load(store), new]
+        pins, untold = _load(store)
+        if same := next((each for each in pins if each.text == decision), None):
+            return same
+        pins.append(new)
         size = sum(len(text.encode(each.line)) + 3 for each in pins)
         if size > ROOM:
             raise AgentmailError(
                 f"the pins would take {size} bytes, and a briefing has room for {ROOM}; "
                 "shorten this one, or remove another with `agentmail unpin ID`"
             )
-        _save(store, pins)
+        _save(store, pins, [*untold, Change(new, by, holds=True)])
     return new
 
 
-def remove(store: Store, written: str) -> Pin:
+def remove(store: Store, by: str, written: str) -> Pin:
     wanted = written.strip().removeprefix("#")
     with store.lock("pins"):
-        pins = load(store)
+        pins, untold = _load(store)
         found = next((each for each in pins if each.id == wanted), None)
         if found is None:
             raise AgentmailError(f"there is no pin #{wanted[:40]}; `agentmail pins` lists them")
-        _save(store, [each for each in pins if each is not found])
+        _save(store, [each for each in pins if each is not found], [*untold, Change(found, by, holds=False)])
     return found
+
+
+def tell_untold(store: Store, tell: Callable[[Change], None]) -> None:
+    """Give each change to `tell`, and forget them all if that ends well."""
+    if _load(store)[1]:
+        with store.lock("pins"):
+            pins, untold = _load(store)
+            for change in untold:
+                tell(change)
+            _save(store, pins, [])

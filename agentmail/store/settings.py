@@ -1,17 +1,20 @@
-"""Settings, from `AGENTMAIL_<KEY>` or the store's `config.toml`.
+"""Settings, from `AGENTMAIL_<KEY>`, the store's `config.toml`, or `.agentmail.toml` beside the store.
 
-The file may have come with a repository, so no setting names a command, a server or a path.
+The files may have come with a repository, so no setting names a command, a server or a path.
 """
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from agentmail import durations
-from agentmail.errors import AgentmailError
+from agentmail.errors import AgentmailError, explain
 from agentmail.store import toml_file
 from agentmail.store.store import Store
 from agentmail.system import files
+
+SHARED_FILE = ".agentmail.toml"
 
 
 class Settings(NamedTuple):
@@ -62,27 +65,71 @@ _READERS: dict[str, Callable[[str, str], Any]] = {
 }
 
 
-def _in_file(path: str) -> dict[str, tuple[str, str]]:
-    table = toml_file.read(path, 'wake = "notice"')
+_Written = dict[str, tuple[str, str]]
+"""Each key's value, and where it was written."""
+
+
+def _paths(store: Store) -> list[str]:
+    """The shared file may be a link, as into a dotfiles folder: it is only read."""
+    shared = [os.path.join(each, SHARED_FILE) for each in store.location.projects[-1:]]
+    return [*(os.path.realpath(each) for each in shared if os.path.lexists(each)), store.path("config.toml")]
+
+
+def _in_file(path: str, faults: list[str]) -> _Written:
+    try:
+        table = toml_file.read(path, 'wake = "notice"')
+    except (AgentmailError, OSError) as error:
+        faults.append(explain(error))
+        table = toml_file.salvage(path)
     found = {}
     for written, value in table.items():
-        if (key := written.lower().replace("-", "_")) not in _READERS:
-            raise AgentmailError(f"{path}: {written[:40]!r} is not a setting; they are {', '.join(_READERS)}")
-        found[key] = str(value), f"{written} in {path}"
+        if (key := written.lower().replace("-", "_")) in _READERS:
+            found[key] = str(value), f"{written} in {path}"
+        else:
+            faults.append(f"{path}: {written[:40]!r} is not a setting; they are {', '.join(_READERS)}")
     return found
 
 
-def guard(store: Store) -> str:
-    """Return that one setting. Hooks ask at every edit, so the file is parsed only if it may hold it."""
-    if value := os.environ.get("AGENTMAIL_GUARD"):
-        return str(_READERS["guard"](value.strip().lower(), "AGENTMAIL_GUARD"))
-    written = files.read_if_there(store.path("config.toml"), 2**20) or b""
-    return load(store).guard if b"guard" in written.replace(b"\0", b"").lower() else "on"
-
-
-def load(store: Store) -> Settings:
-    found = _in_file(store.path("config.toml"))
+def _read(store: Store) -> tuple[Settings, list[str]]:
+    """Return the settings, and what is wrong with them. A bad one spoils no other, and turns no protection off."""
+    faults: list[str] = []
+    found: _Written = {}
+    for path in _paths(store):
+        found |= _in_file(path, faults)
     for key in _READERS:
         if value := os.environ.get(variable := f"AGENTMAIL_{key.upper()}"):
             found[key] = value, variable
-    return Settings(**{key: _READERS[key](value.strip().lower(), what) for key, (value, what) in found.items()})
+    values = {}
+    for key, (value, what) in found.items():
+        try:
+            values[key] = _READERS[key](value.strip().lower(), what)
+        except AgentmailError as error:
+            faults.append(str(error))
+            if key == "wake":  # whoever sets that wants fewer wakes
+                values[key] = "notice"
+    return Settings(**values), faults
+
+
+def load(store: Store) -> Settings:
+    """Raise if any is bad."""
+    chosen, faults = _read(store)
+    if faults:
+        raise AgentmailError(faults[0])
+    return chosen
+
+
+def usable(store: Store) -> Settings:
+    """Pass over the bad ones, with a warning."""
+    chosen, faults = _read(store)
+    for fault in faults:
+        store.warn(fault)
+    return chosen
+
+
+def guard(store: Store) -> str:
+    """Return that one setting. Hooks ask at every edit, so the files are parsed only if they may hold it."""
+    written = b"guard" if os.environ.get("AGENTMAIL_GUARD") else b""
+    for path in _paths(store):
+        with suppress(OSError):
+            written += files.read(path, 2**20)
+    return usable(store).guard if b"guard" in written.replace(b"\0", b"").lower() else "on"

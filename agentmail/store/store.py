@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 from agentmail import text
 from agentmail.errors import AgentmailError
-from agentmail.store import location
+from agentmail.store import location, tidying
 from agentmail.system import files
 from agentmail.system.clock import Clock
 from agentmail.system.lock import Lock
@@ -14,6 +14,7 @@ from agentmail.system.lock import Lock
 FORMAT = 1
 _FOLDERS = ("tmp", "locks", "mailboxes")
 _REPEAT_AFTER = 3600.0
+_PROTECT_EVERY = 10.0
 _GO_FILES = ("recipients.jsonl", "mailman.pid")
 
 
@@ -24,6 +25,7 @@ class Store:
         self.clock = clock or Clock()
         self._warn = warn
         self._warned: dict[str, float] = {}
+        self._protect_at = float("-inf")
 
     def at(self, where: location.Location) -> "Store":
         """Return this store in the place that it has moved to."""
@@ -69,14 +71,19 @@ class Store:
                 with suppress(PermissionError):
                     os.chmod(self.root, 0o700)
                 if not os.path.lexists(self.path(".gitignore")):
-                    self.replace(self.path(".gitignore"), b"*\n")
+                    self.replace(self.path(".gitignore"), tidying.IGNORE_ALL)
+            if tidying.was_deleted(self.location):
+                tidying.put_back(self)
             self.replace(self.path("format"), b"%d\n" % FORMAT)
             files.sync_folder(self.root)
         if not self._began_here() and not location.is_committed(self.location):
             self.replace(self.path("origin"), self.origin().encode())
+        if not finished or self.clock.monotonic() >= self._protect_at:  # a waiting reader comes here all the time
+            self._protect_at = self.clock.monotonic() + _PROTECT_EVERY
+            tidying.protect(self)
 
     def _holds_nothing_else(self) -> bool:
-        return set(os.listdir(self.root)) <= {*_FOLDERS, *_GO_FILES, ".gitignore", "format", "config.toml"}
+        return set(os.listdir(self.root)) <= {*_FOLDERS, *_GO_FILES, ".git", ".gitignore", "format", "config.toml"}
 
     def origin(self) -> str:
         """A mark of this very folder. A copy has another, and a repository's author cannot know it."""

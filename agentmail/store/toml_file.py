@@ -1,5 +1,7 @@
 """Reading a TOML file of settings."""
 
+from contextlib import suppress
+
 from agentmail import text
 from agentmail.errors import AgentmailError
 from agentmail.system import files
@@ -24,3 +26,13 @@ def read(path: str, example: str) -> dict[str, object]:
         found = re.search(r" \(at [\w ,]+\)$", str(error))
         place = found[0] if found else ""
         raise AgentmailError(f"{path} is not valid TOML{place}; write lines like: {example}") from None
+
+
+def salvage(path: str) -> dict[str, object]:
+    """Return what the `key = value` lines of a file that is not valid TOML seem to say, as text."""
+    import re
+
+    with suppress(OSError):
+        written = text.decode(files.read(path, _LARGEST), "replace")
+        return dict(re.findall(r"(?m)^[ \t]*([\w-]+)[ \t]*[=:]\W*?([\w.]+)", written))
+    return {}

@@ -65,6 +65,18 @@ def read(path: str, limit: int) -> bytes:
         return file.readall()
 
 
+def start_of(path: str, size: int) -> bytes:
+    """Return a file's first bytes, or none if it cannot be read. This is the quick way through very many files."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | _CAREFUL) if os.name != "nt" else open_regular(path, os.O_RDONLY)
+        try:
+            return os.read(descriptor, size)
+        finally:
+            os.close(descriptor)
+    except OSError:
+        return b""
+
+
 def read_if_there(path: str, limit: int) -> bytes | None:
     try:
         return read(path, limit)

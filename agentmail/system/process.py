@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from agentmail.errors import CannotRun, NoSuchCommand, explain
+from agentmail.errors import AgentmailError, CannotRun, NoSuchCommand, explain
 
 if TYPE_CHECKING:
     import subprocess
@@ -46,6 +46,16 @@ def installed_command() -> list[str]:
     """
     installed: str = getattr(sys, "agentmail_installed", "")
     return [installed] if installed else own_command()
+
+
+def git_outside(root: str) -> str:
+    """Find git on the PATH, but never in this checkout or by a relative entry."""
+    for folder in os.get_exec_path():
+        path = os.path.join(folder, "git.exe" if sys.platform == "win32" else "git")
+        is_inside = os.path.join(os.path.realpath(folder), "").startswith(os.path.join(root, ""))
+        if os.path.isabs(folder) and os.access(path, os.X_OK) and not is_inside:
+            return path
+    raise AgentmailError("git is not on the PATH")
 
 
 def check_command(program: str) -> str:

@@ -49,6 +49,8 @@ class Pane(NamedTuple):
     automatic: bool = False
     """Whether the window only goes by what runs in it, and nobody named it."""
     tty: str = ""
+    fault: str = ""
+    """Why nothing can be typed to it."""
     has_session: bool = False
     """Whether the name is that of a session which runs here. The registry sets this, and no backend does."""
 
@@ -68,6 +70,8 @@ class Screen(NamedTuple):
     tty: str = ""
     job: "Job | None" = None
     """What runs behind the screen, where the system tells."""
+    is_for_an_agent: bool = False
+    """Whether the pane was opened to run an agent, as by `agentmail run`."""
 
 
 class Terminal(ABC):

@@ -16,6 +16,12 @@ from agentmail.wake.activity import Activity
 _PROMPT = re.compile(r"[^<>❯›]{0,40}[>❯›]+")
 _QUESTION = re.compile(r"\?\s*$|[\[(]y(es)?/no?[\])/]|\b(enter|esc) to (confirm|cancel|continue)", re.IGNORECASE)
 _BUSY = re.compile(r"\besc to (interrupt|cancel)\b", re.IGNORECASE)
+_SIGNS_OF_A_DIALOG = re.compile(r"\b(enter|esc|escape|shell mode)\b|\[y\]|↵|[❯›●▶] 1\. ", re.IGNORECASE)
+UNKNOWN_SCREEN = "it shows a screen that agentmail does not know"
+HOW_TO_BE_KNOWN = (
+    'if it is one, have it run "agentmail name", start it with "agentmail run", '
+    "or list it under agent_programs in ~/.config/agentmail/config.toml"
+)
 _COPY_MODE = "the pane is in copy mode"
 _DRAFT = "its input is not empty"
 _NO_PROMPT = "it shows no prompt"
@@ -43,6 +49,7 @@ class Reading(NamedTuple):
     """If it plainly waits at an empty prompt, what stands above that prompt."""
     is_a_persons: bool = False
     """Whether it shows a known shell, editor or REPL."""
+    notice: str = WAKE_LINE
 
     @property
     def has_taken_the_line(self) -> bool:
@@ -56,7 +63,7 @@ class KnownAgents(NamedTuple):
     programs: Sequence[str] = ()
     """The names that the user's config lists."""
     processes: Sequence[tuple[int, int]] = ()
-    """The pid and start of each that has itself run agentmail."""
+    """The pid and start of each that has itself run agentmail, or our hooks."""
 
 
 def _squash(text: str) -> str:
@@ -74,15 +81,19 @@ def read(screen: Screen, known: KnownAgents = KnownAgents()) -> Reading:  # noqa
     if theirs := _for_people(screen, names[: names.index(agent)] if agent else names):
         return Reading(Verdict.NOTICE, theirs, is_a_persons=True)
     rows = cells.parse(screen.rows, screen.cursor_y + 1)
+    container = next((name for name in names if name in programs.CONTAINERS), None)
+    # Another program can draw the same input. Only where the program is hidden does the screen have to do.
+    may_be_a_cli = agent or container or job is None or _is_listed(screen, known) or _has_shown_itself(screen, known)
     # What an agent left on the screen stays after it has gone, but then the kernel is gathering lines again.
-    for name in [] if job and job.by_line else [agent] if agent else clis.MODULES:
-        if found := clis.named(name).find_input(rows, screen):
-            return _of_agent(name, found, rows, screen)
+    if may_be_a_cli and not (job and job.by_line):
+        for name in [agent] if agent else clis.MODULES:
+            if found := clis.named(name).find_input(rows, screen):
+                return _of_agent(name, found, rows, screen)
     if agent:
-        return Reading(Verdict.HOLD, _COPY_MODE if screen.in_mode else profile.DIALOG, agent=agent)
+        return Reading(Verdict.HOLD, _instead_of_an_input(rows, screen), agent=agent)
     if job and not job.programs:  # one program is giving way to the next
         return Reading(Verdict.HOLD, profile.STARTING)
-    if container := next((name for name in names if name in programs.CONTAINERS), None):
+    if container:
         return Reading(Verdict.NOTICE, f"{container} is running, and may hold a shell")
     if job and not job.by_line and any(map(programs.is_interactive_shell, job.below)):
         return Reading(Verdict.NOTICE, f"{names[0]} is running a shell")
@@ -91,34 +102,49 @@ def read(screen: Screen, known: KnownAgents = KnownAgents()) -> Reading:  # noqa
     return _of_unknown(rows, screen, known)
 
 
-def _of_unknown(rows: list[Row], screen: Screen, known: KnownAgents) -> Reading:
-    """Keys go only to a program that is known to be an agent, or that its window was opened to run."""
-    job = screen.job
-    running = job.programs if job else ((screen.command,),)
-    called = {programs.plain(each[0]) for program in running for each in (program, programs.carried(program))}
+def _instead_of_an_input(rows: list[Row], screen: Screen) -> str:
+    if screen.in_mode:
+        return _COPY_MODE
+    return profile.DIALOG if _SIGNS_OF_A_DIALOG.search(_text(rows)) else UNKNOWN_SCREEN
+
+
+def _running(screen: Screen) -> Sequence[Sequence[str]]:
+    return screen.job.programs if screen.job else ((screen.command,),)
+
+
+def _is_listed(screen: Screen, known: KnownAgents) -> bool:
     listed = {*clis.WITHOUT_ADAPTERS, *map(programs.plain, known.programs)}
-    if called & listed:
+    return any(programs.called(each) & listed for each in _running(screen))
+
+
+def _has_shown_itself(screen: Screen, known: KnownAgents) -> bool:
+    """Tell whether the program has used agentmail, or is the one that `agentmail run` was given."""
+    job = screen.job
+    if job is None:
+        return False
+    was_run_as_one = screen.is_for_an_agent and not any(map(programs.is_interactive_shell, job.above))
+    return was_run_as_one or bool(set(job.processes) & set(known.processes))
+
+
+def _of_unknown(rows: list[Row], screen: Screen, known: KnownAgents) -> Reading:
+    """Keys go only to a program that is known to be an agent."""
+    if _is_listed(screen, known):
         return _of_other(rows, screen)
+    running = _running(screen)
     # What an agent runs for a moment is not what the pane holds.
     main = next((each for each in running if programs.name(each) not in programs.SHELLS), running[0])
     what = programs.plain(programs.carried(main)[0])[:40]
     if programs.is_a_tool(main):
         return Reading(Verdict.NOTICE, f"{what} is running", is_a_persons=True)
-    if job and set(job.processes) & set(known.processes):
+    if _has_shown_itself(screen, known):
         return _of_other(rows, screen)
-    advice = f"{what} is not known to be an agent; have it run `agentmail name`, or list it in agent_programs"
-    if job is None or any(map(programs.is_interactive_shell, job.above)):
-        return Reading(Verdict.NOTICE, advice)
-    reading = _of_other(rows, screen)
-    is_at_a_blank_row = reading.verdict is Verdict.TYPE and not rows[screen.cursor_y].text
-    if is_at_a_blank_row and any(row.text not in ("", WAKE_LINE) for row in rows):
-        return Reading(Verdict.NOTICE, advice)
-    return reading
+    notice = f"{WAKE_LINE}. This program is not known to be an agent; {HOW_TO_BE_KNOWN}"
+    return Reading(Verdict.NOTICE, f"{what} is not known to be an agent; {HOW_TO_BE_KNOWN}", notice=notice)
 
 
-def activity(screen: Screen) -> Activity | None:
+def activity(screen: Screen, known: KnownAgents = KnownAgents()) -> Activity | None:  # noqa: B008
     """Return what the screen says that its agent is doing, if it says anything."""
-    reading = read(screen)
+    reading = read(screen, known)
     if reading.agent and not screen.in_mode:
         rows = [row.text for row in cells.parse(screen.rows, screen.cursor_y + 1)]
         if failure := clis.named(reading.agent).find_failure(rows):

@@ -1,9 +1,7 @@
 """Whole commands in a tmux pane: beside a bare Python, with a long history, and with a long backlog."""
 
 import json
-import re
 import sys
-import time
 from functools import partial
 from pathlib import Path
 
@@ -65,19 +63,6 @@ def cases_in(team, command, history):
     }
 
 
-def searching(team, command, repo):
-    """Nothing matches, so every message is read."""
-    began, peak = time.perf_counter(), 0
-    search = team.start("alice", "log", "--grep", "no such words", command=command, cwd=repo)
-    while search.poll() is None:
-        found = re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{search.pid}/status").read_text())
-        peak = int(found[1]) / 1024 if found else peak
-        time.sleep(0.02)
-    took = time.perf_counter() - began
-    assert search.returncode == 0
-    return Figure("`log --grep` over 100,000 messages", "none", f"{took:.1f} s, {peak:.0f} MiB", None)
-
-
 def with_history(team, command, picture):
     stores = {history: cases_in(team, command, history) for history in HISTORIES}
     names = list(stores[0][1])
@@ -93,7 +78,6 @@ def with_history(team, command, picture):
         ratio = took[name, HISTORIES[-1]] / took[name, 0]
         measured = f"{ratio:.2f}x ({ms(took[name, HISTORIES[-1]])})"
         yield Figure(f"{name} with 100,000 read, against none", "1.2x", measured, ratio <= 1.2)
-    yield searching(team, command, team.root / f"history-{HISTORIES[-1]}")
     if picture:
         picture.write_text(plot.svg(HISTORIES, {name: [took[name, each] for each in HISTORIES] for name in names}))
 

@@ -120,3 +120,15 @@ def test_workers_share_a_mailbox_and_one_that_dies_hands_its_message_on(team, de
     team.ok("alice", "abort", "stop")
     assert second.wait(60) == 4
     assert eventually(lambda: team.drain("pool")) == ["a"]
+
+
+@pytest.mark.parametrize(("argv", "stream"), [("send --batch", "stdout"), ("receive --follow --ack", "stderr")])
+def test_a_line_is_refused_as_it_passes_the_limit_and_the_next_one_counts(team, argv, stream):
+    team.join("bob")
+    child = team.start("alice", *argv.split(), stdin=subprocess.PIPE)
+    child.stdin.write(b"x" * (9 * 2**20))
+    child.stdin.flush()
+    assert b"MiB" in getattr(child, stream).readline()
+    say(child, 'xxx\n{"to": "bob", "payload": 1}')
+    said = getattr(child, stream).readline()
+    assert (b'"to": "bob"' in said, b"xxx" in said) == (True, False)

@@ -140,3 +140,22 @@ def test_a_person_outside_tmux_sends_under_their_own_name_and_gets_the_reply(tea
     sent = team.ok("sam", "send", "bob", "status?", "--json").objects[0]["id"]
     team.ok("bob", "reply", sent, "green")
     assert team.drain("sam") == ["green"]
+
+
+def test_the_boards_columns_line_up_with_wide_letters(team):
+    for name in ("前端开发", "bob"):
+        team.ok(name, "status", "ready")
+    starts = {line.partition("idle")[0] for line in team.ok(None, "top").out.splitlines() if " idle " in line}
+    assert starts == {"前端开发  ", "bob       "}
+
+
+@pytest.mark.parametrize("limit", [[], ["-n", 5]])
+def test_a_search_of_read_mail_finds_words_however_their_file_spells_them(team, limit):
+    team.send("alice", "bob", 'say "Straße"\nin a/b')
+    team.send("alice", "bob", "x" * 70_000 + " needle")
+    team.drop("bob", {"café": [1, 2]}, stamp=10**12)
+    (path := team.drop("bob", "wide", stamp=10**12 + 1)).write_bytes(path.read_text().encode("utf-16"))
+    team.drain("bob")
+    for words in ('"STRASSE"\nin a/', "needle", '{"CAFÉ": [1, 2]}', "wide"):
+        assert len(team.ok(None, "log", "--grep", words, "--json", *limit).objects) == 1, words
+    assert team.ok(None, "log", "--grep", "alice", "--json", *limit).objects == []

@@ -118,13 +118,22 @@ def test_work_in_another_worktree_is_only_in_reach_from_there(team, alice, carol
     assert "cart.py" in carol.bash(f"git -C {team.repo} stash").refusal
 
 
+def test_a_clean_that_would_delete_tasks_or_pins_is_refused(team, bob):
+    team.ok("alice", "pin", "money is integer cents")
+    team.drain("bob")
+    assert "1 file(s)" in bob.bash("git clean -f --force -dx").refusal
+    team.send("alice", "dave", "--task", "port the parser")
+    team.drain("dave")
+    assert "2 file(s)" in bob.bash("git clean -ffdX").refusal
+
+
 def test_a_clean_that_would_delete_unread_mail_keeps_a_copy_that_outlasts_it(team, bob):
-    assert bob.bash("git clean -xdf") == Use()
+    assert bob.bash("git clean -xdff") == Use()
     team.send("alice", "dave", "do not lose me")
-    for harmless in ("git clean -df", "git clean -xdf sub", "git clean -xdf -e .agentmail"):
-        assert bob.bash(harmless) == Use(), harmless
-    assert "1 message(s) of unread mail" in bob.bash("git clean -xdf").refusal
-    copies = bob.bash("git clean -xdf", lambda: team.git("clean", "-xdf")).said.rpartition(" is in ")[2]
+    for harmless in ("clean -df", "clean -xdf", "clean -xdff sub", "clean -xdff -e .agentmail", "stash --all"):
+        assert bob.bash(f"git {harmless}") == Use(), harmless
+    assert "1 file(s) of unread mail" in bob.bash("git clean -xdff").refusal
+    copies = bob.bash("git clean -xdff", lambda: team.git("clean", "-xdff")).said.rpartition(" is in ")[2]
     assert ["do not lose me" in each.read_text() for each in Path(copies).rglob("*.json")] == [True]
 
 

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import subprocess
 
 import pytest
 
@@ -10,8 +12,8 @@ from agentmail.clis.base import Moment, Reply
 from agentmail.guard import overview
 from agentmail.mailman.upkeep import Upkeep
 from tests.support.clis import hooks_in, recorded
-from tests.support.editors import Use, changed
-from tests.support.team import unix_only
+from tests.support.editors import Editor, Use, changed
+from tests.support.team import lacking, unix_only
 
 pytestmark = unix_only
 
@@ -199,3 +201,22 @@ def test_each_cli_is_given_a_refusal_and_is_hooked_only_for_edits_and_the_shell(
     assert '"because"' in written
     hooks = hooks_in(team.ok(None, "setup", cli, "--json").objects[0]["path"])
     assert all(group["matcher"] for group in hooks[event.name])
+
+
+def test_a_repository_in_the_reftable_format_has_its_branch_and_its_commits(team, no_mailman_starts, monkeypatch):
+    monkeypatch.setenv("PATH", os.pathsep.join(filter(None, map(os.environ.get, ("PYTEST_NEW_GIT", "PATH")))))
+    shutil.rmtree(team.repo / ".git")
+    try:
+        team.git("init", "-q", "--ref-format=reftable", "-b", "feature/cart")
+    except subprocess.CalledProcessError:
+        lacking("git 2.45 or later")
+    team.git("commit", "-q", "--allow-empty", "-m", "Begin")
+    alice, bob = Editor(team, "alice"), Editor(team, "bob")
+    assert team.ok("bob", "recipients", "--json").objects[0]["branch"] == "feature/cart"
+    alice.write("cart.py")
+    team.git("add", "cart.py")
+    team.git("commit", "-qm", "Hers")
+    (team.repo / "cart.py").write_text("the person's\n")
+    assert bob.write("cart.py") == Use()
+    team.git("checkout", "-q", "--detach")
+    assert team.ok("bob", "recipients", "--json").objects[0]["branch"] == team.git("rev-parse", "HEAD")[:8]

@@ -139,6 +139,19 @@ def test_if_the_queue_fails_the_log_says_so_and_the_mailman_types(team, mailman,
     assert "no such thread" in (team.store / "mailman.log").read_text()
 
 
+def test_a_codex_whose_screen_is_not_known_is_woken_through_its_queue(team, mailman, monkeypatch):
+    team.agent("bob", program="codex")
+    mailman.open()
+    cli = Cli(team, "codex", "bob", "--no-daemon")
+    monkeypatch.setenv("PATH", f"{team.root / 'bin'}:{os.environ['PATH']}")
+    cli.hook("start")
+    team.send("alice", "bob", "hi")
+    catch_up(mailman)
+    mailman.pass_time(5)
+    assert queued(team) == [[f"--thread={cli.session}", f"--message={WAKE_LINE}"]]
+    assert team.journal("bob", "keys") == []
+
+
 def test_nothing_is_typed_where_a_cli_has_ended_until_another_speaks_up(team, mailman):
     idle(team, mailman, "gemini").quit()
     team.send("alice", "bob", "hi")

@@ -46,7 +46,7 @@ def test_cleanup_spares_a_session_and_a_blocked_reader(team, store):
 def test_names_come_back_unswapped_after_the_store_is_deleted(team):
     first, second = started(team), started(team)
     shutil.rmtree(team.store)
-    second.hook("prompt")
+    assert "was deleted" in second.begin([*team.command, "hook", "gemini"], second.event("prompt"))().err
     assert [name_of(second), name_of(first)] == ["gemini-2", "gemini"]
     assert name_of(started(team)) == "gemini-3"
 
@@ -254,7 +254,7 @@ def test_a_start_time_stays_put_when_the_clock_is_corrected(monkeypatch):
 
 def test_a_send_just_after_the_store_is_deleted_finds_a_running_agent(team):
     agent = started(team, "bob")
-    shutil.rmtree(team.store)
+    team.store.rename(team.root / "gone")  # in one step, since a mailman may be starting in it
     team.ok("alice", "send", "bob", "hi")
     assert "> hi" in agent.context("stop")
 

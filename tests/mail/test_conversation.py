@@ -5,16 +5,18 @@ import os
 import sys
 import threading
 import time
+from unittest import mock
 
 import pytest
 
+from agentmail import Agent
 from agentmail.identity.caller import Caller
 from agentmail.mail import cleanup, tracking, unread
 from agentmail.mail.receiving import Reader
 from agentmail.mail.roster import Target
 from agentmail.mail.sending import Draft, Sender
 from agentmail.store import archive
-from agentmail.store.mailbox import Mailbox
+from agentmail.store.mailbox import Claim, Mailbox
 from tests.support.team import eventually
 
 
@@ -202,6 +204,23 @@ def test_a_message_that_another_process_looks_at_is_read_once(team):
     assert team.drain("bob") == []
 
 
+@pytest.mark.parametrize("first", ["the reader", "the sender"])
+def test_of_a_reader_and_a_recall_the_first_to_claim_a_message_has_it(team, first):
+    alice, bob = Agent("alice"), Agent("bob")
+    sent, real = alice.send("bob", "hi"), Claim.settle
+
+    def after_the_others_try(claim, *state):
+        with mock.patch.object(Claim, "settle", real), mock.patch("agentmail.store.mailbox.FOR_A_READER", 0):
+            assert not (alice.recall(sent) if first == "the reader" else bob.receive())
+        real(claim, *state)
+
+    with mock.patch.object(Claim, "settle", after_the_others_try):
+        assert bob.receive() if first == "the reader" else alice.recall(sent)
+    assert team.ok(None, "show", sent, "--json").objects[0]["state"] == (
+        "read" if first == "the reader" else "recalled"
+    )
+
+
 def test_a_message_is_recalled_or_read_and_never_both(team):
     source = """
 import random, time
@@ -223,8 +242,6 @@ for number in range(150):
     team.ok("alice", "abort", "done")
     read = [each["payload"] for reader in readers for each in team.finish(reader).objects if each["from"] == "alice"]
     assert sorted(read + recalled) == list(range(150))
-    assert read
-    assert recalled
     assert len(list(archive.newest_first(team.open_store()))) == 152  # the abort is in it too
 
 

@@ -91,7 +91,7 @@ def test_a_pin_is_in_every_briefing_until_it_is_removed(team):
 
 def test_a_pin_that_would_not_fit_into_a_briefing_is_refused(team):
     team.ok("lead", "pin", "é" * (pins.ROOM // 3))
-    team.run("lead", "pin", "é" * (pins.ROOM // 3)).refused(str(pins.ROOM), "unpin")
+    team.run("lead", "pin", "è" * (pins.ROOM // 3)).refused(str(pins.ROOM), "unpin")
     team.run("lead", "pin", " ").refused("needs text")
     assert len(team.ok(None, "pins", "--json").objects) == 1
 

@@ -3,8 +3,9 @@ import subprocess
 
 import pytest
 
+from agentmail.identity import liveness
 from agentmail.store.mailman_lock import MailmanLock
-from tests.support.team import unix_only
+from tests.support.team import eventually, unix_only
 
 TRICKY = "-rf `date` $HOME \"a\" 'b' \\n\r\n日本語 🚀 \u2028 \x1b[31m end"
 
@@ -132,3 +133,16 @@ def test_the_sender_is_told_why_mail_will_wait(team, store):
     assert "2 panes have that name" in note("twin")
     assert "no pane has that name" in note("renamed")
     lock.leave()
+
+
+def test_mail_for_a_reader_that_is_waiting_gets_no_note_though_no_mailman_runs(team, store):
+    reader = team.start("bob", "receive", "--follow")
+    eventually(lambda: liveness.has_listener(store, "bob"))
+    assert team.ok("alice", "send", "bob", "hi").err == ""
+    reader.kill()
+    reader.wait()
+    eventually(lambda: "no mailman runs" in team.ok("alice", "send", "bob", "hi").err)
+
+
+def test_the_error_for_no_message_tells_of_powershells_quotes(team):
+    team.run("alice", "send", "the build is broken").refused("no message provided", "'@user'")

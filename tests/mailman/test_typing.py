@@ -53,8 +53,18 @@ def test_only_the_agents_own_pane_gets_it_even_when_panes_are_synchronized(team,
     assert keys(team, "beside") == ""
 
 
-def test_a_script_that_reads_lines_is_typed_to(team, mailman):
-    team.window("bob", [sys.executable, "-c", "print('got', repr(input('ready> '))); input()"])
+def test_a_program_that_is_not_known_to_be_an_agent_gets_no_key_and_is_told_how_to_be_one(team, mailman):
+    team.agent("bob", program="deploy.py")
+    mail_bob(team, mailman)
+    eventually(lambda: "agent_programs" in team.screen("bob"))
+    assert WAKE_LINE in team.screen("bob")
+    assert team.journal("bob", "keys") == []
+    assert mailman.said("deploy.py is not known to be an agent")
+
+
+def test_an_agent_that_reads_lines_is_typed_to(team, mailman):
+    (team.repo / "aider").write_text("print('got', repr(input('ready> '))); input()")
+    team.window("bob", [sys.executable, "aider"])
     eventually(lambda: "ready" in team.screen("bob"))
     mail_bob(team, mailman)
     eventually(lambda: f"got {WAKE_LINE!r}" in team.screen("bob"))

@@ -8,6 +8,7 @@ import sys
 from itertools import cycle
 from pathlib import Path
 
+from agentmail.store import location
 from tests.reliability.scenarios import judge
 from tests.support.team import Ran, require
 
@@ -16,7 +17,8 @@ WAYS = ("stop before", "stop after", *ERRORS)
 
 
 def _fresh(team, scenario):
-    shutil.rmtree(team.store, ignore_errors=True)
+    for folder in (team.store, team.repo / ".git" / location.SHELTERS):
+        shutil.rmtree(folder, ignore_errors=True)
     return scenario.prepare(team)
 
 
@@ -28,11 +30,13 @@ def _judge(team, scenario, ran, how, where):
         raise
 
 
-def at_each_call(team, scenario, ways, prelude=""):
-    """Sabotage each of Python's `os` calls, in each of the ways by turns. Returns how many there were."""
+def at_each_call(team, scenario, ways, prelude="", operations=""):
+    """Sabotage each of Python's `os` calls, or these, in each of the ways by turns. Returns how many there were."""
     source = f"{prelude}\nimport runpy; runpy.run_path({str(Path(__file__).with_name('saboteur.py'))!r})"
     quick = {"COVERAGE_PROCESS_CONFIG": "", "PYTHONDONTWRITEBYTECODE": "1"}
-    saboteur = team.start(None, command=[sys.executable, "-P", "-c", source], stdin=subprocess.PIPE, env=quick)
+    saboteur = team.start(
+        None, command=[sys.executable, "-P", "-c", source, *operations.split()], stdin=subprocess.PIPE, env=quick
+    )
     for position, how in enumerate(cycle(ways)):
         request = [_fresh(team, scenario), team.environment(scenario.who), position, how]
         saboteur.stdin.write(json.dumps(request).encode() + b"\n")

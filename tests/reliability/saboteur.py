@@ -1,6 +1,7 @@
 """Runs commands with one of their file operations sabotaged. It forks for each, which is quicker than starting anew.
 
 Reads a JSON line for each run: argv, env, which operation (counted from 0), and how. Writes one with the result.
+Its arguments, if it has any, name the operations that count.
 """
 
 import errno
@@ -46,7 +47,7 @@ def sabotage(position, how, report):
 
         return operation
 
-    for name in OPERATIONS.split():
+    for name in sys.argv[1:] or OPERATIONS.split():
         setattr(os, name, wrap(name, getattr(os, name)))
 
 

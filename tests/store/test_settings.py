@@ -56,3 +56,27 @@ def test_durations(written, seconds):
 def test_what_is_no_duration(written):
     with pytest.raises(AgentmailError, match=r"--timeout: .* is not a duration"):
         durations.seconds(written, "--timeout")
+
+
+@pytest.mark.parametrize(
+    "rest",
+    ['remind_intervall = "5m"', "debounce = soon", 'debounce = "soon"', "[unfinished", "watch = \udcff"],
+)
+def test_a_bad_setting_spoils_no_other(team, store, rest):
+    written = f'wake = "off"\nguard = "on"\nmax_hops = 7\n{rest}\n'
+    (team.store / "config.toml").write_bytes(written.encode(errors="surrogateescape"))
+    chosen = settings.usable(store)
+    assert (chosen.wake, chosen.max_hops, settings.guard(store)) == ("off", 7, "on")
+    assert "config.toml" in team.warnings[0]
+
+
+def test_a_bad_value_leaves_the_guard_on_and_lets_no_key_be_typed(team, store, monkeypatch):
+    monkeypatch.setenv("AGENTMAIL_GUARD", "yes")
+    monkeypatch.setenv("AGENTMAIL_WAKE", "of")
+    assert (settings.guard(store), settings.usable(store).wake) == ("on", "notice")
+
+
+def test_the_stores_own_file_wins_over_the_shared_one_beside_it(team, store):
+    (team.repo / ".agentmail.toml").write_text('guard = "warn"\nmax_hops = 7\n')
+    (team.store / "config.toml").write_text("max_hops = 9\n")
+    assert (settings.guard(store), settings.load(store).max_hops) == ("warn", 9)

@@ -149,11 +149,13 @@ class Team:
         for name in names:
             self.window(name)
 
-    def agent(self, name, *options, label=None, **placement):
-        """Open a pane with a stand-in at its prompt."""
+    def agent(self, name, *options, label=None, program="aider", **placement):
+        """Open a pane with a stand-in at its prompt. Its program has the name of an agent that has no adapter."""
         label = label or name
         self._journal(label).unlink(missing_ok=True)
-        command = [sys.executable, "-IS", Path(__file__).with_name("prompt.py"), self._journal(label), *options]
+        if not (script := self.root / program).exists():
+            shutil.copy(Path(__file__).with_name("prompt.py"), script)
+        command = [sys.executable, "-IS", script, self._journal(label), *options]
         self.window(name, command, label=label, **placement)
         eventually(lambda: self.journal(label, "pid") and "agent>" in self.screen(label), f"{label} starts")
 

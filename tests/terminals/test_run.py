@@ -103,7 +103,9 @@ def test_bytes_size_and_alerts_pass_and_a_crash_of_the_screen_model_ends_only_th
     assert keys(team) == ""
 
     (model,) = [each for each in psutil.Process(bob.child.pid).children() if not each.children()]
+    assert team.ok("alice", "send", "bob", "hi").err == ""
     model.kill()
+    eventually(lambda: "screen model" in team.ok("alice", "send", "bob", "hi").err)
     with pytest.raises(Unreachable, match="screen model has ended"):
         pty.look(pane)
     bob.type(b"still here")

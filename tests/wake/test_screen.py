@@ -5,7 +5,7 @@ import pytest
 from agentmail.system.tty import Job
 from agentmail.terminals import cells
 from agentmail.terminals.base import Screen
-from agentmail.wake.screen import WAKE_LINE, KnownAgents, Verdict, read
+from agentmail.wake.screen import UNKNOWN_SCREEN, WAKE_LINE, KnownAgents, Verdict, activity, read
 from tests.support.team import FIXTURES
 
 CAPTURES = sorted(f"{path.parent.name}/{path.stem}" for path in (FIXTURES / "screens").glob("*/*.json"))
@@ -144,7 +144,8 @@ def test_a_dim_suggestion_is_empty_and_a_colour_is_not_dim(style, verdict):
         (Job((("git", "log"), ("less",))), Verdict.NOTICE),
         (Job((("docker", "run", "-it", "debian"),)), Verdict.NOTICE),
         (Job((("script",),), below=(("zsh", "-i"),)), Verdict.NOTICE),
-        (Job((("bash", "-e", "worker.sh"),)), Verdict.TYPE),
+        (Job((("bash", "-e", "worker.sh"),)), Verdict.NOTICE),
+        (Job((("bash", "-e", "aider.sh"), ("aider",))), Verdict.TYPE),
         (Job((("sh", "-c", "aider"), ("python", "aider"))), Verdict.TYPE),
     ],
 )
@@ -163,8 +164,8 @@ FROM_A_SHELL = {"above": (("-bash",),), "processes": ((7, 70),)}
         ("python3 bot.py", "> |", FROM_A_SHELL, KnownAgents(processes=[(7, 71)]), Verdict.NOTICE),
         ("python3 bot.py", "> |", FROM_A_SHELL, KnownAgents(programs=["Bot.py"]), Verdict.TYPE),
         ("python3 /bin/aider", "> |", FROM_A_SHELL, KnownAgents(), Verdict.TYPE),
-        ("python3 bot.py", "> |", {}, KnownAgents(), Verdict.TYPE),
-        ("python3 bot.py", "|", {}, KnownAgents(), Verdict.TYPE),
+        ("python3 bot.py", "release tag> |", {}, KnownAgents(), Verdict.NOTICE),
+        ("python3 bot.py", "|", {}, KnownAgents(), Verdict.NOTICE),
         ("python3 bot.py", "Press Enter to deploy.\n|", {}, KnownAgents(), Verdict.NOTICE),
         ("python3.12 -q", ">>> |", {}, KnownAgents(), Verdict.NOTICE),
         ("node", "> |", FROM_A_SHELL, KnownAgents(processes=[(7, 70)]), Verdict.NOTICE),
@@ -178,3 +179,26 @@ def test_keys_need_evidence_that_the_program_is_an_agent(arguments, picture, job
 
 def test_a_pane_whose_program_cannot_be_seen_for_a_moment_is_held():
     assert read(screen("|", job=Job(()))).verdict is Verdict.HOLD
+
+
+@pytest.mark.parametrize("cli", STARTED_AS)
+def test_a_program_that_only_looks_like_a_cli_gets_no_keys_until_it_is_known(cli):
+    seen = captured(f"{cli}/idle")[0]._replace(job=Job((("python3", "menu.py"),), processes=((7, 70),)))
+    assert read(seen).verdict is Verdict.NOTICE
+    assert read(seen, KnownAgents(processes=[(7, 70)])).verdict is Verdict.TYPE
+
+
+@pytest.mark.parametrize(("job", "verdict"), [({}, Verdict.TYPE), (FROM_A_SHELL, Verdict.NOTICE)])
+def test_the_program_that_run_was_given_is_an_agent_and_what_its_shell_starts_is_not(job, verdict):
+    assert read(screen("> |", job=Job((("python3", "bot.py"),), **job), is_for_an_agent=True)).verdict is verdict
+
+
+@pytest.mark.parametrize("name", [name for name in CAPTURES if name.endswith(("dialog", "/trust"))])
+def test_a_dialog_is_called_one(name):
+    seen = captured(name)[0]._replace(job=Job((STARTED_AS[name.partition("/")[0]],)))
+    assert activity(seen).state == "blocked"
+
+
+def test_a_screen_that_no_profile_knows_is_called_that():
+    seen = screen("a new design\n» |", job=Job((STARTED_AS["codex"],)))
+    assert (read(seen)[:2], activity(seen)) == ((Verdict.HOLD, UNKNOWN_SCREEN), None)

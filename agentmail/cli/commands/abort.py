@@ -26,6 +26,8 @@ def run(words: list[str] | None = None, clear: bool = False, as_json: bool = Fal
     if clear:
         if aborting.is_the_persons(store):
             person.check(store, "clear their abort")
+        if aborting.reason(store) is not None:
+            store.make()
         stood = store.exists() and aborting.clear(store)
         if stood:
             history.note_event(store, acting.for_the_log(store), "clear", "Cleared the abort.")

@@ -85,6 +85,8 @@ def _handle(adapter: Adapter) -> int:
     # A start may bring a new id to a process that has a session already.
     store = _store(adapter, None if event.moment is Moment.START else event.conversation)
     if store is None:
+        if answer := dispatch.without_a_store(adapter, event):
+            output.say_json(answer)
         return 0
     try:
         with dispatch.answering(store, adapter, event) as answer:

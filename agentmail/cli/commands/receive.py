@@ -31,7 +31,8 @@ def reader_for(store: Store, caller: Caller, *, counts_hops: bool = True) -> rec
 
 def _is_for_hooks(store: Store) -> bool:
     """A hook runs in every repository, unasked. It makes no store, and passes on no mail that came with a clone."""
-    return store.exists() and (store.is_local() or not location.is_committed(store.location))
+    has_mailboxes = store.exists() and os.path.isdir(store.path("mailboxes"))
+    return has_mailboxes and (store.is_local() or not location.is_committed(store.location))
 
 
 def _is_for_a_hook(mailbox: Mailbox, envelope: Envelope) -> bool:

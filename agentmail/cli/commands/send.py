@@ -48,9 +48,9 @@ def run(
     Examples:
       agentmail send bob "please review src/auth.py"
       agentmail send bob --task "port the parser"
-      agentmail send @user "may I drop the table?"
+      agentmail send '@user' "may I drop the table?"
       agentmail send bob,carol "main is green again"
-      agentmail send @all --urgent "stop: the schema has changed"
+      agentmail send '@all' --urgent "stop: the schema has changed"
       git diff | agentmail send bob
       agentmail send bob --file plan.md
       agentmail send worker --create --data '{"job": 7}'

@@ -13,7 +13,7 @@ from agentmail.mail import board, delays, history, pausing, roster
 from agentmail.mail.board import AgentRow, Board
 from agentmail.mail.receiving import Reader
 from agentmail.mail.sending import Draft, Sender
-from agentmail.store import entries, names, pause
+from agentmail.store import entries, names, pause, tasks
 from agentmail.store.destination import Tracked
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
@@ -125,7 +125,8 @@ class Desk:
         original = candidates[0]
 
         def submit(line: str) -> str:
-            outcome = self._send(Draft([], line, reply_to=original["id"], done=bool(original.get("task"))))
+            is_an_open_task = bool(original.get("task") and tasks.load(self._store, original["id"]))
+            outcome = self._send(Draft([], line, reply_to=original["id"], done=is_an_open_task))
             self._mark_read([original])
             return outcome
 

@@ -70,6 +70,7 @@ class Pty(Terminal):
             command="agentmail" if found.program in programs.SHELLS else found.program,  # its shell may run an agent
             automatic=found.automatic,
             tty=found.tty,
+            fault=record.NO_SCREEN if record.has_lost_its_screen(self.server.path) else "",
         )
         return [pane]
 
@@ -99,7 +100,7 @@ class Pty(Terminal):
         self._looked_at = time.time()
         answer = self._ask("look")
         screen = Screen(*answer["screen"])
-        return screen._replace(job=tty.job(screen.tty, answer["pid"]))
+        return screen._replace(job=tty.job(screen.tty, answer["pid"]), is_for_an_agent=True)
 
     @contextmanager
     def holding_keys(self, pane: Address) -> Iterator[None]:

@@ -13,6 +13,7 @@ from functools import cache
 from typing import NamedTuple
 
 from agentmail.errors import explain
+from agentmail.system.lock import Lock
 from agentmail.terminals.base import Screen, Unreachable
 from agentmail.terminals.pty import forks
 
@@ -45,11 +46,11 @@ def obstacle() -> str:
 
 
 class Mirror:
-    def __init__(self) -> None:
+    def __init__(self, sign_of_life: Lock) -> None:
         """This forks, so it must come before any thread."""
         self._socket, theirs = socket.socketpair()
         with theirs:
-            self._pid = forks.start(lambda: _serve(theirs))
+            self._pid = forks.start(lambda: _serve(theirs, sign_of_life))
         self._socket.settimeout(PATIENCE)
         self._answers = self._socket.makefile("rb")
         self._sending = threading.Lock()
@@ -91,12 +92,13 @@ class Mirror:
         os.kill(self._pid, signal.SIGKILL)  # it is never waited for, so the pid is still its own
 
 
-def _serve(connection: socket.socket) -> int:
+def _serve(connection: socket.socket, sign_of_life: Lock) -> int:
     os.setsid()
     nothing = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):
         os.dup2(nothing, stream)
     forks.close_all_but(connection.fileno())
+    sign_of_life.acquire(patience=1)
     from agentmail.terminals.pty.screen_model import ScreenModel
 
     model = ScreenModel()

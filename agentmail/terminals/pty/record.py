@@ -10,7 +10,9 @@ from agentmail.errors import explain
 from agentmail.system import files, lock, user_folders
 from agentmail.terminals.base import Gone, Unreachable
 
+NO_SCREEN = "the screen model of its `agentmail run` has ended; start the agent again to have it typed to"
 _LOCK = ".lock"
+_SCREEN_LOCK = ".screen"
 _LARGEST = 64 * 1024
 
 
@@ -38,6 +40,17 @@ def load(path: str) -> Record:
     except (OSError, ValueError, TypeError) as error:
         raise Unreachable(f"cannot read the record of its `agentmail run`: {explain(error)}") from None
     raise Gone("its `agentmail run` has ended")
+
+
+def screen_lock(path: str) -> lock.Lock:
+    """The screen model holds this for as long as it runs."""
+    return lock.Lock(path + _SCREEN_LOCK)
+
+
+def has_lost_its_screen(path: str) -> bool:
+    with suppress(OSError):
+        return os.path.lexists(path + _SCREEN_LOCK) and not lock.is_held(path + _SCREEN_LOCK)
+    return False
 
 
 def save(path: str, record: Record) -> None:
@@ -74,5 +87,6 @@ def _sweep(folder: str) -> None:
 def _remove(path: str) -> None:
     with suppress(OSError):
         files.remove(path)
+        files.remove(path + _SCREEN_LOCK)
         files.remove(socket_of(path))
         os.rmdir(os.path.dirname(socket_of(path)))

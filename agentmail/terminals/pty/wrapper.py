@@ -41,7 +41,7 @@ def run(command: list[str], environment: Mapping[str, str], known: Record, opene
     known = known._replace(tty=os.ttyname(inner))
     with record.kept(known) as path, service.listen(record.socket_of(path)) as listener:
         opened(backend.address_of(path))
-        mirror = Mirror()
+        mirror = Mirror(record.screen_lock(path))
         keys, output = Keys(pty), Output(pty, mirror)
         output.copy_size()
         leader = Leader(inner, command, {**environment, backend.VARIABLE: backend.variable_for(path)})

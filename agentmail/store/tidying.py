@@ -1,0 +1,199 @@
+"""Keeping the store from git's tidying, and putting back what has to stand if it is deleted all the same.
+
+`git clean` and `git stash --all` pass over a nested repository. So the store has a `.git` file, which leads to an
+empty, bare repository inside git's own folder. That is the store's shelter. Should git's folder be made anew, the file
+leads nowhere, and git takes the store for a plain ignored folder again.
+
+The shelter also keeps a copy of a pause or an abort, and a note that there has been a store.
+"""
+
+import os
+import zlib
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from agentmail.store import location
+from agentmail.store.location import Location
+from agentmail.system import files, user_folders
+
+if TYPE_CHECKING:
+    from agentmail.store.store import Store
+
+HALTS = (".paused", ".failed")
+IGNORE_ALL = b"*\n"
+NEWS_ID = "deleted0"
+"""Of the message that tells the person of a deletion. A store has at most one."""
+_MADE = "made"
+_EMPTY_REPOSITORY = {"config": b"[core]\n\tbare = true\n", "HEAD": b"ref: refs/heads/none\n"}
+_LARGEST = 2**24
+
+
+class _InRepository(NamedTuple):
+    worktree: str
+    git: location.GitFolders
+    path: str
+    """The store's, from the worktree, with forward slashes."""
+
+
+def _in_repository(where: Location) -> _InRepository | None:
+    parent = os.path.dirname(where.root)
+    worktree = location.of_folder(parent).projects[0] if where.chosen else parent
+    git = location.git_folders(worktree)
+    path = where.root[len(worktree) :].replace(os.sep, "/").strip("/")
+    return _InRepository(worktree, git, path) if git and not path.startswith(".git/") else None
+
+
+def _digest(path: str) -> str:
+    return f"{zlib.crc32(os.fsencode(path)):08x}"
+
+
+def shelter_of(where: Location) -> str:
+    """Return the shelter's folder. Outside a repository that is in the user's own folder."""
+    if inside := _in_repository(where):
+        return os.path.join(inside.git.private, location.SHELTERS, _digest(inside.path))
+    return user_folders.state("shelters", f"{_digest(where.root)}-{location.anchor(where)}")
+
+
+def _write(shelter: str, name: str, data: bytes) -> None:
+    files.make_folders(shelter, 0o700)
+    files.write(staged := os.path.join(shelter, f"{name}.{os.urandom(4).hex()}"), data, durable=False)
+    files.replace(staged, os.path.join(shelter, name))
+
+
+# Out of git's reach
+
+
+def protect(store: "Store") -> None:
+    """A sandbox cannot write git's folder. The next command outside one does this then."""
+    with suppress(OSError):
+        inside = _in_repository(store.location)
+        if inside is None or not _is_ours_to_hide(store):
+            return
+        if not unignoring_line(store.location):
+            _exclude(inside)
+            if not is_protected(store.location):
+                _nest(store)
+        elif _shelter_named_in(store.root):  # `git add -A` fails at an empty repository that is not ignored
+            files.remove(store.path(".git"))
+        note_made(store)
+
+
+def _is_ours_to_hide(store: "Store") -> bool:
+    is_the_usual = os.path.basename(store.root) == location.FOLDER
+    return is_the_usual or files.read_if_there(store.path(".gitignore"), _LARGEST) == IGNORE_ALL
+
+
+def is_in_reach(store: "Store") -> bool:
+    return bool(_in_repository(store.location)) and _is_ours_to_hide(store) and not is_protected(store.location)
+
+
+def _shelter_named_in(root: str) -> str:
+    with suppress(OSError):
+        pointer = os.fsdecode(files.read(os.path.join(root, ".git"), 8192)).removeprefix("gitdir:").strip()
+        return os.path.join(root, pointer) if location.SHELTERS in pointer else ""
+    return ""
+
+
+def is_protected(where: Location) -> bool:
+    """A `.git` of the user's own does as well as ours."""
+    shelter = _shelter_named_in(where.root)
+    return location.is_git_folder(shelter) if shelter else os.path.lexists(os.path.join(where.root, ".git"))
+
+
+def _nest(store: "Store") -> None:
+    shelter = shelter_of(store.location)
+    files.make_folders(shelter, 0o700)
+    for name in ("objects", "refs"):
+        files.make_folder(os.path.join(shelter, name), durable=False)
+    for name, content in _EMPTY_REPOSITORY.items():
+        _write(shelter, name, content)
+    relative = os.path.relpath(shelter, store.root).replace(os.sep, "/")  # so that the repository can be renamed
+    store.replace(store.path(".git"), os.fsencode(f"gitdir: {relative}\n"), durable=False)
+
+
+def _exclude(inside: _InRepository) -> None:
+    """Git does not read the store's own `.gitignore` once that is in a nested repository."""
+    path = os.path.realpath(os.path.join(inside.git.common, "info", "exclude"))
+    line = os.fsencode("".join(f"\\{each}" if each in "\\*?[" else each for each in f"/{inside.path}/"))
+    written = files.read_if_there(path, _LARGEST) or b""
+    if line not in written.splitlines():
+        files.make_folders(os.path.dirname(path))
+        start = b"" if written[-1:] in (b"", b"\n") else b"\n"
+        files.write(path, start + line + b"\n", how=os.O_APPEND, durable=False)
+
+
+def unignoring_line(where: Location) -> str:
+    """Return the line of the repository's `.gitignore`, such as `!*/`, that takes the store out of what is ignored."""
+    inside = _in_repository(where)
+    if inside is None:
+        return ""
+    written = b""
+    with suppress(OSError):
+        written = files.read(os.path.join(inside.worktree, ".gitignore"), _LARGEST)
+    if b"!" not in written:
+        return ""
+    from fnmatch import fnmatchcase
+
+    for line in reversed(written.decode("utf-8-sig", "replace").splitlines()):
+        pattern = line.rstrip().removeprefix("!").removeprefix("**/").strip("/")
+        if fnmatchcase(inside.path, pattern) or fnmatchcase(os.path.basename(where.root), pattern):
+            return line if line.startswith("!") else ""
+    return ""
+
+
+# If it is deleted all the same
+
+
+def note_made(store: "Store") -> None:
+    shelter = shelter_of(store.location)
+    if not os.path.lexists(os.path.join(shelter, _MADE)):
+        with suppress(OSError):
+            _write(shelter, _MADE, b"")
+
+
+def was_deleted(where: Location) -> bool:
+    """The note is written after `format`, so a store that is only being made has none."""
+    format_file = os.path.join(where.root, "format")
+    if os.path.lexists(format_file):
+        return False
+    return os.path.lexists(os.path.join(shelter_of(where), _MADE)) and not os.path.lexists(format_file)
+
+
+def news(where: Location) -> str:
+    return (
+        f"the store {where.root} was deleted, as by `git clean -ffdx`, and its unread mail, tasks and pins are lost; "
+        "a pause or an abort still stands"
+    )
+
+
+def keep(store: "Store", halt: str, data: bytes) -> None:
+    with suppress(OSError):  # the store's own file is enough while there is a store
+        _write(shelter_of(store.location), halt, data)
+        note_made(store)
+
+
+def forget(store: "Store", halt: str) -> None:
+    path = os.path.join(shelter_of(store.location), halt)
+    if os.path.lexists(path):
+        files.remove(path)
+
+
+def path_of(store: "Store", halt: str) -> str:
+    """Return the file of a pause or an abort, which is the copy while the store is deleted."""
+    return os.path.join(shelter_of(store.location), halt) if was_deleted(store.location) else store.path(halt)
+
+
+def put_back(store: "Store") -> None:
+    """Give a store that is being made again its pause or abort, and the person the news."""
+    from agentmail.store import delivery, message, names
+    from agentmail.store.mailbox import Mailbox
+
+    shelter = shelter_of(store.location)
+    for halt in HALTS:
+        if (data := files.read_if_there(os.path.join(shelter, halt), _LARGEST)) is not None:
+            store.replace(store.path(halt), data)
+    words = f"Mail was lost: {news(store.location)}. The store has been made again."
+    envelope = message.compose(names.MAILMAN, names.PERSON, words, store.clock.time())
+    envelope["id"] = NEWS_ID
+    delivery.deliver_once(store, [delivery.Copy(Mailbox(store, names.PERSON_KEY), envelope)])
+    store.warn(news(store.location))
