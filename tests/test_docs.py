@@ -12,7 +12,7 @@ from agentmail import Agent
 from tests.support.team import COMMAND, eventually, require, unix_only
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = ROOT / "docs" / "examples"
 ID = r"(?:(?<=#)|(?<=ID: )|(?<=To: )|(?<=reply )|(?<=done ))[0-9A-Za-z]{8}\b"
 
