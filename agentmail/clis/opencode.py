@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from agentmail.clis import plugins, tools
 from agentmail.clis.base import Fields, text_field
 from agentmail.clis.plugins import PluginAdapter
+from agentmail.system import user_folders
 
 if TYPE_CHECKING:
     from agentmail.clis.config import ConfigFile, Installation
@@ -71,7 +72,7 @@ class OpenCode(PluginAdapter):
         return profile.api_error(" ".join(rows[end + 1 :]), r".*\[retrying\b.*attempt")
 
     def home(self) -> str:
-        return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "opencode")
+        return user_folders.config(program="opencode")
 
     def config(self, installation: "Installation") -> "list[ConfigFile]":
         """The plugin adds the MCP server and the permissions as OpenCode starts, so opencode.json is left alone."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from agentmail.system import files
+from agentmail.system import files, user_folders
 
 
 class Original(NamedTuple):
@@ -14,19 +14,25 @@ class Original(NamedTuple):
     """None if there was no file."""
 
 
-def _folder() -> str:
-    state = os.environ.get("XDG_STATE_HOME") or os.path.join(os.path.expanduser("~"), ".local", "state")
-    return os.path.join(state, "agentmail", "originals")
+def _name(path: str) -> str:
+    return sha256(os.fsencode(path)).hexdigest()[:32] + ".json"
 
 
 def _file(path: str) -> str:
-    return os.path.join(_folder(), sha256(os.fsencode(path)).hexdigest()[:32] + ".json")
+    return user_folders.state("originals", _name(path))
+
+
+def _former_file(path: str) -> str:
+    """Return where version 1.1 kept the record. That differs on Windows, and with a relative XDG_STATE_HOME."""
+    state = os.environ.get("XDG_STATE_HOME") or os.path.join(os.path.expanduser("~"), ".local", "state")
+    return os.path.join(state, "agentmail", "originals", _name(path))
 
 
 def _load(path: str) -> dict[str, Any]:
-    with suppress(OSError, ValueError):
-        if isinstance(record := json.loads(files.read(_file(path), 2**31)), dict):
-            return record
+    for file in (_file(path), _former_file(path)):
+        with suppress(OSError, ValueError):
+            if isinstance(record := json.loads(files.read(file, 2**31)), dict):
+                return record
     return {}
 
 
@@ -49,7 +55,8 @@ def keep(path: str, before: bytes | None, after: bytes, *, pristine: bool) -> No
         "after": sha256(after).hexdigest() if original else None,
         "standing": _load(path).get("standing", standing),
     }
-    files.make_folders(_folder(), 0o700)
+    files.remove(_former_file(path))
+    files.make_folders(os.path.dirname(_file(path)), 0o700)
     files.write(_file(path), json.dumps(record).encode(), how=os.O_TRUNC)
 
 
@@ -57,6 +64,7 @@ def forget(path: str) -> None:
     """Also remove the folders that were made for the file, if they are now empty."""
     standing, folder = _load(path).get("standing"), os.path.dirname(path)
     files.remove(_file(path))
+    files.remove(_former_file(path))
     with suppress(OSError):
         while isinstance(standing, str) and len(folder) > len(standing) and files.remove_if_empty(folder):
             folder = os.path.dirname(folder)
