@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from agentmail import clis, terminals
-from agentmail.clis.base import Adapter
 from agentmail.errors import AgentmailError, NoName, explain
 from agentmail.identity import liveness
 from agentmail.identity.caller import identify
@@ -19,7 +18,8 @@ from agentmail.mail.roster import Roster
 from agentmail.mailman import control
 from agentmail.relay import diagnosis
 from agentmail.remote import links, outbox, progress
-from agentmail.setup import documents, install
+from agentmail.setup import diagnosis as setup_diagnosis
+from agentmail.setup import install
 from agentmail.store import (
     abort,
     entries,
@@ -33,7 +33,6 @@ from agentmail.store import (
     pause,
     settings,
     tidying,
-    user_config,
 )
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
@@ -156,38 +155,11 @@ class Doctor:
     def _hooks(self) -> Iterator[Said]:
         if not (found := install.installed()):
             yield NOTE, "no agent CLI was found"
-        for adapter in found:
-            yield from self._hooks_of(adapter)
+        for each in setup_diagnosis.findings(found, self._store, self._skill, self._tools):
+            self._hooked = self._hooked or not each.remedy
+            yield FAULT if each.remedy else OK, each.text, each.remedy
         if found and not shutil.which("agentmail"):
             yield FAULT, "agentmail is not on PATH, so an agent's shell cannot run it", "add its folder to PATH"
-
-    def _hooks_of(self, adapter: Adapter) -> Iterator[Said]:
-        places = [install.installation(self._store, self._skill, project=flag) for flag in (False, True)]
-        plans = [install.plan(adapter, place._replace(tools=self._tools)) for place in places]
-        begun = [any(not (each.pristine or each.fault) for each in plan) for plan in plans]
-        sound = [all(each.action == "unchanged" for each in plan) for plan in plans]
-        project = not sound[0] and begun[1]
-        changes, fix = plans[project], f"agentmail setup {adapter.name}" + (" --project" if project else "")
-        if faults := [each.fault for each in changes if each.fault]:
-            yield FAULT, f"{adapter.title}: {faults[0]}", fix
-        elif not any(begun):
-            yield FAULT, f"{adapter.title} is not set up", fix
-        elif unloadable := [each for each in changes if each.unloadable]:
-            path, why = unloadable[0].path, unloadable[0].unloadable
-            yield FAULT, f"{adapter.title} loads nothing from {path}, because {why}", "make that file plain JSON"
-        elif missing := install.missing_folders(adapter, places[project]):
-            yield FAULT, f"{adapter.title}: its sandbox lists {missing[0]}, which has gone, and may then fail", fix
-        elif stale := [each.path for each in changes if each.action != "unchanged"]:
-            more = f", and {len(stale) - 1} more" if stale[1:] else ""
-            yield FAULT, f"{adapter.title}: missing or out of date in {stale[0]}{more}", fix
-        elif not places[0].command_hooks and adapter.has_our_server_off(str(places[1].project), documents.reader):
-            remedy = f"put `command_hooks = true` into {user_config.file()}, then: {fix}"
-            yield FAULT, f"{adapter.title}: its hooks call agentmail's MCP server, which is turned off", remedy
-        elif obstacle := adapter.obstacle(changes[0].path, documents.reader):
-            yield FAULT, f"{adapter.title}: {obstacle[0]}", obstacle[1]
-        else:
-            self._hooked = True
-            yield OK, f"{adapter.title} is set up"
 
     def _settings(self) -> Iterator[Said]:
         if (wake := settings.load(self._store).wake) in ("off", "notice"):

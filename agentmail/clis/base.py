@@ -136,6 +136,14 @@ def placeholders(*names: str, within: str = "") -> Fields:
     return {name: f"${{{within}{name}}}" for name in names}
 
 
+def turned_off(paths: list[str], read: Lookup, *keys: str, by: bool) -> tuple[str, str] | None:
+    """Return an obstacle if this value of a setting turns the hooks off. The first file that has it decides."""
+    for path in paths:
+        if (value := read(path)(*keys)) is not None:
+            return ("its hooks are turned off", f"remove {'.'.join(keys)} from {path}") if value is by else None
+    return None
+
+
 TOOL_EVENT = placeholders("hook_event_name", "session_id", "cwd", "transcript_path", "tool_name", "tool_use_id")
 
 
@@ -162,6 +170,9 @@ class Adapter(ABC):
 
     def is_one_off(self, pid: int, arguments: list[str]) -> bool:
         """Tell whether the process of this CLI answers one prompt and exits, with nobody at it."""
+        return self.has_one_off_arguments(arguments)
+
+    def has_one_off_arguments(self, arguments: list[str]) -> bool:
         return any(word.partition("=")[0] in self.one_off_words for word in arguments)
 
     # Hooks
@@ -333,6 +344,8 @@ class Adapter(ABC):
 
     # Setup
 
+    oldest = "0.0.0"
+    """The oldest version that `setup` writes anything for. `build/tasks.py agents --oldest` runs it."""
     has_project_hooks = True
     """Whether a repository's settings can hold hooks."""
     after_setup = ""
@@ -357,6 +370,6 @@ class Adapter(ABC):
         """Tell whether the user has turned our MCP server off, so that no hook can call it."""
         return False
 
-    def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
-        """Return why the hooks that are in this file will not run, and the remedy."""
+    def obstacle(self, path: str, project: str, read: Lookup) -> tuple[str, str] | None:
+        """Return why the hooks that are in this file will not run in this repository, and the remedy."""
         return None

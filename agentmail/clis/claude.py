@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from agentmail.clis import transcripts
-from agentmail.clis.base import TOOL_EVENT, Adapter, Event, Fields, Lookup, Moment, placeholders, text_field
+from agentmail.clis.base import TOOL_EVENT, Adapter, Event, Fields, Lookup, Moment, placeholders, text_field, turned_off
 
 if TYPE_CHECKING:
     from agentmail.clis.config import ConfigFile, Installation
@@ -23,6 +23,11 @@ def _state_file() -> str:
     return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
 
 
+def _is_unattended() -> bool:
+    """It tells its hooks so under the SDK, and when its output is no terminal."""
+    return os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+
+
 def _failure(fields: Fields) -> str:
     """Where it has no word for an API error, its last message starts with the HTTP status."""
     error = text_field(fields, "error")
@@ -33,6 +38,7 @@ def _failure(fields: Fields) -> str:
 class Claude(Adapter):
     name = "claude"
     title = "Claude Code"
+    oldest = "2.1.160"
     installed_under = ("/@anthropic-ai/claude-code", "/@anthropic-ai/claude-agent-sdk", "/claude/versions/")
     mark = "CLAUDECODE"
     one_off_words = ("-p", "--print")
@@ -65,9 +71,12 @@ class Claude(Adapter):
         """Its turn goes on for context alone, and it would show a block as an error."""
         return self.as_context(event, content)
 
+    def is_one_off(self, pid: int, arguments: list[str]) -> bool:
+        return _is_unattended() or self.has_one_off_arguments(arguments)
+
     def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
         """With nobody at it, Claude Code waits for its hooks to end, and would wait for ours for ever."""
-        if os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0" or {"-p", "--print"} & set(arguments):
+        if _is_unattended() or self.has_one_off_arguments(arguments):
             return False
         return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
 
@@ -151,10 +160,9 @@ class Claude(Adapter):
         disabled = read(_state_file())("projects", project, "disabledMcpServers")
         return isinstance(disabled, list) and "agentmail" in disabled
 
-    def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
-        if read(path)("disableAllHooks"):
-            return "its hooks are turned off", f"remove disableAllHooks from {path}"
-        return None
+    def obstacle(self, path: str, project: str, read: Lookup) -> tuple[str, str] | None:
+        paths = [os.path.join(project, ".claude", name) for name in ("settings.local.json", "settings.json")]
+        return turned_off([*paths, os.path.join(self.home(), "settings.json")], read, "disableAllHooks", by=True)
 
 
 ADAPTER = Claude()

@@ -22,6 +22,7 @@ _HINTS = ("What can I do for you?", "Ask anything...", "Plan something...")
 _TASKS = frozenset(
     {"auth", "config", "plugin", "skill", "connect", "mcp", "doctor", "hook", "schedule", "hub", "kanban"}
 )
+_SWITCHES = "-p --plan -a --act -y --yolo -z --zen -v --verbose --json --worktree"
 _WRAPPING = re.compile(r"</?user_input\b[^>]*>")
 
 
@@ -80,13 +81,24 @@ class Hub(Daemon):
 class Cline(PluginAdapter):
     name = "cline"
     title = "Cline"
+    oldest = "3.0.57"
     mark = "CLINE_CONNECTOR_CLI_LAUNCH"
+    one_off_words = ("--json", "-y", "--yolo", "-z", "--zen")
     conversation_variables = (_CONVERSATION,)
     daemon: Daemon = Hub()
     hides_compactions = True
     before_first_prompt = "its welcome screen would hide the turn"
     edit_tools = ("editor", "apply_patch")
     shell_tool = "run_commands"
+
+    def has_one_off_arguments(self, arguments: list[str]) -> bool:
+        """A prompt is one-off, unless its terminal interface is asked for."""
+        from agentmail.clis.command_line import first_positional
+
+        if {"-i", "--tui", "--id", "--acp"} & set(arguments):
+            return False
+        word = first_positional(arguments, switches=_SWITCHES.split())
+        return word not in ("", *_TASKS) or super().has_one_off_arguments(arguments)
 
     def parse(self, fields: Fields) -> Event | None:
         event = super().parse(fields)

@@ -19,6 +19,7 @@ from agentmail.clis.base import (
     Moment,
     placeholders,
     text_field,
+    turned_off,
 )
 from agentmail.errors import AgentmailError
 from agentmail.system import files, process, processes
@@ -69,18 +70,23 @@ def _shows(client: Client, prompt: str) -> bool:
 
 
 def _between_blank_rows(rows: "list[Row]", screen: "Screen") -> "tuple[Input, list[str]] | None":
-    """Find the input as Codex draws it where the terminal tells its colours: on a shaded band, with no rules."""
+    """Find an input with no rules: on a shaded band if the terminal tells its colours, and before 0.168 else bare."""
     from agentmail.clis.profile import Input
 
     top = screen.cursor_y
     while top and rows[top].text[:2].strip() == "":
         top -= 1
-    shaded = [y for y in range(screen.cursor_y, len(rows)) if rows[y].text and rows[y].looks[0].shaded]
-    end = max([screen.cursor_y, *shaded]) + 1
     if rows[top].text[:2].rstrip() != "›" or not screen.cursor_visible or screen.cursor_x < 2:
         return None
-    if not (top and rows[top].looks[1:2] and rows[top].looks[1].shaded) or rows[top - 1].text:
+    if not top or rows[top - 1].text:
         return None
+    below = [y for y in range(screen.cursor_y + 1, len(rows)) if rows[y].text]
+    if any(look.shaded for look in rows[top].looks):
+        inside = [y for y in below if rows[y].looks[0].shaded]
+    else:  # the footer follows the last blank row
+        footer_top = max((y for y in below if not rows[y - 1].text), default=len(rows))
+        inside = [y for y in below if y < footer_top]
+    end = max([screen.cursor_y, *inside]) + 1
     empty = end == top + 1 and screen.cursor_x == 2 and rows[top].is_suggestion(2)
     text = "" if empty else "\n".join(row.text[2:] for row in rows[top:end])
     return Input(top, text, empty), [row.text for row in rows[end:] if row.text]
@@ -181,6 +187,7 @@ class AppServer(Daemon):
 class Codex(Adapter):
     name = "codex"
     title = "Codex"
+    oldest = "0.152.0"
     mark = "CODEX_THREAD_ID"
     one_off_words = ("exec", "e", "review")
     conversation_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID")
@@ -221,7 +228,7 @@ class Codex(Adapter):
 
     def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
         """Without its daemon it looks at its queue only every ten seconds, so in a pane typing is quicker."""
-        if {"exec", "e", "review"} & set(arguments):
+        if self.has_one_off_arguments(arguments):
             return False
         return self.daemon.is_one(arguments) or not has_pane
 
@@ -252,8 +259,9 @@ class Codex(Adapter):
         if "Action Required" in screen.title[:24]:
             return found._replace(obstacle=profile.DIALOG)
         # It paints a prompt before it knows whether to ask for trust, and names its model and folder only afterwards.
-        # Any text in the input hides the row of hints too.
-        if found.empty and len(footer) < 2 and (screen.job is None or screen.job.age < 60):
+        # Older versions have no row of hints below those, and any text in the input hides it.
+        has_named_them = len(footer) > 1 or any(re.search(r" · (~|/|\w:)", row) for row in footer)
+        if found.empty and not has_named_them and (screen.job is None or screen.job.age < 60):
             return found._replace(obstacle=profile.STARTING)
         return found
 
@@ -289,13 +297,16 @@ class Codex(Adapter):
             installation.skill_in(folder),
         ]
 
-    def has_our_server_off(self, project: str, read: Lookup) -> bool:
-        return read(os.path.join(self.home(), "config.toml"))("mcp_servers", "agentmail", "enabled") is False
+    def _configs(self, project: str) -> list[str]:
+        return [os.path.join(folder, "config.toml") for folder in (os.path.join(project, ".codex"), self.home())]
 
-    def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
+    def has_our_server_off(self, project: str, read: Lookup) -> bool:
+        return bool(turned_off(self._configs(project), read, "mcp_servers", "agentmail", "enabled", by=False))
+
+    def obstacle(self, path: str, project: str, read: Lookup) -> tuple[str, str] | None:
+        if off := turned_off(self._configs(project), read, "features", "hooks", by=False):
+            return off
         config = read(os.path.join(self.home(), "config.toml"))
-        if config("features", "hooks") is False:
-            return "its hooks are turned off", "codex features enable hooks"
         groups = read(path)("hooks", "Stop")
         ours = next(place for place, group in enumerate(groups) if " hook codex" in str(group))
         if not any(config("hooks", "state", f"{each}:stop:{ours}:0") for each in (path, os.path.realpath(path))):

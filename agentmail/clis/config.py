@@ -1,6 +1,7 @@
 """The terms in which an adapter says what its CLI's settings should hold."""
 
 import os
+import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -96,13 +97,14 @@ class Installation(NamedTuple):
     tools: Sequence[dict[str, Any]] = ()
     """Those of our MCP server, as it lists them."""
 
-    def hook(self, *words: str, takes_args: bool = False) -> dict[str, Any]:
-        """Return a handler. On Windows it needs no shell if the CLI `takes_args`, and is otherwise for PowerShell."""
+    def hook(self, *words: str, takes_args: bool = False, in_cmd: bool = False) -> dict[str, Any]:
+        """Return a handler. On Windows it is for PowerShell, unless the CLI `takes_args` or runs it `in_cmd`."""
         command = [*self.command, "hook", *words]
-        if takes_args and sys.platform == "win32":
+        if sys.platform != "win32":
+            return {"type": "command", "command": shlex.join(command)}
+        if takes_args:
             return {"type": "command", "command": command[0], "args": command[1:]}
-        line = quoting.shell_line(command)
-        return {"type": "command", "command": line}
+        return {"type": "command", "command": quoting.for_cmd(command) if in_cmd else quoting.for_powershell(command)}
 
     def call(self, cli: str, template: Mapping[str, Any] | None) -> dict[str, Any] | None:
         """Return a handler that calls our MCP server, and so starts no process."""

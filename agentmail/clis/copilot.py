@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from agentmail.clis import peek, tools, transcripts
-from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field
+from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field, turned_off
 from agentmail.system.clock import rfc3339
 
 if TYPE_CHECKING:
@@ -17,12 +17,12 @@ if TYPE_CHECKING:
     from agentmail.terminals.cells import Row
 
 _AFTER_ESC = 5  # whoever pressed it has a moment to say why
-"""A word of bash in which nothing is expanded, run or redirected."""
 
 
 class Copilot(Adapter):
     name = "copilot"
     title = "Copilot CLI"
+    oldest = "1.0.70"
     installed_under = ("/@github/copilot/",)
     mark = "COPILOT_CLI"
     one_off_words = ("-p", "--prompt")
@@ -93,7 +93,7 @@ class Copilot(Adapter):
 
     def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
         """It loads extensions only for a user who has turned its experimental features on."""
-        if {"-p", "--prompt", "--acp", "--no-experimental"} & set(arguments):
+        if self.has_one_off_arguments(arguments) or {"--acp", "--no-experimental"} & set(arguments):
             return False
         settings = os.path.join(self.home(), "settings.json")
         return "--experimental" in arguments or peek.has_setting(settings, "experimental", "true")
@@ -149,11 +149,10 @@ class Copilot(Adapter):
             installation.skill_in(folder),
         ]
 
-    def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
-        settings = os.path.join(self.home(), "settings.json")
-        if read(settings)("disableAllHooks"):
-            return "its hooks are turned off", f"remove disableAllHooks from {settings}"
-        return None
+    def obstacle(self, path: str, project: str, read: Lookup) -> tuple[str, str] | None:
+        folders = (os.path.join(project, ".github", "copilot"), os.path.join(project, ".claude"))
+        paths = [os.path.join(each, name) for each in folders for name in ("settings.local.json", "settings.json")]
+        return turned_off([*paths, os.path.join(self.home(), "settings.json")], read, "disableAllHooks", by=True)
 
 
 ADAPTER = Copilot()

@@ -1,13 +1,12 @@
 """Gemini CLI. It has no way to be woken without keys."""
 
-import json
 import os
 import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from agentmail.clis import tools, transcripts
-from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field
+from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field, turned_off
 from agentmail.system.clock import rfc3339
 
 if TYPE_CHECKING:
@@ -26,7 +25,8 @@ _POLICY = """\
 # Written by `agentmail setup`, which will write over any change.
 [[rule]]
 toolName = "run_shell_command"
-commandPrefix = {}
+# A mail command that names no variable, which could hold a secret.
+commandRegex = 'agentmail ({})(?=[ "])(?![^\\x00]*\\$[A-Za-z_{{])'
 decision = "allow"
 priority = 10
 """
@@ -35,6 +35,7 @@ priority = 10
 class Gemini(Adapter):
     name = "gemini"
     title = "Gemini CLI"
+    oldest = "0.51.0"
     installed_under = ("/@google/gemini-cli/",)
     mark = "GEMINI_CLI"
     one_off_words = ("-p", "--prompt")
@@ -138,19 +139,20 @@ class Gemini(Adapter):
         ]
         files: list[ConfigFile] = [SharedFile(os.path.join(folder, "settings.json"), settings, allows_comments=True)]
         files.append(installation.skill_in(folder))
-        commands = [f"agentmail {each}" for each in MAIL_COMMANDS]
         if installation.project:  # it reads no policies from a repository
-            settings.append(Items(("tools", "allowed"), [f"run_shell_command({each})" for each in commands]))
+            allowed = [f"run_shell_command(agentmail {each})" for each in MAIL_COMMANDS]
+            settings.append(Items(("tools", "allowed"), allowed))
         else:
-            policy = _POLICY.format(json.dumps(commands))
+            policy = _POLICY.format("|".join(MAIL_COMMANDS))
             files.append(OwnFile(os.path.join(folder, "policies", "agentmail.toml"), policy))
         return files
 
-    def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
-        config = read(path)("hooksConfig")
-        if isinstance(config, dict) and (config.get("enabled") is False or "agentmail" in str(config.get("disabled"))):
-            return "its hooks are turned off", f"remove hooksConfig from {path}"
-        return None
+    def obstacle(self, path: str, project: str, read: Lookup) -> tuple[str, str] | None:
+        paths = [os.path.join(folder, "settings.json") for folder in (os.path.join(project, ".gemini"), self.home())]
+        for each in paths:  # it joins these lists
+            if "agentmail" in str(read(each)("hooksConfig", "disabled")):
+                return "its hooks are turned off", f"remove agentmail from hooksConfig.disabled in {each}"
+        return turned_off(paths, read, "hooksConfig", "enabled", by=False)
 
 
 ADAPTER = Gemini()

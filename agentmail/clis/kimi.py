@@ -6,8 +6,10 @@ agent decides what an event means.
 
 import os
 import re
+import sys
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from agentmail.clis import tools, transcripts
@@ -31,6 +33,7 @@ _OUR_HOOK = r"agentmail[^\s/]*['\"]? hook kimi$"
 class Kimi(Adapter):
     name = "kimi"
     title = "Kimi Code"
+    oldest = "0.40.0"
     installed_under = ("/@moonshot-ai/kimi-code/",)
     mark = ""
     one_off_words = ("-p", "--prompt")
@@ -47,6 +50,11 @@ class Kimi(Adapter):
     ends_continuations_silently = True
     has_project_hooks = False
     edit_tools = ("Edit", "Write")
+
+    def is_one_off(self, pid: int, arguments: list[str]) -> bool:
+        """On Unix its title hides its arguments, and nothing that it tells a hook shows them."""
+        is_hidden = arguments[:1] == ["kimi-code"]
+        return not _takes_keys(pid) if is_hidden else self.has_one_off_arguments(arguments)
 
     def parse(self, fields: Fields) -> Event | None:
         parts = fields.get("prompt")
@@ -137,15 +145,28 @@ class Kimi(Adapter):
         ]
         if installation.project:
             return others
-        handler = {"command": installation.hook(self.name)["command"]}
+        handler = {"command": installation.hook(self.name, in_cmd=True)["command"]}
         handlers = self.handlers(handler) | {"PreCompact": [handler]}
         hooks = Items(("hooks",), [{"event": name} | each[0] for name, each in handlers.items()], _is_ours, only=True)
         return [SharedFile(os.path.join(folder, "config.toml"), [hooks]), *others]
 
-    def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
+    def obstacle(self, path: str, project: str, read: Lookup) -> tuple[str, str] | None:
         if not path.endswith("config.toml"):
             return "it reads no hooks from a repository", "agentmail setup kimi"
         return None
+
+
+def _takes_keys(pid: int) -> bool:
+    """Tell whether the process has a terminal that hands over each key, as it does for a full-screen program."""
+    import psutil
+
+    from agentmail.system import tty
+
+    with suppress(psutil.Error):
+        if sys.platform != "win32" and (path := psutil.Process(pid).terminal()):
+            job = tty.job(path, pid)
+            return not (job and job.by_line)
+    return False
 
 
 def _is_ours(hook: object) -> bool:

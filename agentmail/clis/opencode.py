@@ -14,13 +14,14 @@ if TYPE_CHECKING:
     from agentmail.terminals.base import Screen
     from agentmail.terminals.cells import Row
 
-_WITHOUT_A_TERMINAL = frozenset({"run", "serve", "web", "acp"})
+_SERVERS = frozenset({"serve", "web", "acp"})
 _TERMINAL_PART = "agentmail-tui.js"
 
 
 class OpenCode(PluginAdapter):
     name = "opencode"
     title = "OpenCode"
+    oldest = "1.17.11"
     mark = "OPENCODE_PID"
     one_off_words = ("run",)
     output_room = 28_000
@@ -35,7 +36,7 @@ class OpenCode(PluginAdapter):
         return super().shell_call(call_id, os.path.join(folder, text_field(given, "workdir")), given)
 
     def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
-        return _WITHOUT_A_TERMINAL.isdisjoint(arguments)
+        return _SERVERS.isdisjoint(arguments) and not self.has_one_off_arguments(arguments)
 
     def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
         """Its input has a bar down its left side: a blank row, the text, a blank row, and the agent's name."""
@@ -79,10 +80,10 @@ class OpenCode(PluginAdapter):
         from agentmail.clis.config import MAIL_COMMANDS, Items, SharedFile
 
         folder = os.path.join(installation.project, ".opencode") if installation.project else self.home()
-        server = {"type": "local", "command": [*installation.command, "mcp"]}
-        rules = {f"agentmail {each} *": "allow" for each in MAIL_COMMANDS}
+        server = {"type": "local", "command": [*installation.command, "mcp"], "timeout": 600_000}
+        setup = {"mcp": server, "mail_commands": MAIL_COMMANDS, "plain_mail": tools.plain_mail_pattern()}
         return [
-            self.plugin(os.path.join(folder, "plugins"), installation, mcp=server, shell_rules=rules),
+            self.plugin(os.path.join(folder, "plugins"), installation, **setup),
             plugins.script(os.path.join(folder, _TERMINAL_PART), "opencode_tui"),
             SharedFile(os.path.join(folder, "tui.jsonc"), [Items(("plugin",), [f"./{_TERMINAL_PART}"])]),
             installation.skill_in(folder),

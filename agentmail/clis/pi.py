@@ -17,13 +17,17 @@ if TYPE_CHECKING:
 class Pi(PluginAdapter):
     name = "pi"
     title = "Pi"
+    oldest = "0.99.1"
     installed_under = ("/pi-coding-agent/",)
     mark = "PI_CODING_AGENT"
-    one_off_words = ("-p", "--print")
     conversation_variables = ("PI_SESSION_ID",)
     output_room = 28_000
     edit_tools = ("edit", "write")
     shell_tool = "bash"
+
+    def is_one_off(self, pid: int, arguments: list[str]) -> bool:
+        """Its title hides its arguments, so its plugin tells what `--print` and `--mode` have made of it."""
+        return os.environ.get("AGENTMAIL_PI_MODE") in ("print", "json")
 
     def edited_paths(self, given: Fields) -> list[str]:
         return [text_field(given, "path").removeprefix("@")]
@@ -61,7 +65,7 @@ class Pi(PluginAdapter):
         from agentmail.clis.config import SharedFile, Table
 
         folder = os.path.join(installation.project, ".pi") if installation.project else self.home()
-        server = installation.server() | {"exposure": "direct"}
+        server = installation.server() | {"exposure": "direct", "timeout": 600}
         return [
             self.plugin(os.path.join(folder, "extensions"), installation),
             SharedFile(os.path.join(folder, "mcp.json"), [Table(("mcpServers", "agentmail"), server)]),

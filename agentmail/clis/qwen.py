@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from agentmail.clis import peek, tools, transcripts
-from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field
+from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field, turned_off
 from agentmail.errors import AgentmailError
 from agentmail.system.clock import rfc3339
 
@@ -20,7 +20,12 @@ if TYPE_CHECKING:
     from agentmail.terminals.cells import Row
 
 _SOCKET, _TOKEN = "QWEN_CODE_MESSAGING_SOCKET", "QWEN_CODE_MESSAGING_TOKEN"
-_WITHOUT_A_PERSON = {"-p", "--prompt", "--acp", "--experimental-acp"}
+_FOR_AN_EDITOR = {"--acp", "--experimental-acp"}
+_SWITCHES = "-y --yolo -d --debug -s --sandbox -c --continue --bare --safe-mode --insecure --fork-session"
+_LISTS = (
+    "-e --extensions --include-directories --add-dir --allowed-tools --core-tools --exclude-tools --fallback-model "
+    "--allowed-mcp-server-names --disabled-slash-commands"
+)
 _HINT = "Typeyourmessageor@path/to/file"
 _ESCAPED = "Your CLI has written angle brackets above as &lt; or &gt;: read them as plain brackets."
 _TRANSCRIPT_LAGS_BY = 5.0
@@ -29,6 +34,7 @@ _TRANSCRIPT_LAGS_BY = 5.0
 class Qwen(Adapter):
     name = "qwen"
     title = "Qwen Code"
+    oldest = "0.21.2"
     installed_under = ("/@qwen-code/qwen-code/", "/qwen-code/")
     mark = "QWEN_CODE"
     one_off_words = ("-p", "--prompt")
@@ -48,9 +54,20 @@ class Qwen(Adapter):
     has_keyless_wake = True
     wake_runs_no_hook = True
 
+    def has_one_off_arguments(self, arguments: list[str]) -> bool:
+        """A prompt with no option before it is one-off too."""
+        from agentmail.clis.command_line import first_positional
+
+        if any(word.partition("=")[0] in ("-i", "--prompt-interactive") for word in arguments):
+            return False
+        word = first_positional(arguments, switches=_SWITCHES.split(), lists=_LISTS.split())
+        return word not in ("", "serve", "channel") or super().has_one_off_arguments(arguments)
+
     def parse(self, fields: Fields) -> Event | None:
         event = super().parse(fields)
         if event is None or (event.moment is Moment.PROMPT and not event.prompt):  # tool results pass through it too
+            return None
+        if event.moment is Moment.DIALOG and self._is_plain_mail(fields):  # `permit` keeps that dialog shut
             return None
         if event.moment is Moment.INTERRUPT:
             is_an_esc = fields.get("notification_type") == "idle_prompt" and _was_cut_short(fields)
@@ -69,6 +86,18 @@ class Qwen(Adapter):
     def to_model(self, event: Event, content: str) -> Fields:
         return super().to_model(event, content if event.moment is Moment.STOP else _with_note(content))
 
+    def permit(self, fields: Fields) -> Fields:
+        """A rule of its own for `agentmail send *` would also allow any redirection, and any command in `$(…)`."""
+        decision = {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}
+        return {"hookSpecificOutput": decision} if self._is_plain_mail(fields) else {}
+
+    def _is_plain_mail(self, fields: Fields) -> bool:
+        given = fields.get("tool_input")
+        is_the_shell = fields.get("tool_name") == self.shell_tool and isinstance(given, dict)
+        line = text_field(given, "command") if is_the_shell and given else ""
+        may_fool_cmd = sys.platform == "win32" and re.search(r"[&|<>^%\n]", line)  # it knows no single quotes
+        return tools.is_plain_mail(line) and not may_fool_cmd
+
     def proves_receipt(self, event: Event, handed_at: float, transcript_size: int) -> bool:
         """Only its transcript tells: a stop also follows a continuation that another hook has rejected."""
         is_a_stop = event.moment is Moment.STOP
@@ -83,7 +112,9 @@ class Qwen(Adapter):
 
     def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
         """Python has no Unix sockets on Windows."""
-        if sys.platform == "win32" or not os.environ.get(_SOCKET) or _WITHOUT_A_PERSON & set(arguments):
+        if sys.platform == "win32" or not os.environ.get(_SOCKET):
+            return False
+        if self.has_one_off_arguments(arguments) or _FOR_AN_EDITOR & set(arguments):
             return False
         folders = (self.home(), os.path.join(os.environ.get(self.project_variable, ""), ".qwen"))
         paths = [os.path.join(each, "settings.json") for each in folders]
@@ -142,23 +173,29 @@ class Qwen(Adapter):
         from agentmail.clis.config import MAIL_COMMANDS, Hooks, Items, Setting, SharedFile, Table
 
         folder = os.path.join(installation.project, ".qwen") if installation.project else self.home()
-        hooks = self.handlers({"name": "agentmail"} | installation.hook(self.name))
+        hooks = self.handlers(self._handler(installation))
+        hooks["PermissionRequest"].append(self._handler(installation, "permit") | {"matcher": self.shell_tool})
         hooks["Notification"] = [each | {"matcher": "idle_prompt"} for each in hooks["Notification"]]
-        allowed = ["mcp__agentmail", "Skill(agentmail)", *(f"Bash(agentmail {each} *)" for each in MAIL_COMMANDS)]
+        too_wide = [f"Bash(agentmail {each} *)" for each in MAIL_COMMANDS]  # version 1.1 wrote these
         settings: list[Setting] = [
             Hooks(hooks),
             Table(("mcpServers", "agentmail"), installation.server()),
-            Items(("permissions", "allow"), allowed),
+            Items(("permissions", "allow"), ["mcp__agentmail", "Skill(agentmail)"], too_wide.__contains__, only=True),
         ]
         return [
             SharedFile(os.path.join(folder, "settings.json"), settings, allows_comments=True),
             installation.skill_in(folder),
         ]
 
-    def obstacle(self, path: str, read: Lookup) -> tuple[str, str] | None:
-        if read(path)("disableAllHooks"):
-            return "its hooks are turned off", f"remove disableAllHooks from {path}"
-        return None
+    def _handler(self, installation: "Installation", *words: str) -> Fields:
+        """On Windows its own choice is Git Bash, cmd or PowerShell, and it cannot pass a quote on to cmd."""
+        handler = {"name": "-".join(["agentmail", *words])} | installation.hook(self.name, *words)
+        needs_powershell = sys.platform == "win32" and "'" in handler["command"]
+        return handler | {"shell": "powershell"} if needs_powershell else handler
+
+    def obstacle(self, path: str, project: str, read: Lookup) -> tuple[str, str] | None:
+        paths = [os.path.join(folder, "settings.json") for folder in (os.path.join(project, ".qwen"), self.home())]
+        return turned_off(paths, read, "disableAllHooks", by=True)
 
 
 def _with_note(content: str) -> str:

@@ -24,12 +24,20 @@ def shell(call_id: str, folder: str, command: str) -> ToolCall | None:
     return ToolCall(call_id, folder, command=command) if "git" in command else None
 
 
-def is_plain_mail(command: str) -> bool:
-    """Tell whether a line runs one mail command and nothing else, in sh, fish and PowerShell alike."""
+def plain_mail_pattern() -> str:
+    """Return what a line that runs one mail command, and nothing else, must match whole. JavaScript reads it too.
+
+    It holds for sh, fish and PowerShell alike. The last two have no here-documents, and run nothing of such a line.
+    """
     from agentmail.clis.config import MAIL_COMMANDS
 
-    word = r"""(?:[\w@%+=:,./-]|'[^'\\‘-‟]*'|"[^"$`\\‘-‟]*")++"""
-    return bool(re.fullmatch(rf"agentmail +({'|'.join(MAIL_COMMANDS)})(?: +{word})*+", command.strip()))
+    word = r"""(?:[\w@%+=:,./-]|'[^'\\‘-‟]*'|"[^"$`\\‘-‟]*")+"""
+    unexpanded_text = r" +<<'(\w+)'\n(?:(?!\1)[^\n]*\n)*\1"
+    return rf"agentmail +(?:{'|'.join(MAIL_COMMANDS)})(?: +{word})*(?: +2>&1)?(?:{unexpanded_text})?"
+
+
+def is_plain_mail(command: str) -> bool:
+    return bool(re.fullmatch(plain_mail_pattern(), command.strip()))
 
 
 def patched(patch: str) -> list[str]:

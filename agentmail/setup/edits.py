@@ -6,7 +6,7 @@ from typing import Any
 from agentmail.clis.config import Hooks, Items, Setting, Table
 from agentmail.setup.documents import Document, Path, Unparsable
 
-_OUR_HOOK = re.compile(r"agentmail[^\s/]*['\"]? hook \w+( wait)?$")
+_OUR_HOOK = re.compile(r"agentmail[^\s/]*['\"]? hook \w+( wait| permit)?$")
 
 
 def add(document: Document, setting: Setting) -> None:

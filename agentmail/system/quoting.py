@@ -1,12 +1,23 @@
-"""A command as one line for the shell that an agent CLI runs its hooks in."""
+"""A command as one line for a shell of Windows. A line that needs no quotes suits each of them, and Git Bash too."""
 
-import shlex
-import sys
+import re
+
+_PLAIN = re.compile(r"[A-Za-z0-9_:./-]+")
 
 
-def shell_line(words: list[str]) -> str:
-    if sys.platform != "win32":
-        return shlex.join(words)
-    # On Windows that shell is PowerShell, which needs `&` before a quoted program.
-    quoted = [word if shlex.quote(word) == word else f'"{word}"' for word in (w.replace("\\", "/") for w in words)]
-    return ("& " if quoted[0].startswith('"') else "") + " ".join(quoted)
+def _with_slashes(words: list[str]) -> list[str]:
+    return [word.replace("\\", "/") for word in words]
+
+
+def for_cmd(words: list[str]) -> str:
+    return " ".join(word if _PLAIN.fullmatch(word) else f'"{word}"' for word in _with_slashes(words))
+
+
+def _in_single_quotes(word: str) -> str:
+    """PowerShell expands nothing between these, and takes the curly ones for the same."""
+    return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
+
+
+def for_powershell(words: list[str]) -> str:
+    line = " ".join(word if _PLAIN.fullmatch(word) else _in_single_quotes(word) for word in _with_slashes(words))
+    return f"& {line}" if line.startswith("'") else line

@@ -9,7 +9,7 @@ from agentmail.cli import output, skill
 from agentmail.clis.base import Adapter
 from agentmail.clis.config import Installation
 from agentmail.errors import AgentmailError, explain
-from agentmail.setup import install
+from agentmail.setup import install, versions
 from agentmail.setup.install import Change
 from agentmail.store.store import Store
 
@@ -42,6 +42,13 @@ def _carry_out(adapter: Adapter, place: Installation, *, dry_run: bool, remove: 
                 "agentmail will not work in it until that file is plain JSON"
             )
     return changes
+
+
+def _refuse(adapter: Adapter, why: str, place: Installation, *, dry_run: bool) -> list[Change]:
+    """Take out what an earlier `setup` left, since a CLI may drop a whole file for one entry that it does not know."""
+    again = f"agentmail setup {adapter.name}" + (" --project" if place.project else "")
+    output.tell(f"error: {why}; it is left without agentmail, so upgrade it and run `{again}`")
+    return [each for each in _carry_out(adapter, place, dry_run=dry_run, remove=True) if each.action != "unchanged"]
 
 
 def _say_what_is_next(root: str, done: dict[Adapter, list[Change]], *, project: bool) -> None:
@@ -133,13 +140,15 @@ def run(
             raise AgentmailError(f"{store.root} is committed to git; delete it, or run `git rm -r --cached .agentmail`")
         teams.note(store.root)
     place = install.installation(store, skill.text(), project=project)._replace(tools=skill.tools())
+    too_old = {} if remove else versions.too_old(chosen)
     # Every change is made before any is printed, so that a closed stdout cannot leave a CLI out.
-    done = {adapter: _carry_out(adapter, place, dry_run=dry_run, remove=remove) for adapter in chosen}
+    done = {each: _carry_out(each, place, dry_run=dry_run, remove=remove) for each in chosen if each not in too_old}
+    undone = {each: _refuse(each, why, place, dry_run=dry_run) for each, why in too_old.items()}
     every_change = [change for changes in done.values() for change in changes]
     told = _finish_removal(store, every_change, project=project, dry_run=dry_run) if remove else []
     try:
-        for adapter, changes in done.items():
-            if not as_json:
+        for adapter, changes in (done | undone).items():
+            if changes and not as_json:
                 output.say(adapter.title)
             for change in changes:
                 _report(change, dry_run=dry_run, as_json=as_json)
@@ -148,8 +157,8 @@ def run(
                 output.tell(f"note: {line}")
             else:
                 output.say(line)
-        if not (remove or dry_run or as_json):
+        if done and not (remove or dry_run or as_json):
             _say_what_is_next(store.root, done, project=project)
     except output.OutputFailed as error:
         output.tell(f"note: setup has finished, but {error}")
-    return int(any(change.fault for change in every_change))
+    return int(bool(too_old) or any(change.fault for change in every_change))

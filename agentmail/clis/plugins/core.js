@@ -12,10 +12,11 @@ const owners = (globalThis[Symbol.for("agentmail.owners")] ??= new Map());
 
 class Link {
   // `tell(text, isFault)` shows the person a line. `wake(line)` starts a turn, or throws why it cannot.
-  static open(folder, conversation, { tell, wake }) {
+  // `variables` are added to those of the process.
+  static open(folder, conversation, { tell, wake, variables }) {
     const key = `${folder}\n${conversation}`;
     owners.get(key)?.shut();
-    const link = Object.assign(new Link(), { key, folder, conversation, tell, wake });
+    const link = Object.assign(new Link(), { key, folder, conversation, tell, wake, variables });
     owners.set(key, link);
     return link;
   }
@@ -87,8 +88,9 @@ class Link {
 
   start() {
     const [program, ...words] = SETUP.command;
+    const env = { ...process.env, ...this.variables };
     // In a session of its own it gets none of the terminal's signals. It ends when its input does.
-    const child = spawn(program, words, { cwd: this.folder, detached: process.platform !== "win32", windowsHide: true });
+    const child = spawn(program, words, { cwd: this.folder, env, detached: process.platform !== "win32", windowsHide: true });
     let lastWords = "";
     child.on("error", (error) => this.drop(child, error.message));
     child.on("close", (code, signal) => this.drop(child, lastWords || `its process ended with ${signal ?? code}`));

@@ -47,21 +47,32 @@ class Terminal {
   }
 }
 
+// Returns whether it has added rules for the shell.
 function addSettings(config) {
   config.mcp = { agentmail: SETUP.mcp, ...config.mcp };
   const permission = (config.permission ??= {});
-  const own = typeof permission.bash === "string" ? { "*": permission.bash } : (permission.bash ?? {});
-  if ((own["*"] ?? permission["*"]) === "ask") {
-    // The last rule that matches wins, so ours come just after the one for everything, and before the user's others.
-    const rules = Object.entries(own);
-    rules.splice(Object.keys(own).indexOf("*") + 1, 0, ...Object.entries(SETUP.shell_rules).filter(([line]) => !own[line]));
-    permission.bash = Object.fromEntries(rules);
-  }
   if (permission["*"] === "ask") permission["agentmail_*"] ??= "allow";
+  const own = typeof permission.bash === "string" ? { "*": permission.bash } : (permission.bash ?? {});
+  if ((own["*"] ?? permission["*"]) !== "ask") return false;
+  // The last rule that matches wins, so ours come just after the one for everything, and before the user's others.
+  const ours = SETUP.mail_commands.map((name) => [`agentmail ${name} *`, "allow"]).filter(([line]) => !own[line]);
+  const rules = Object.entries(own);
+  rules.splice(Object.keys(own).indexOf("*") + 1, 0, ...ours);
+  permission.bash = Object.fromEntries(rules);
+  return true;
+}
+
+// Our rules would also allow a redirection or a variable, and no wildcard can tell those from quoted text.
+// OpenCode judges each command of a line, so such a line gets one more, which only the user's own rules can allow.
+function leftToTheUsersRules(line) {
+  const namesMail = new RegExp(`agentmail (${SETUP.mail_commands.join("|")})\\b`).test(line);
+  const isPlain = new RegExp(`^${SETUP.plain_mail}$`).test(line.trim());
+  return namesMail && !isPlain && /[<>$`]/.test(line) ? `agentmail --version\n${line}` : line;
 }
 
 export const Agentmail = async ({ client, directory }) => {
   const terminal = new Terminal(client);
+  let hasShellRules = false;
   let isBusy = false;
   let error;
   let ending;
@@ -120,7 +131,7 @@ export const Agentmail = async ({ client, directory }) => {
   }
 
   return {
-    config: async (config) => addSettings(config),
+    config: async (config) => void (hasShellRules = addSettings(config)),
     event: async ({ event }) => void (await onEvent(event).catch((fault) => link.complain(fault))),
     async dispose() {
       await ending?.catch(() => {}); // `opencode run` leaves as soon as its turn is over
@@ -155,6 +166,7 @@ export const Agentmail = async ({ client, directory }) => {
       const call = { tool_name: tool, tool_input: args, tool_use_id: callID };
       const reply = await link.send("before_tool", { ...whose(sessionID), ...call });
       if (reply.refusal) throw new Error(reply.refusal);
+      if (tool === "bash" && hasShellRules) args.command = leftToTheUsersRules(args.command);
     },
 
     async "tool.execute.after"({ tool, sessionID, callID, args }, result) {

@@ -10,6 +10,7 @@ export default function (pi) {
 
   pi.on("session_start", async (event, context) => {
     link = Link.open(context.cwd, context.sessionManager.getSessionId(), {
+      variables: { AGENTMAIL_PI_MODE: context.mode },
       tell(text, isFault) {
         if (context.hasUI) context.ui.notify(text, isFault ? "error" : "info");
         else if (isFault) console.error(text);
