@@ -110,6 +110,7 @@ jobs:
           name: release
           path: dist/release/
       - uses: actions/attest-build-provenance@v3
+        if: ${{ !github.event.repository.private }} # GitHub attests there only on its Enterprise plan
         with:
           subject-checksums: dist/release/SHA256SUMS
       - run: python build/tasks.py release publish

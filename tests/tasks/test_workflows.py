@@ -31,3 +31,8 @@ def test_one_python_does_all_freezing():
 
 def test_a_release_that_is_started_by_hand_publishes_nothing():
     assert [job.get("if") for job in jobs_that_run("release publish")] == ["github.event_name == 'push'"]
+
+
+def test_a_private_repository_is_not_asked_for_an_attestation():
+    (step,) = (step for job in JOBS for step in job.get("steps", []) if "attest" in step.get("uses", ""))
+    assert "!github.event.repository.private" in step["if"]
