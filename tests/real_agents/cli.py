@@ -11,7 +11,14 @@ class Cli:
     command: str
     without_dialogs = ""
     """Flags with which every tool runs unasked."""
+    one_off = "-p"
+    """What stands before a prompt that it is to answer and then exit."""
+    outlasts_refusals = ""
+    """Flags with which it goes on after many commands have been refused."""
+    has_our_shell_rule = True
+    """Whether `setup` lets its shell run the mail commands unasked."""
     approve = "Enter"
+    decline = "Escape"
     dialog = "1. "
     """Words of the dialog that asks whether a command may run."""
     escapes = 1
@@ -42,6 +49,9 @@ class Cli:
     prompt_hook: tuple[str, str] | None = None
     """The file under HOME, and the event, of a hook that can reject a prompt by exiting with 2."""
 
+    permissions: str | None = None
+    """The file under HOME that takes a rule such as `Read(./.env)`."""
+
     def variables(self, url):
         """Return what it needs in the environment, which all the CLIs share. `url` is the model's, for this CLI."""
         return {}
@@ -63,9 +73,17 @@ class Cli:
         raise NotImplementedError
 
     def add_prompt_hook(self, home, command):
-        if not self.prompt_hook:
-            return
-        path, event = home / self.prompt_hook[0], self.prompt_hook[1]
-        path.parent.mkdir(parents=True, exist_ok=True)
-        hooks = {event: [{"hooks": [{"type": "command", "command": command}]}]}
-        path.write_text(json.dumps((json.loads(path.read_text()) if path.exists() else {}) | {"hooks": hooks}))
+        if self.prompt_hook:
+            file, event = self.prompt_hook
+            _put_setting(home / file, "hooks", event, [{"hooks": [{"type": "command", "command": command}]}])
+
+    def deny_reading(self, home, name):
+        if self.permissions:
+            _put_setting(home / self.permissions, "permissions", "deny", [f"Read(./{name})"])
+
+
+def _put_setting(path, table, key, value):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    settings = json.loads(path.read_text()) if path.exists() else {}
+    settings.setdefault(table, {})[key] = value
+    path.write_text(json.dumps(settings))

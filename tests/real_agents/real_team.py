@@ -1,19 +1,26 @@
 """A team whose agents are the real CLIs, each with a scratch HOME, a dummy key and the scripted model."""
 
 import json
+import os
 import time
 from contextlib import suppress
 
 import psutil
 
 from agentmail import terminals
+from agentmail.store import names
 from agentmail.terminals.base import Address, Server
 from agentmail.wake import screen
 from tests.real_agents.clis import CLIS
 from tests.real_agents.model import Model
+from tests.real_agents.steps import Shell
 from tests.support.team import SHELL, Team, eventually
 
 PATIENCE = 90
+
+
+class TooSlow(AssertionError):
+    """A CLI did not start, draw or take a key in time. The `agents` task tries only such a test again."""
 
 
 class RealTeam(Team):
@@ -59,6 +66,16 @@ class RealTeam(Team):
                 with suppress(psutil.Error):
                     process.kill()
 
+    def in_time(self, condition, what):
+        """Wait for a CLI itself. While mail waits for an agent, the cause could be ours, so that is a plain failure."""
+        try:
+            return eventually(condition, what, PATIENCE)
+        except AssertionError as error:
+            waiting = {path.parent.name for path in self.store.glob("mailboxes/*/*.json")}
+            if waiting - {"boss", names.PERSON_KEY}:
+                raise
+            raise TooSlow(error) from None
+
     def reading(self, label):
         pane = self.panes[label]
         socket, instance, _ = pane["TMUX"].rsplit(",", 2)
@@ -79,7 +96,7 @@ class RealTeam(Team):
                 time.sleep(0.5)
             return self.is_idle(label)
 
-        eventually(started, f"{label} starts", PATIENCE)
+        self.in_time(started, f"{label} starts")
 
     def is_idle(self, label):
         time.sleep(0.1)
@@ -88,7 +105,7 @@ class RealTeam(Team):
     def type(self, label, words):
         self.tmux("set-buffer", words)
         self.on_pane(label, "paste-buffer", "-p")
-        self.sees(label, words)
+        self.in_time(lambda: words in self.screen(label), f"{label} shows {words!r}")
 
     def command_line(self, label, words):
         """Submit a line that no model need hear. A menu of commands takes a moment to catch up with it."""
@@ -100,7 +117,7 @@ class RealTeam(Team):
 
     def say(self, label, words):
         """Give the agent a prompt, as its person."""
-        eventually(lambda: self.is_idle(label), f"{label} is idle", PATIENCE)
+        self.in_time(lambda: self.is_idle(label), f"{label} is idle")
         self.type(label, words)
 
         def submitted():
@@ -109,7 +126,7 @@ class RealTeam(Team):
             time.sleep(0.3)
             return self.model.hearing(words)
 
-        eventually(submitted, f"{label} takes the prompt", PATIENCE)
+        self.in_time(submitted, f"{label} takes the prompt")
 
     def approve(self, label, proof):
         """Claude Code takes no key in a dialog's first moments. The approved command makes the file `proof`."""
@@ -120,7 +137,30 @@ class RealTeam(Team):
             time.sleep(1)
             return proof.exists()
 
-        eventually(approved, f"{label}'s dialog is approved", PATIENCE)
+        self.in_time(approved, f"{label}'s dialog is approved")
+
+    def attempt(self, label, line):
+        """Have the model run a line of shell, and refuse it if the CLI asks. Return whether it did ask."""
+        cli, cue = self._clis[label], f"try line {len(self.model.calls)}."
+        self.model.on(cue, Shell(line))
+        self.say(label, cue)
+
+        def asks():
+            return cli.dialog in self.screen(label) and "dialog" in self.reading(label).reason
+
+        def is_answered():
+            return cue not in self.model.calls[-1].fresh
+
+        def is_refused():
+            if asks():
+                self.on_pane(label, "send-keys", cli.decline)
+                time.sleep(0.5)
+            return self.is_idle(label)
+
+        self.in_time(lambda: is_answered() or asks(), f"{label} runs {line!r} or asks")
+        asked = not is_answered()
+        self.in_time(is_refused, f"{label}'s turn ends")
+        return asked
 
     def interrupt(self, label):
         for _ in range(self._clis[label].escapes):
@@ -143,7 +183,9 @@ class RealTeam(Team):
         return path.read_text() if (path := self.store / "mailman.log").exists() else ""
 
     def set_up(self):
-        assert self.call(None, "setup").code == 0
+        """`setup` is kept from finding the CLIs, since asking all of them for their versions takes seconds."""
+        path = os.pathsep.join(each for each in os.get_exec_path() if each != os.environ["PYTEST_AGENT_CLIS"])
+        assert self.call(None, "setup", *CLIS, env={"PATH": path}).code == 0
         self.join("boss")
 
     def agent(self, cli, name, **options):

@@ -20,7 +20,7 @@ def look(terminal):
     return terminals.connect(address.server).look(address)
 
 
-def wait_until_idle(cli, terminal):
+def wait_until_idle(real_team, cli, terminal):
     def is_idle():
         time.sleep(0.2)
         seen = look(terminal)
@@ -30,14 +30,14 @@ def wait_until_idle(cli, terminal):
         reading = screen.read(seen)
         return reading.agent == cli and reading.verdict is screen.Verdict.TYPE
 
-    eventually(is_idle, f"{cli} starts", PATIENCE)
+    real_team.in_time(is_idle, f"{cli} starts")
 
 
 @pytest.mark.parametrize("cli", ["gemini", "codex"])
 def test_a_cli_that_has_had_no_prompt_is_woken_once_its_draft_has_gone(real_team, cli):
     real_team.set_up()
     with closing(BareTerminal(real_team, *real_team.command, "run", "--name", "bob", "--", cli)) as terminal:
-        wait_until_idle(cli, terminal)
+        wait_until_idle(real_team, cli, terminal)
         terminal.type(b"draft")
         eventually(lambda: screen.read(look(terminal)).reason == "its input is not empty", "the draft shows", PATIENCE)
         real_team.send("boss", "bob", "plum-1")

@@ -8,6 +8,7 @@ class Claude(Cli):
     failing_tool = Tool("Read", {"file_path": "nothing"})
     subagent = Tool("Agent", {"description": "help", "prompt": SUBAGENT, "subagent_type": "general-purpose"})
     prompt_hook = (".claude/settings.json", "UserPromptSubmit")
+    permissions = ".claude/settings.json"
 
     def variables(self, url):
         quiet = dict.fromkeys(("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_AUTOUPDATER"), "1")

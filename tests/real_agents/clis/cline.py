@@ -4,8 +4,11 @@ from tests.real_agents.steps import Tool
 
 class Cline(Cli):
     command = "cline --auto-approve false"
+    one_off = "--auto-approve true"
+    outlasts_refusals = "--retries 99"
     without_dialogs = "--auto-approve true"
     approve = "y"
+    decline = "n"
     dialog = "Approve tool call"
     wakes = (1, 1)
     shows_notices = False

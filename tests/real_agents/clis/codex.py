@@ -6,6 +6,8 @@ from tests.real_agents.steps import Patch, Tool
 
 class Codex(Cli):
     command = "codex"
+    one_off = "exec --dangerously-bypass-hook-trust"
+    has_our_shell_rule = False
     without_dialogs = "--yolo -m gpt-5.5"  # a model that it does not know is offered no edit tool
     wakes = (1, 1)
     hook_ends_turn = False

@@ -21,6 +21,7 @@ max_context_size = 200000
 
 class Kimi(Cli):
     command = "kimi --yolo"  # no rule can allow the mail commands, and this still asks before a risky one
+    has_our_shell_rule = False
     risky = "rm -rf nothing; "
     cleared = "Started a new session"
     wakes = (2, 0)

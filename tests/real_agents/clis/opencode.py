@@ -4,6 +4,7 @@ from tests.real_agents.steps import Tool
 
 class OpenCode(Cli):
     command = "opencode"
+    one_off = "run"
     without_dialogs = "--auto"
     dialog = "Permission required"
     escapes = 2

@@ -11,6 +11,8 @@ GATE = """export default (pi) => pi.on("tool_call", async ({ input }, context) =
 
 class Pi(Cli):
     command = "pi"
+    one_off = "--mode json"
+    has_our_shell_rule = False
     dialog = "Run this command?"
     trusts_the_project = "--approve"
     clear = "/new"

@@ -4,6 +4,7 @@ from tests.real_agents.steps import Tool
 
 class Qwen(Cli):
     command = "qwen"
+    one_off = ""
     without_dialogs = "--yolo"
     compact = "/compress"
     hook_ends_turn = False
@@ -15,6 +16,7 @@ class Qwen(Cli):
         {"description": "help", "prompt": SUBAGENT, "subagent_type": "general-purpose", "run_in_background": False},
     )
     prompt_hook = (".qwen/settings.json", "UserPromptSubmit")
+    permissions = ".qwen/settings.json"
 
     def files(self, url, trusted):
         settings = {
