@@ -38,7 +38,7 @@ def _failure(fields: Fields) -> str:
 class Claude(Adapter):
     name = "claude"
     title = "Claude Code"
-    oldest = "2.1.160"
+    oldest = "2.1.257"  # before it, our rule for a command let `< FILE` past the user's rules for reading
     installed_under = ("/@anthropic-ai/claude-code", "/@anthropic-ai/claude-agent-sdk", "/claude/versions/")
     mark = "CLAUDECODE"
     one_off_words = ("-p", "--print")

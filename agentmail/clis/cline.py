@@ -81,7 +81,7 @@ class Hub(Daemon):
 class Cline(PluginAdapter):
     name = "cline"
     title = "Cline"
-    oldest = "3.0.57"
+    oldest = "3.0.76"  # in 3.0.57 and 3.0.65 our plugin hands over no mail
     mark = "CLINE_CONNECTOR_CLI_LAUNCH"
     one_off_words = ("--json", "-y", "--yolo", "-z", "--zen")
     conversation_variables = (_CONVERSATION,)

@@ -187,7 +187,7 @@ class AppServer(Daemon):
 class Codex(Adapter):
     name = "codex"
     title = "Codex"
-    oldest = "0.152.0"
+    oldest = "0.152.0"  # 0.146 drops all of hooks.json for one hook that calls an MCP server
     mark = "CODEX_THREAD_ID"
     one_off_words = ("exec", "e", "review")
     conversation_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID")

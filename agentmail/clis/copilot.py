@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from agentmail.terminals.cells import Row
 
 _AFTER_ESC = 5  # whoever pressed it has a moment to say why
+_A_PROMPTS_HOOK = b'"hookType":"userPromptSubmitted"'
 
 
 class Copilot(Adapter):
@@ -56,8 +57,12 @@ class Copilot(Adapter):
         notice = fields.get("notification_type")
         if event.moment is Moment.DIALOG and notice not in ("permission_prompt", "elicitation_dialog"):
             return None
+        transcript = os.path.join(self.home(), "session-state", os.path.basename(conversation), "events.jsonl")
+        # Older versions tell of a new session after its first prompt, whose mail would then count as missed.
+        if event.moment is Moment.START and event.cause == "new" and _A_PROMPTS_HOOK in transcripts.tail(transcript):
+            return None
         return event._replace(
-            transcript=os.path.join(self.home(), "session-state", os.path.basename(conversation), "events.jsonl"),
+            transcript=transcript,
             failed="an error" if event.name == "PostToolUseFailure" else "",
             is_a_question=notice == "elicitation_dialog",
             # It gives this reason for `/clear` too. If it really exits, that is seen from its process.

@@ -25,8 +25,8 @@ _POLICY = """\
 # Written by `agentmail setup`, which will write over any change.
 [[rule]]
 toolName = "run_shell_command"
-# A mail command that names no variable, which could hold a secret.
-commandRegex = 'agentmail ({})(?=[ "])(?![^\\x00]*\\$[A-Za-z_{{])'
+# A mail command that names no variable, which could hold a secret. A quote and a NUL end the line.
+commandRegex = 'agentmail ({})("| ([^$\\x00]|[$][0-9 ])*")\\x00'
 decision = "allow"
 priority = 10
 """

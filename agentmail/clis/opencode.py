@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from agentmail.terminals.cells import Row
 
 _SERVERS = frozenset({"serve", "web", "acp"})
+_HINTS = ("Ask anything…", "Ask anything...")
 _TERMINAL_PART = "agentmail-tui.js"
 
 
@@ -55,7 +56,7 @@ class OpenCode(PluginAdapter):
         right = len(rows[end].text[left:].split()[0]) + left  # a sidebar may follow
         right = right if right > left + 1 else screen.width
         *lines, _, label = (row.text[left + 3 : right].rstrip() for row in rows[top + 1 : end])
-        is_hint = lines[0].startswith("Ask anything…") and (lines[0].endswith('"') or len(lines) > 1)
+        is_hint = lines[0].startswith(_HINTS) and (lines[0].endswith('"') or len(lines) > 1)
         empty = (screen.cursor_y, screen.cursor_x) == (top + 1, left + 3) and (lines == [""] or is_hint)
         found = profile.Input(top, "" if empty else "\n".join(lines), empty)
         footer = " ".join(row.text for row in rows[end + 1 :])

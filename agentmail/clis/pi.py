@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Pi(PluginAdapter):
     name = "pi"
     title = "Pi"
-    oldest = "0.99.1"
+    oldest = "1.3.0"
     installed_under = ("/pi-coding-agent/",)
     mark = "PI_CODING_AGENT"
     conversation_variables = ("PI_SESSION_ID",)

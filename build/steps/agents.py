@@ -101,7 +101,7 @@ def run(arguments: list[str]) -> None:
     allow_user_namespaces()  # Codex's sandbox is made of them
     binary.refresh()
     folder = WORK / ("agent-clis" if which == "pinned" else f"agent-clis-{which}")
-    variables = {"PYTEST_AGENT_CLIS": str(_install(folder, _packages(which)))}
+    variables = {"PYTEST_AGENT_CLIS": str(_install(folder, _packages(which))), "PYTEST_AGENT_VERSIONS": which}
     command = [*offline(), str(python()), "-m", "pytest", f"--binary={BINARY}", "tests/real_agents"]
     if arguments == ["--short"]:
         run_suite([*command, "-q", "-k", " or ".join(SHORT)], variables, REPORT)

@@ -84,7 +84,7 @@ def test_opencode_gets_one_more_command_to_judge_in_a_line_that_expands_or_redir
 def test_geminis_policy_allows_no_variable(team, line, is_allowed):
     team.ok(None, "setup", "gemini")
     (rule,) = tomllib.loads((team.home / ".gemini/policies/agentmail.toml").read_text())["rule"]
-    assert bool(re.match(rule["commandRegex"], json.dumps(line)[1:])) == is_allowed
+    assert bool(re.match(rule["commandRegex"], json.dumps(line)[1:] + "\0")) == is_allowed
 
 
 def test_pi_and_opencode_wait_for_the_longest_ask(team):

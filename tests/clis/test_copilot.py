@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -148,3 +149,12 @@ def test_doctor_finds_hooks_that_are_turned_off(team, cli):
     (team.home / f".{cli}" / "settings.json").write_text('{"disableAllHooks": true}')
     team.ok(None, "setup", cli)
     assert "remove disableAllHooks" in team.run(None, "doctor").out
+
+
+def test_a_start_that_follows_the_first_prompt_is_passed_over(team):
+    start = recorded("copilot", "start")
+    transcript = Path(ADAPTER.parse(start).transcript)
+    transcript.parent.mkdir(parents=True)
+    transcript.write_text('{"type":"hook.start","data":{"hookType":"userPromptSubmitted"}}\n')
+    assert ADAPTER.parse(start) is None
+    assert ADAPTER.parse(start | {"source": "resume"})

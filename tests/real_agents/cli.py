@@ -1,10 +1,12 @@
 """What the suites need to know of a real CLI. The defaults are what most do."""
 
 import json
+import os
 
 from tests.real_agents.steps import Tool
 
 SUBAGENT = "You are the subagent."
+IS_OLDEST = os.environ.get("PYTEST_AGENT_VERSIONS") == "oldest"
 
 
 class Cli:

@@ -4,7 +4,7 @@ from tests.real_agents.steps import Tool
 
 class Cline(Cli):
     command = "cline --auto-approve false"
-    one_off = "--auto-approve true"
+    one_off = "--auto-approve false"
     outlasts_refusals = "--retries 99"
     without_dialogs = "--auto-approve true"
     approve = "y"

@@ -1,6 +1,6 @@
 import os
 
-from tests.real_agents.cli import SUBAGENT, Cli
+from tests.real_agents.cli import IS_OLDEST, SUBAGENT, Cli
 from tests.real_agents.steps import Patch, Tool
 
 
@@ -9,7 +9,7 @@ class Codex(Cli):
     one_off = "exec --dangerously-bypass-hook-trust"
     has_our_shell_rule = False
     without_dialogs = "--yolo -m gpt-5.5"  # a model that it does not know is offered no edit tool
-    wakes = (1, 1)
+    wakes = (2, 0) if IS_OLDEST else (1, 1)  # the oldest starts no daemon
     hook_ends_turn = False
     failing_tool = Tool("view_image", {"path": "nothing.png"})
     subagent = Tool("multi_agent_v1.spawn_agent", {"message": SUBAGENT})

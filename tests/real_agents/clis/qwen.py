@@ -1,4 +1,4 @@
-from tests.real_agents.cli import SUBAGENT, Cli
+from tests.real_agents.cli import IS_OLDEST, SUBAGENT, Cli
 from tests.real_agents.steps import Tool
 
 
@@ -7,9 +7,10 @@ class Qwen(Cli):
     one_off = ""
     without_dialogs = "--yolo"
     compact = "/compress"
+    wakes = (2, 0) if IS_OLDEST else (0, 2)  # the oldest has no socket
     hook_ends_turn = False
     shows_notices = False
-    repeats_a_failed_wake = True
+    repeats_a_failed_wake = not IS_OLDEST
     failing_tool = Tool("run_shell_command", {"command": "agentmail show nothing"})
     subagent = Tool(
         "agent",
