@@ -139,9 +139,9 @@ class Gemini(Adapter):
         ]
         files: list[ConfigFile] = [SharedFile(os.path.join(folder, "settings.json"), settings, allows_comments=True)]
         files.append(installation.skill_in(folder))
-        if installation.project:  # it reads no policies from a repository
-            allowed = [f"run_shell_command(agentmail {each})" for each in MAIL_COMMANDS]
-            settings.append(Items(("tools", "allowed"), allowed))
+        if installation.project:  # it reads no policies from there, and `tools.allowed` cannot rule out a variable
+            too_wide = [f"run_shell_command(agentmail {each})" for each in MAIL_COMMANDS]  # version 1.1 wrote these
+            settings.append(Items(("tools", "allowed"), [], too_wide.__contains__, only=True))
         else:
             policy = _POLICY.format("|".join(MAIL_COMMANDS))
             files.append(OwnFile(os.path.join(folder, "policies", "agentmail.toml"), policy))

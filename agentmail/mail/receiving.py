@@ -88,7 +88,7 @@ class Reader:
                 os.utime(self.mailbox.folder)
 
     def refresh(self) -> None:
-        """Take in other programs' mail, and make again what `cleanup` or `git clean` removed."""
+        """Take in other programs' mail, and make again the folders that have been removed."""
         presence.join(self.store, self.caller)
         self.hold_name()
 

@@ -102,7 +102,7 @@ def missing_folders(adapter: Adapter, where: Installation) -> list[str]:
 
 
 def remake_store(store: Store) -> None:
-    """Make the store again if it has gone, as to `git clean`, and a CLI's settings still need it."""
+    """Make the store again if it has gone, and a CLI's settings still need it."""
     places = [installation(store, "", project=False)]
     places += [places[0]._replace(project=project) for project in store.location.projects]
     if any(store.root in missing_folders(adapter, where) for adapter in clis.every() for where in places):

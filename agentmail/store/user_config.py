@@ -4,6 +4,7 @@ import os
 
 from agentmail.errors import AgentmailError
 from agentmail.store import toml_file
+from agentmail.system import user_folders
 
 RELAY_KEYS = (
     "relay",
@@ -20,13 +21,11 @@ KEYS = (*RELAY_KEYS, "agent_programs", "notify_command", "command_hooks")
 
 
 def file() -> str:
-    base = os.environ.get("XDG_CONFIG_HOME", "")  # a relative one would lead into the repository
-    base = base if os.path.isabs(base) else os.path.join(os.path.expanduser("~"), ".config")
-    return os.path.join(base, "agentmail", "config.toml")
+    return user_folders.config("config.toml")
 
 
 def links_file() -> str:
-    return os.path.join(os.path.dirname(file()), "links.toml")
+    return user_folders.config("links.toml")
 
 
 def load() -> dict[str, tuple[object, str]]:

@@ -60,6 +60,14 @@ def test_setup_takes_out_the_rules_that_version_1_1_gave_qwen(team):
     assert json.loads(path.read_text())["permissions"]["allow"] == ["Bash(ls *)", "mcp__agentmail", "Skill(agentmail)"]
 
 
+def test_a_repositorys_settings_allow_gemini_no_command(team):
+    (path := team.repo / ".gemini" / "settings.json").parent.mkdir()
+    allowed = ["run_shell_command(ls)", "run_shell_command(agentmail send)"]
+    path.write_text(json.dumps({"tools": {"allowed": allowed}}))
+    team.ok(None, "setup", "gemini", "--project")
+    assert json.loads(path.read_text())["tools"]["allowed"] == ["run_shell_command(ls)"]
+
+
 def in_opencodes_plugin(team, expression):
     require("node")
     team.ok(None, "setup", "opencode")

@@ -18,7 +18,7 @@ def run_in_exec(real_team, command, *flags):
 
 def test_codex_runs_commands_after_git_clean_has_taken_the_store(real_team):
     real_team.set_up()
-    real_team.git("clean", "-fdx")
+    real_team.git("clean", "-ffdx")
     real_team.model.on("do a sum", Shell("echo $((6 * 7))-done"))
     real_team.launch("codex", "bob")
     real_team.say("bob", "do a sum")
@@ -27,7 +27,7 @@ def test_codex_runs_commands_after_git_clean_has_taken_the_store(real_team):
 
 def test_codex_exec_runs_commands_after_git_clean_has_taken_the_store(real_team):
     real_team.set_up()
-    real_team.git("clean", "-fdx")
+    real_team.git("clean", "-ffdx")
     assert "42-done" in run_in_exec(real_team, "echo $((6 * 7))-done", "--sandbox", "workspace-write")
 
 
