@@ -98,7 +98,9 @@ def run(arguments: list[str]) -> None:
     need(tmux="tmux", git="git")
     _need_node()
     need(**PEOPLES_PROGRAMS)
-    allow_user_namespaces()  # Codex's sandbox is made of them
+    if sys.platform == "linux":
+        need(bwrap="bubblewrap", socat="socat")  # Claude Code's sandbox
+    allow_user_namespaces()  # the sandboxes are made of them
     binary.refresh()
     folder = WORK / ("agent-clis" if which == "pinned" else f"agent-clis-{which}")
     variables = {"PYTEST_AGENT_CLIS": str(_install(folder, _packages(which))), "PYTEST_AGENT_VERSIONS": which}

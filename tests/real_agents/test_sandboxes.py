@@ -1,4 +1,6 @@
-"""Codex's sandbox, when the store has gone and when it is read-only."""
+"""The CLIs' sandboxes, after git's tidying and when they are read-only."""
+
+import json
 
 import pytest
 
@@ -14,6 +16,23 @@ def run_in_exec(real_team, command, *flags):
     ran = real_team.finish(real_team.start("bob", "exec", *flags, cue, command=["codex"]))
     assert ran.code == 0, ran
     return real_team.model.calls[-1].fresh
+
+
+@pytest.mark.parametrize("where", ["repository", "worktree"])
+@pytest.mark.parametrize("cli", ["claude", "codex"])
+def test_a_sandboxed_command_uses_the_store_that_git_clean_has_left(real_team, cli, where):
+    (settings := real_team.home / ".claude" / "settings.json").parent.mkdir()
+    sandbox = dict.fromkeys(("enabled", "autoAllowBashIfSandboxed", "enableWeakerNestedSandbox"), True)
+    settings.write_text(json.dumps({"sandbox": sandbox}))
+    real_team.set_up()
+    real_team.send("carol", "boss", "before")
+    real_team.git("clean", "-fdx")
+    real_team.launch(cli, "bob", cwd=real_team.worktrees["api"] if where == "worktree" else None)
+    real_team.model.on("write to boss", Shell("git init ../escaped; agentmail send boss after"), "Over.")
+    real_team.say("bob", "write to boss")
+    real_team.sees("bob", "Over.")
+    assert real_team.drain("boss") == ["before", "after"]
+    assert not (real_team.root / "escaped").exists(), "the sandbox was not on"
 
 
 def test_codex_runs_commands_after_git_clean_has_taken_the_store(real_team):
