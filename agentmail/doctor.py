@@ -240,6 +240,8 @@ class Doctor:
 
     def _why(self, box: Mailbox, entry: Entry | None) -> tuple[str, str, str]:
         store, name = self._store, entry.name if entry else names.from_key(box.key)
+        if names.is_reserved(name):
+            return NOTE, "no agent can have that name", f"agentmail log --agent {shlex.quote(name)}"
         facts = wakes.facts(store, entry, settings.usable(store), wakes.mail_in(unread.survey(box)))
         facts = facts._replace(
             ignored=box.key in ignore.ignored(store),

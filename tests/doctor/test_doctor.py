@@ -72,6 +72,13 @@ def test_faults_that_it_cannot_mend_are_named(team, doctor):
     assert ".claude.json: line 1" in doctor("hooks")[0]["text"]
 
 
+def test_it_shows_how_to_read_mail_for_a_name_that_no_agent_can_have(team, doctor):
+    team.ok(None, "setup")
+    team.drop("agentmail", "for the window of that name")
+    (finding,) = doctor("mail")
+    assert "for the window of that name" in team.ok(None, *shlex.split(finding["fix"])[1:]).out
+
+
 def test_it_explains_each_mailbox_whose_mail_waits(team, doctor, mailman):
     team.agents("busy", "away", "drafting", "woken")
     mailman.open()
