@@ -166,6 +166,7 @@ class Mailman:
         if not self._lock.stands():
             self._schedule.hurry(now)
         elif not self.stopping:
+            self.store.protect()  # after a `git init`, or a change to `.gitignore`
             self._sessions.run()
             self._look_out()
         if self._leaves_when_unused and self._sessions.is_unused():

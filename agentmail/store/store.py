@@ -78,7 +78,13 @@ class Store:
             files.sync_folder(self.root)
         if not self._began_here() and not location.is_committed(self.location):
             self.replace(self.path("origin"), self.origin().encode())
-        if not finished or self.clock.monotonic() >= self._protect_at:  # a waiting reader comes here all the time
+        if not finished:
+            self._protect_at = float("-inf")
+        self.protect()
+
+    def protect(self) -> None:
+        """Keep the store out of git's reach. A waiting reader and the mailman come here all the time."""
+        if self.clock.monotonic() >= self._protect_at:
             self._protect_at = self.clock.monotonic() + _PROTECT_EVERY
             tidying.protect(self)
 

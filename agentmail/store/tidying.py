@@ -48,10 +48,24 @@ def _digest(path: str) -> str:
 
 
 def shelter_of(where: Location) -> str:
-    """Return the shelter's folder. Outside a repository that is in the user's own folder."""
-    if inside := _in_repository(where):
-        return os.path.join(inside.git.private, location.SHELTERS, _digest(inside.path))
+    """Return the shelter's folder. A store that is older than its repository has the outer one until `protect`."""
+    inside = _in_repository(where)
+    if inside and _is_noted(_inner_shelter(inside)):
+        return _inner_shelter(inside)
+    outer = _outer_shelter(where)
+    return _inner_shelter(inside) if inside and not _is_noted(outer) else outer
+
+
+def _inner_shelter(inside: _InRepository) -> str:
+    return os.path.join(inside.git.private, location.SHELTERS, _digest(inside.path))
+
+
+def _outer_shelter(where: Location) -> str:
     return user_folders.state("shelters", f"{_digest(where.root)}-{location.anchor(where)}")
+
+
+def _is_noted(shelter: str) -> bool:
+    return os.path.lexists(os.path.join(shelter, _MADE))
 
 
 def _write(shelter: str, name: str, data: bytes) -> None:
@@ -72,10 +86,12 @@ def protect(store: "Store") -> None:
         if not unignoring_line(store.location):
             _exclude(inside)
             if not is_protected(store.location):
-                _nest(store)
+                _nest(store, _inner_shelter(inside))
         elif _shelter_named_in(store.root):  # `git add -A` fails at an empty repository that is not ignored
             files.remove(store.path(".git"))
-        note_made(store)
+        if not _is_noted(_inner_shelter(inside)):
+            _fill(store, _inner_shelter(inside))
+            files.remove(os.path.join(_outer_shelter(store.location), _MADE))
 
 
 def _is_ours_to_hide(store: "Store") -> bool:
@@ -100,8 +116,7 @@ def is_protected(where: Location) -> bool:
     return location.is_git_folder(shelter) if shelter else os.path.lexists(os.path.join(where.root, ".git"))
 
 
-def _nest(store: "Store") -> None:
-    shelter = shelter_of(store.location)
+def _nest(store: "Store", shelter: str) -> None:
     files.make_folders(shelter, 0o700)
     for name in ("objects", "refs"):
         files.make_folder(os.path.join(shelter, name), durable=False)
@@ -146,9 +161,19 @@ def unignoring_line(where: Location) -> str:
 
 def note_made(store: "Store") -> None:
     shelter = shelter_of(store.location)
-    if not os.path.lexists(os.path.join(shelter, _MADE)):
+    if not _is_noted(shelter):
         with suppress(OSError):
-            _write(shelter, _MADE, b"")
+            _fill(store, shelter)
+
+
+def _fill(store: "Store", shelter: str) -> None:
+    """Give a new shelter what stands in the store, and then the note."""
+    for halt in HALTS:
+        if (data := files.read_if_there(store.path(halt), _LARGEST)) is None:
+            files.remove(os.path.join(shelter, halt))
+        else:
+            _write(shelter, halt, data)
+    _write(shelter, _MADE, b"")
 
 
 def was_deleted(where: Location) -> bool:
@@ -156,7 +181,7 @@ def was_deleted(where: Location) -> bool:
     format_file = os.path.join(where.root, "format")
     if os.path.lexists(format_file):
         return False
-    return os.path.lexists(os.path.join(shelter_of(where), _MADE)) and not os.path.lexists(format_file)
+    return _is_noted(shelter_of(where)) and not os.path.lexists(format_file)
 
 
 def news(where: Location) -> str:

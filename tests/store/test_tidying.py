@@ -169,3 +169,30 @@ def test_a_store_of_1_1_0_opens_whole_and_is_hidden_from_git_by_its_first_comman
     team.ok(None, "link", backend)
     team.ok(None, "unlink", "backend")  # this carries what waits
     assert team.drain("api", cwd=backend) == ["which port?"]
+
+
+@unix_only
+@pytest.mark.parametrize("has_moved_in", [False, True])
+def test_an_abort_from_before_git_init_stands_after_a_deletion(team, has_moved_in):
+    shutil.rmtree(team.repo / ".git")
+    team.ok(None, "abort", "main is broken")
+    team.git("init", "-q")
+    if has_moved_in:
+        team.open_store().make()
+    team.git("clean", "-ffdx")
+    refused = team.run("alice", "send", "bob", "hi")
+    assert (refused.code, "was deleted" in refused.err) == (4, True)
+    team.ok(None, "abort", "--clear")
+    team.git("clean", "-ffdx")
+    team.send("alice", "bob", "hi")
+
+
+@unix_only
+def test_the_mailman_hides_a_store_that_is_older_than_its_repository(team, mailman):
+    shutil.rmtree(team.repo / ".git")
+    fill(team)
+    mailman.open()
+    team.git("init", "-q")
+    mailman.pass_time(11)
+    team.git("clean", "-fdx")
+    assert is_whole(team)
