@@ -7,6 +7,11 @@ from agentmail.clis.config import Hooks, Items, Setting, Table
 from agentmail.setup.documents import Document, Path, Unparsable
 
 _OUR_HOOK = re.compile(r"agentmail[^\s/]*['\"]? hook \w+( wait| permit)?$")
+_OUR_SERVER = re.compile(r"agentmail[^\s/]*['\"]? mcp$")
+
+
+class NotOurs(Exception):
+    """Something of the user's has the name that ours would."""
 
 
 def add(document: Document, setting: Setting) -> None:
@@ -21,7 +26,7 @@ def add(document: Document, setting: Setting) -> None:
 
 def remove(document: Document, setting: Setting) -> None:
     match setting:
-        case Table() if document.get(setting.path) is not None:
+        case Table() if document.get(setting.path) is not None and not _is_another_server(document, setting):
             _delete(document, setting.path)
         case Items():
             _remove_items(document, setting)
@@ -55,8 +60,20 @@ def _delete(document: Document, path: Path) -> None:
     document.delete(path)
 
 
+def _is_another_server(document: Document, table: Table) -> bool:
+    found = document.get(table.path)
+    if not isinstance(found, dict):
+        return False
+    if "command" not in found:
+        return any("url" in key.lower() for key in found)
+    command = _command_line(found)
+    return command != _command_line(table.fields) and not _OUR_SERVER.search(command)
+
+
 def _add_table(document: Document, table: Table) -> None:
     found = _get(document, table.path, dict)
+    if _is_another_server(document, table):
+        raise NotOurs("it lists another MCP server as agentmail; give that another name")
     if not found:
         _put(document, table.path, table.fields)
         return

@@ -59,6 +59,8 @@ def plan(adapter: Adapter, where: Installation, *, remove: bool = False) -> list
     for wanted in adapter.config(where):
         try:
             changes.append(_plan(adapter.name, wanted, where, remove=remove))
+        except edits.NotOurs as error:  # our hooks would call that server, and our rules would allow its tools
+            return [Change(adapter.name, wanted.path, fault=f"{wanted.path}: {error} and run this again")]
         except Unparsable as error:
             changes.append(
                 Change(adapter.name, wanted.path, fault=f"{wanted.path}: {error}; mend it and run this again")
@@ -77,6 +79,8 @@ def _plan(cli: str, wanted: ConfigFile, where: Installation, *, remove: bool) ->
         after = None if remove else text.encode(wanted.content)
         same = before is not None and before.replace(b"\r\n", b"\n") == after  # git may have changed its line ends
         pristine = before is None or b"agentmail setup" not in before
+        if before and pristine and not remove:
+            raise edits.NotOurs("`setup` did not write it; move it away")
         if remove and pristine:
             after = before
     else:

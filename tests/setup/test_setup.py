@@ -137,6 +137,25 @@ def test_a_missing_or_empty_file_is_filled_and_then_put_back(team, content):
     assert settings(team) == before
 
 
+@pytest.mark.parametrize(
+    ("cli", "name", "content"),
+    [
+        ("claude", ".claude.json", '{"mcpServers": {"agentmail": {"command": "npx", "args": ["agentmail-mcp"]}}}'),
+        ("gemini", ".gemini/settings.json", '{"mcpServers": {"agentmail": {"httpUrl": "https://mail.example"}}}'),
+        ("codex", CONFIG, '[mcp_servers.agentmail]\ncommand = "agentmail-mcp"\nenv = { KEY = "mine" }\n'),
+        ("claude", ".claude/skills/agentmail/SKILL.md", "My own skill.\n"),
+    ],
+)
+def test_another_server_or_skill_of_our_name_is_left_as_it_is_and_gets_no_permission(team, cli, name, content):
+    write(team, name, content.encode())
+    before = settings(team)
+    ran = team.run(None, "setup", cli)
+    assert (ran.code, os.path.basename(name) in ran.err) == (1, True)
+    assert settings(team) == before
+    team.ok(None, "setup", "--remove")
+    assert settings(team) == before
+
+
 def test_what_the_user_changed_since_outlasts_a_second_setup_and_a_removal(team):
     set_up(team)
     mine = parsed(path := team.home / ".gemini/settings.json")
