@@ -140,6 +140,8 @@ def _as_pane(store: Store, known: Entries, address: Address, panes: Panes) -> Ca
     entry = known.get(names.key(pane.name))
     if entry and pane.has_session:
         return of_session(store, entry)
+    if resolve.is_a_bare_shell(pane):
+        raise NoName(f"this window is only called after its shell; run `agentmail name NAME`, or {REMEDY}")
     if holder := panes.holder(entry, address):
         raise NoName(f"the name {pane.name} belongs to {holder}; run `agentmail name NAME` to take one of your own")
     return Caller(pane.name, address, "binding" if pane.bound else "window")

@@ -161,7 +161,10 @@ def _candidates(
 ) -> Iterator[str]:
     past = [(entry.name, old, recorded(store, entry)) for entry, old in sessions.among(store, known)]
     earlier = [each for each in resolve.earlier_names(origin, new, past) if not names.is_reserved(each)]
-    yield from [given] if given else earlier
+    if not given:
+        yield from earlier
+    elif not resolve.is_in_an_agents_place(origin, new, sessions.of(store, known.get(names.key(given)))):
+        yield given
     projects = location.of_folder(origin.folder).projects
     worktree = os.path.basename(projects[0]) if len(projects) > 1 else ""
     for name in resolve.made_up_names(origin, new.cli, given, worktree):

@@ -98,6 +98,13 @@ def earlier_names(origin: Origin, new: Session, past: list[tuple[str, Session, A
     return resumed if new.one_off else resumed + in_place
 
 
+def is_in_an_agents_place(origin: Origin, new: Session, old: Session | None) -> bool:
+    """Tell whether a one-off run would get the name of `old` only because it stands in the pane that `old` has left."""
+    if origin.name or old is None:
+        return False
+    return new.one_off and not old.one_off and new.pane == old.pane and new.id != old.id
+
+
 def is_a_stranger(origin: Origin) -> bool:
     """Tell whether it is passing through or cannot be placed, and so must not take mail that waits for somebody."""
     return origin.nested or len(origin.holders) > 1

@@ -13,6 +13,9 @@ from agentmail.store import user_config
 from agentmail.system import processes, streams
 from agentmail.terminals import programs
 
+_PREFIXES = ("timeout", "gtimeout", "time", "xargs")
+"""What people type before a command, and what then stays between it and their shell."""
+
 
 def _above() -> Iterator[Program]:
     """Yield the ancestors, nearest first, less subshells and the launchers of this very command."""
@@ -29,7 +32,7 @@ def _is_ours(program: Program) -> bool:
 
 def is_an_interactive_shell() -> bool:
     """Tell whether a shell that takes its commands from a terminal has started this process."""
-    parent = next(_above(), None)
+    parent = next((each for each in _above() if programs.name(each.arguments) not in _PREFIXES), None)
     if parent is None or not programs.is_interactive_shell(parent.arguments):
         return False
     # By its arguments it could also be reading a script from a pipe or a file.

@@ -51,6 +51,12 @@ def test_so_is_what_a_subshell_of_it_pipes(typed):
         assert typed(line) == (0, ["@user"]), line
 
 
+@linux_only
+def test_so_is_what_is_typed_behind_timeout_or_xargs(typed):
+    for line in (f"timeout 60 {SEND} hi", f"echo hi | xargs {SEND}"):
+        assert typed(line) == (0, ["@user"]), line
+
+
 def test_a_script_that_is_started_there_has_no_name(team, typed):
     (team.repo / "go.sh").write_text(f"{SEND} hi\nexit\n")
     python = f"{sys.executable} -c 'import agentmail; agentmail.Agent()' 2> error"
@@ -71,6 +77,9 @@ def test_in_tmux_only_a_name_that_somebody_chose_counts(team):
     team.window(None, SHELL, label="plain", opener=["new-window"])
     assert typed_in(team, "notes", f"{SEND} hi") == (0, ["notes"])
     assert typed_in(team, "plain", f"{SEND} hi") == (0, ["@user"])
+    (team.repo / "go.sh").write_text(f"{SEND} hi\nexit\n")
+    assert typed_in(team, "notes", "sh go.sh") == (0, ["notes"])
+    assert typed_in(team, "plain", "sh go.sh") == (2, [])
     assert team.ok("notes", "recipients").out == "notes [you]\nlead\n"
     assert typed_in(team, "plain", f"{shlex.join(COMMAND)} name scout; {SEND} hi") == (0, ["scout"])
 
@@ -143,6 +152,20 @@ def test_a_one_off_run_takes_a_waiting_mailbox_only_if_it_is_given_that_name(tea
     team.drain("claude-2")
     assert name_of("--print") == "claude-3"  # the task is still open
     assert name_of("-p", "five", name="claude") == "claude"
+
+
+def test_a_window_gives_its_name_to_a_one_off_run_unless_its_agent_may_come_back(team, no_mailman_starts):
+    def name_of(*arguments):
+        cli = Cli(team, "claude", "api", *arguments)
+        cli.hook("start")
+        found = cli.run("name").out.strip()
+        cli.quit()
+        return found
+
+    team.windows("api")
+    assert [name_of("-p", "one"), name_of()] == ["api", "api"]
+    team.send("lead", "api", "--task", "port the parser")
+    assert [name_of("-p", "two"), name_of("-p", "three"), name_of()] == ["api-2", "api-2", "api"]
 
 
 def test_a_cli_whose_variables_cannot_be_read_is_named_by_those_that_its_server_inherits(team, store, monkeypatch):
