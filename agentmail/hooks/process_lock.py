@@ -19,7 +19,10 @@ def hold(store: Store, token: str, descriptor: int) -> None:
     lock = sessions.process_lock(store, token)
     lock.descriptor = descriptor
     held = sessions.with_token(store, entries.load(store), token)
-    while held and liveness.is_running(held.session):
+    if held is None:  # the store was deleted just now, and the session may be put back at any moment
+        lock.abandon()
+        return
+    while liveness.is_running(held.session):
         store.clock.wait(threading.Event(), LOOK_EVERY)
         if lock.stands():
             continue

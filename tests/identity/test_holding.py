@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from agentmail.clis import claude
+from agentmail.hooks import process_lock
 from agentmail.hooks.waiter import Waiter
 from agentmail.identity import liveness, sessions
 from agentmail.store import entries, location
@@ -78,6 +79,16 @@ def test_a_waiter_outlasts_a_deletion_in_the_middle_of_a_look(team, store, monke
 
     monkeypatch.setattr(lock.Lock, "stands", stands_until_deleted)
     assert waiter.serve("claude")
+
+
+def test_a_deletion_just_as_an_agent_starts_does_not_end_its_session(team, store, monkeypatch):
+    started(team, "bob", "claude")
+    token = team.entry("bob")["session"]["token"]
+    with monkeypatch.context() as meanwhile:
+        looks, load = itertools.count(), entries.load
+        meanwhile.setattr(entries, "load", lambda *given: load(*given) if next(looks) else {})
+        process_lock.hold(store, token, -1)
+    assert liveness.is_live(store, entries.load(store)["bob"])
 
 
 def test_a_blocked_reader_keeps_a_cli_from_its_name_and_shares_it_with_readers(team, store):
