@@ -26,12 +26,13 @@ def halt(store: Store, session: Session) -> str:
     """
     if not reason(store, session):
         return ""
-    from agentmail.identity import registry
+    from agentmail.identity import backups, registry
 
     with entries.editing(store, mentioning=session.token) as known:
         why = reason(store, session)
         if why and (current := sessions.with_token(store, known, session.token)):
             registry.update(current, halted=True)
+            backups.save(store, current.entry, current.session)  # so that it is told to go on if the store is deleted
     return why
 
 

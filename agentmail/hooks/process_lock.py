@@ -29,7 +29,7 @@ def hold(store: Store, token: str, descriptor: int) -> None:
         if place := location.moved(store.location):
             store = store.at(place)
             lock.path = sessions.process_lock(store, token).path
-            registry.note_move(store)
+            registry.refresh_backups(store)
         if not location.anchor(store.location):
             return  # the project has gone
         if not lock.stands() and os.path.isdir(store.path("locks")):  # the store was deleted, and made again

@@ -105,7 +105,7 @@ class Waiter:
         if place := location.moved(self._store.location):
             self._store = self._store.at(place)
             self._lock.path = sessions.waiter_lock(self._store, self._token).path
-            registry.note_move(self._store)
+            registry.refresh_backups(self._store)
         store = self._store
         held = sessions.load(store, self._token)
         if held is None and location.anchor(store.location):

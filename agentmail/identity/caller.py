@@ -73,6 +73,7 @@ def _without_a_session(store: Store, known: Entries, evidence: Evidence, panes: 
     if names.key(evidence.name) == names.PERSON_KEY and not (above and resolve.speaks_for(evidence, above)):
         if person.shows_an_agent(evidence):
             raise person.refusal()
+        person.check_agent_programs()
         return as_person()
     if evidence.backup and above and resolve.speaks_for(evidence, above):
         return _as_guest(known, evidence.backup.entry.name, evidence.claimed_address, panes)

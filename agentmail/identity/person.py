@@ -9,7 +9,7 @@ from agentmail.errors import AgentmailError
 from agentmail.identity import resolve, sessions
 from agentmail.identity.evidence import Evidence
 from agentmail.identity.panes import Panes
-from agentmail.store import entries, names
+from agentmail.store import entries, names, user_config
 from agentmail.store.store import Store
 from agentmail.terminals.base import Unreachable
 
@@ -59,3 +59,15 @@ def check(store: Store, action: str = _SPEAKING) -> None:
     """Refuse the action under an agent."""
     if is_under_an_agent(store):
         raise refusal(action)
+    check_agent_programs()
+
+
+def check_agent_programs() -> None:
+    """While the user's list of agents cannot be read, any program may be one, and only a typed command is trusted."""
+    from agentmail.identity import starter
+
+    try:
+        user_config.agent_programs()
+    except (AgentmailError, OSError):
+        if not starter.is_an_interactive_shell():
+            raise

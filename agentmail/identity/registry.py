@@ -21,7 +21,7 @@ from agentmail.identity.panes import (
     with_sessions,
 )
 from agentmail.identity.sessions import Held, Session
-from agentmail.store import entries, ignore, location, names, pause, records, tasks
+from agentmail.store import entries, ignore, location, names, records, tasks
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
@@ -61,7 +61,6 @@ def _put_back(store: Store, known: Entries, backup: backups.Backup) -> None:
     for field in ("pane", "session"):
         if isinstance(entry.get(field), dict):
             entry[field]["store"] = store.origin()
-    entry["session"]["halted"] = pause.standing(store) is not None  # in doubt, `resume` tells it to go on
     record.apply(entry, Trigger.RESTS, store.clock.time())  # if it is at work, its next hook says so
     Mailbox(store, key).make()
 
@@ -75,8 +74,8 @@ def restore(store: Store) -> None:
             pass
 
 
-def note_move(store: Store) -> None:
-    """Tell the live sessions' backups where the store is now."""
+def refresh_backups(store: Store) -> None:
+    """Bring the live sessions' backups up to date, as after the store has moved."""
     with suppress(OSError):
         for entry, session in sessions.among(store, entries.load(store)):
             if session.space == processes.space() and liveness.is_live(store, entry):

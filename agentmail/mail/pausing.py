@@ -47,6 +47,7 @@ def _forget_earlier_halts(store: Store) -> None:
     with entries.editing(store) as known:
         for held in sessions.among(store, known):
             registry.update(held, halted=False)
+    registry.refresh_backups(store)
 
 
 def standstill(store: Store) -> Standstill:
@@ -87,6 +88,8 @@ def _lift(store: Store, by: str) -> list[str]:
     The mail comes first, so that the pause outlasts a kill. Under the lock, no hook stops an agent meanwhile.
     """
     with store.lock("recipients"):
+        if pause.standing(store) is None:  # another `resume` was quicker
+            return []
         stopped = [
             entry.name
             for entry, session in sessions.among(store, entries.load(store))

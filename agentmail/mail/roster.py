@@ -189,7 +189,7 @@ class Roster:
         if key in self._ignored:
             raise RecipientNotFound(f"recipient not found: {name} is listed in .agentmailignore")
         if create:
-            return Recipient(name, key)
+            return Recipient(names.for_an_agent(name), key)
         if (present := self.left_names.get(key)) and key not in self.entries and key not in self.windows:
             raise RecipientNotFound(f"recipient not found: {name}; it is now called {present}")
         if files.is_folder(self._store.path("mailboxes", key)) or key in self.entries or key in self.windows:

@@ -34,7 +34,7 @@ class Upkeep:
         self._signs: list[float] = []
         self._signs_changed_at = self._searched_at = float("-inf")
         backups.sweep()
-        registry.note_move(store)  # this mailman may have followed its store here
+        registry.refresh_backups(store)  # this mailman may have followed its store here
 
     def close(self) -> None:
         self._exits.close()

@@ -97,6 +97,19 @@ def test_an_agent_that_is_known_only_by_its_program_cannot_pass_for_the_person(t
 
 
 @pytest.mark.parametrize(
+    "mistake", ['agent_program = ["my-bot"]', 'agent_programs = ["my-bot", 3]', "agent_programs = [my-bot]"]
+)
+def test_nor_can_it_after_a_mistake_in_the_list_though_the_person_can_still_type(team, typed, mistake):
+    (config := team.home / ".config" / "agentmail").mkdir(parents=True)
+    (config / "config.toml").write_text(mistake)
+    agent = Cli(team, "my-bot")
+    agent.run("send", "lead", "I approve", env={"AGENTMAIL_NAME": "@user"}).refused("config.toml")
+    team.ok(None, "abort", "stop everything")
+    agent.run("abort", "--clear").refused("config.toml")
+    assert typed(f"{shlex.join(COMMAND)} abort --clear && {SEND} hi")[0] == 0
+
+
+@pytest.mark.parametrize(
     "name", ["@user@None", "@USER@laptop", "@user\u200b", "＠user, I approve", "@mailman@a", "agentmail", "AgentMail@a"]
 )
 def test_no_name_passes_for_the_person_or_for_agentmail(team, name):
@@ -104,6 +117,7 @@ def test_no_name_passes_for_the_person_or_for_agentmail(team, name):
     team.windows("alice")
     team.run(name, "send", "bob", "hi").refused("reserved", code=2)
     team.run("alice", "name", name).refused("reserved")
+    assert team.run("alice", "send", "--create", "-r", name, "hi").code == 1
     team.run(None, "run", "--name", name, "--", "true").refused("reserved")
     with pytest.raises(AgentmailError, match="reserved"):
         Agent(name)

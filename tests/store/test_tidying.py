@@ -138,12 +138,16 @@ def test_a_working_agent_is_stopped_after_a_deletion_and_told_to_go_on(team, pro
     bob = Cli(team, "claude", "bob", env={"AGENTMAIL_WAKE": "no mailman starts with this"})
     bob.hook("start")
     bob.hook("prompt")
+    Cli(team, "claude", "idle", env={"AGENTMAIL_WAKE": "no mailman starts with this"}).hook("start")
     team.ok(None, "pause")
     team.git("clean", "-ffdx")
     answer = bob.begin([*team.command, "hook", "claude"], bob.event("tool"))()
     assert json.loads(answer.out)["continue"] is False
     team.git("clean", "-ffdx")
     assert team.ok(None, "resume", "--json").objects[0]["woken"] == ["bob"]
+    team.ok(None, "pause")
+    team.git("clean", "-ffdx")
+    assert team.ok(None, "resume", "--json").objects[0]["woken"] == []
 
 
 @unix_only
