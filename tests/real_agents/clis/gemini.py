@@ -5,6 +5,7 @@ from tests.real_agents.steps import Tool
 class Gemini(Cli):
     command = "gemini"
     without_dialogs = "--yolo"
+    dialog = "1. Allow once"  # its tips are numbered too
     compact = "/compress"
     wakes = (2, 0)
     failing_tool = Tool("read_file", {"file_path": "nothing"})
