@@ -7,9 +7,7 @@ import sys
 from agentmail import terminals, text
 from agentmail.cli import arguments, fast, output, table
 from agentmail.errors import AgentmailError, explain
-from agentmail.system import lock, streams
-
-INTERRUPTED = 130
+from agentmail.system import interrupts, lock, streams
 
 
 def _explain_to_caller(error: OSError) -> str:
@@ -34,7 +32,7 @@ def run(argv: list[str]) -> int:
 
         return app.run(argv)
     except KeyboardInterrupt:
-        return INTERRUPTED
+        return interrupts.EXIT_CODE
     except AgentmailError as error:
         output.tell(f"error: {error}")
         return error.exit_code
@@ -52,6 +50,7 @@ def run(argv: list[str]) -> int:
 
 
 def main() -> None:
+    interrupts.take_over(tidy_up=sys.argv[1:2] != ["mcp"])  # the MCP server's reader of stdin cannot be made to end
     lock.skip_package_import()
     streams.use_utf8()
     sys.exit(run(sys.argv[1:]))

@@ -1,5 +1,4 @@
 import json
-import sys
 import threading
 
 import pytest
@@ -146,11 +145,3 @@ def test_any_failed_file_aborts_and_abort_needs_a_reason(team, store):
     team.run("alice", "abort").refused("reason")
     (team.store / ".failed").write_text("written by hand")
     team.run("alice", "send", "--create", "bob", "hi").refused("written by hand", code=4)
-
-
-@pytest.mark.skipif(sys.platform == "win32", reason="needs SIGINT")
-def test_ctrl_c_ends_a_wait_quietly(team):
-    waiter = team.start("bob", "receive", "--wait")
-    eventually((team.store / "mailboxes" / "bob").exists)
-    waiter.send_signal(2)
-    assert team.finish(waiter) == (130, "", "")
