@@ -25,11 +25,17 @@ _POLICY = """\
 # Written by `agentmail setup`, which will write over any change.
 [[rule]]
 toolName = "run_shell_command"
-# A mail command that names no variable, which could hold a secret. A quote and a NUL end the line.
-commandRegex = 'agentmail ({})("| ([^$\\x00]|[$][0-9 ])*")\\x00'
+# A mail command with no variable and no unquoted wildcard, which could show a secret or the names of files.
+commandRegex = 'agentmail ({commands})("| ({bare}|{single_quoted}|{double_quoted})*")\\x00'
 decision = "allow"
 priority = 10
 """
+# It matches the line as JSON spells it, which a quote and a NUL end. 27 is ', and 2a, 3f and 5b are the wildcards.
+_PIECES_OF_A_LINE = {
+    "bare": r"[^$\x00\\\x27\x2a\x3f\x5b#]|[$][0-9 ]|\\[nt]|\\\\[^$\x00\\]",
+    "single_quoted": r"\x27([^$\x00\x27]|[$][0-9 ])*\x27",
+    "double_quoted": r'\\"([^$\x00\\]|[$][0-9 ]|\\[nt]|\\\\[^$\x00\\]|\\\\\\["\\nt])*\\"',
+}
 
 
 class Gemini(Adapter):
@@ -143,7 +149,7 @@ class Gemini(Adapter):
             too_wide = [f"run_shell_command(agentmail {each})" for each in MAIL_COMMANDS]  # version 1.1 wrote these
             settings.append(Items(("tools", "allowed"), [], too_wide.__contains__, only=True))
         else:
-            policy = _POLICY.format("|".join(MAIL_COMMANDS))
+            policy = _POLICY.format(commands="|".join(MAIL_COMMANDS), **_PIECES_OF_A_LINE)
             files.append(OwnFile(os.path.join(folder, "policies", "agentmail.toml"), policy))
         return files
 

@@ -18,7 +18,16 @@ PLAIN = [
     "agentmail send bob 'a -> b; it costs $5' 2>&1",
     "agentmail send bob <<'END'\n$(ls) > `ls`\n\nEND",
 ]
+WILDCARDS = [
+    "agentmail send bob ../*",
+    "agentmail show '../'secre?",
+    'agentmail show "it\'s" /etc/[a-z] "it\'s"',
+    r'agentmail show "\\" ../* "\\"',
+    r"agentmail show \' ../* \'",
+    "agentmail log #'\nagentmail show ../* #'",
+]
 EXPANDED = [
+    *WILDCARDS,
     "agentmail log > file",
     "(agentmail log) >> file",
     "agentmail send bob < .env",
@@ -77,7 +86,7 @@ def in_opencodes_plugin(team, expression):
 
 
 def test_opencode_gets_one_more_command_to_judge_in_a_line_that_expands_or_redirects(team):
-    unchanged = [*PLAIN, "agentmail log | head", "ls > agentmail.txt"]
+    unchanged = [*PLAIN, "agentmail log | grep 'a*' | head", "ls > agentmail.txt"]
     lines = in_opencodes_plugin(team, f"{json.dumps([*unchanged, *EXPANDED])}.map(leftToTheUsersRules)")
     assert lines == [*unchanged, *(f"agentmail --version\n{each}" for each in EXPANDED)]
 
@@ -86,10 +95,12 @@ def test_opencode_gets_one_more_command_to_judge_in_a_line_that_expands_or_redir
     ("line", "is_allowed"),
     [
         *((each, True) for each in ("agentmail log", "agentmail send bob 'it costs $5'")),
+        *((each, True) for each in ("agentmail reserve 'a/*' 'b/*'", 'agentmail ask bob "a \\"b\\"\n\\d*, it\'s #3?"')),
         *((each, False) for each in ('agentmail send bob "$SECRET"', "agentmail pin ${X}", "agentmail sender")),
+        *((each, False) for each in WILDCARDS),
     ],
 )
-def test_geminis_policy_allows_no_variable(team, line, is_allowed):
+def test_geminis_policy_allows_no_variable_and_no_wildcard(team, line, is_allowed):
     team.ok(None, "setup", "gemini")
     (rule,) = tomllib.loads((team.home / ".gemini/policies/agentmail.toml").read_text())["rule"]
     assert bool(re.match(rule["commandRegex"], json.dumps(line)[1:] + "\0")) == is_allowed

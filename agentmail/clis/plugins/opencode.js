@@ -62,12 +62,14 @@ function addSettings(config) {
   return true;
 }
 
-// Our rules would also allow a redirection or a variable, and no wildcard can tell those from quoted text.
+// Our rules would also allow a redirection, a variable or a wildcard, and no rule can tell those from quoted text.
 // OpenCode judges each command of a line, so such a line gets one more, which only the user's own rules can allow.
 function leftToTheUsersRules(line) {
   const namesMail = new RegExp(`agentmail (${SETUP.mail_commands.join("|")})\\b`).test(line);
   const isPlain = new RegExp(`^${SETUP.plain_mail}$`).test(line.trim());
-  return namesMail && !isPlain && /[<>$`]/.test(line) ? `agentmail --version\n${line}` : line;
+  const unquoted = line.replace(/\\.|'[^']*'|"(?:\\.|[^"\\])*"/gs, "");
+  const mayReachOut = /[<>$`]/.test(line) || /[*?[#]/.test(unquoted); // a quote in a comment could hide a wildcard
+  return namesMail && !isPlain && mayReachOut ? `agentmail --version\n${line}` : line;
 }
 
 export const Agentmail = async ({ client, directory }) => {
