@@ -14,7 +14,6 @@ from agentmail.identity import person, stores
 from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
 from agentmail.mail import asking, decisions, history, owed, roster, tracking, waiting
-from agentmail.mail.activities import Team
 from agentmail.mail.receiving import Claims, Reader
 from agentmail.mail.sending import Draft, Sender
 from agentmail.store import location, names
@@ -22,6 +21,7 @@ from agentmail.store.destination import AlreadyRead
 from agentmail.store.mailbox import Claim
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
+from agentmail.team.activities import Team
 
 
 @dataclass(frozen=True)

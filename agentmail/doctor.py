@@ -12,8 +12,7 @@ from agentmail.errors import AgentmailError, NoName, explain
 from agentmail.identity import liveness
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import NoPane, Panes
-from agentmail.mail import unread, wakes
-from agentmail.mail.activities import Team
+from agentmail.mail import unread
 from agentmail.mail.roster import Roster
 from agentmail.mailman import control
 from agentmail.relay import diagnosis
@@ -39,6 +38,8 @@ from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 from agentmail.system import files, lock
 from agentmail.system.watch import Watch
+from agentmail.team import wakes
+from agentmail.team.activities import Team
 from agentmail.terminals.base import Unreachable
 from agentmail.wake import state
 

@@ -2,9 +2,9 @@
 
 from agentmail.cli import output
 from agentmail.identity.panes import Panes
-from agentmail.mail import delays
 from agentmail.mail.sending import Sender
 from agentmail.store.message import Envelope
+from agentmail.team import delays
 
 
 def tell_of_delays(sender: Sender, panes: Panes, sent: list[Envelope]) -> None:

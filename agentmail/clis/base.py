@@ -131,20 +131,12 @@ def text_field(fields: Fields, name: str) -> str:
     return value if isinstance(value, str) else ""
 
 
-def placeholders(*names: str, within: str = "") -> Fields:
-    """Return a template that a CLI fills with these fields of an event."""
-    return {name: f"${{{within}{name}}}" for name in names}
-
-
 def turned_off(paths: list[str], read: Lookup, *keys: str, by: bool) -> tuple[str, str] | None:
     """Return an obstacle if this value of a setting turns the hooks off. The first file that has it decides."""
     for path in paths:
         if (value := read(path)(*keys)) is not None:
             return ("its hooks are turned off", f"remove {'.'.join(keys)} from {path}") if value is by else None
     return None
-
-
-TOOL_EVENT = placeholders("hook_event_name", "session_id", "cwd", "transcript_path", "tool_name", "tool_use_id")
 
 
 class Adapter(ABC):
@@ -207,12 +199,6 @@ class Adapter(ABC):
     edit_tools: tuple[str, ...] = ()
     shell_tool = "Bash"
     takes_context_before_a_tool = True
-    call_template: Mapping[str, Any] | None = None
-    """Where a hook can be a call to our MCP server, the arguments that make the event of a tool call."""
-
-    def fields_of_call(self, arguments: Fields, meta: Fields) -> Fields:
-        """Return such a call's event as a command would have read it. `meta` is the request's `_meta`."""
-        return arguments
 
     def parse(self, fields: Fields) -> Event | None:
         """Read a hook's input. None means that the event is of no use to us, and ValueError that it is none."""
@@ -255,10 +241,6 @@ class Adapter(ABC):
         if name == self.shell_tool:
             return self.shell_call(call_id, folder, given)
         return tools.edit(call_id, folder, self.edited_paths(given)) if name in self.edit_tools else None
-
-    def signs_of_an_edit(self) -> list[str]:
-        """Return words of which the JSON of an edit's event holds at least one."""
-        return [f'"{name}"' for name in self.edit_tools]
 
     def shell_call(self, call_id: str, folder: str, given: Fields) -> tools.ToolCall | None:
         return tools.shell(call_id, folder, text_field(given, "command"))
@@ -359,16 +341,11 @@ class Adapter(ABC):
     def config(self, installation: "Installation") -> "list[ConfigFile]":
         """Return what `setup` puts into its settings. The file with the hooks comes first."""
 
-    def handlers(self, handler: Fields, call: Fields | None = None) -> dict[str, list[Fields]]:
-        """Return this handler for each event, or `call` round a tool. Before one, only edits and the shell count."""
+    def handlers(self, handler: Fields) -> dict[str, list[Fields]]:
+        """Return this handler for each event. Before a tool, only edits and the shell count."""
         guarded = {"matcher": f"^({'|'.join([*self.edit_tools, self.shell_tool])})$"}
         matchers = {Moment.BEFORE_TOOL: guarded, Moment.COMPACT: {"matcher": "manual"}}
-        chosen = dict.fromkeys((Moment.BEFORE_TOOL, Moment.TOOL), call or handler)
-        return {name: [chosen.get(moment, handler) | matchers.get(moment, {})] for name, moment in self.events.items()}
-
-    def has_our_server_off(self, project: str, read: Lookup) -> bool:
-        """Tell whether the user has turned our MCP server off, so that no hook can call it."""
-        return False
+        return {name: [handler | matchers.get(moment, {})] for name, moment in self.events.items()}
 
     def obstacle(self, path: str, project: str, read: Lookup) -> tuple[str, str] | None:
         """Return why the hooks that are in this file will not run in this repository, and the remedy."""

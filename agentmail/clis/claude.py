@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from agentmail.clis import transcripts
-from agentmail.clis.base import TOOL_EVENT, Adapter, Event, Fields, Lookup, Moment, placeholders, text_field, turned_off
+from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field, turned_off
 
 if TYPE_CHECKING:
     from agentmail.clis.config import ConfigFile, Installation
@@ -52,11 +52,6 @@ class Claude(Adapter):
     has_keyless_wake = True
     waiter_is_a_hook = True
     edit_tools = ("Edit", "Write", "MultiEdit", "NotebookEdit")
-    call_template: Mapping[str, object] = {
-        **TOOL_EVENT,
-        **placeholders("agent_id", "error"),
-        "tool_input": placeholders("command", "file_path", "notebook_path", within="tool_input."),
-    }
 
     def parse(self, fields: Fields) -> Event | None:
         event = super().parse(fields)
@@ -125,11 +120,10 @@ class Claude(Adapter):
         project = installation.project
         folder = os.path.join(project, ".claude") if project else self.home()
         handler = installation.hook(self.name, takes_args=True)
-        for_tools = installation.call(self.name, self.call_template) or handler
-        hooks = self.handlers(handler, for_tools)
+        hooks = self.handlers(handler)
         hooks["PreToolUse"] = [
-            for_tools | {"matcher": "|".join(self.edit_tools)},
-            for_tools | {"matcher": self.shell_tool, "if": f"{self.shell_tool}(*git *)"},
+            handler | {"matcher": "|".join(self.edit_tools)},
+            handler | {"matcher": self.shell_tool, "if": f"{self.shell_tool}(*git *)"},
         ]
         waiter = installation.hook(self.name, "wait", takes_args=True) | {
             "asyncRewake": True,
@@ -155,10 +149,6 @@ class Claude(Adapter):
             SharedFile(servers, [Table(("mcpServers", "agentmail"), installation.server())]),
             installation.skill_in(folder),
         ]
-
-    def has_our_server_off(self, project: str, read: Lookup) -> bool:
-        disabled = read(_state_file())("projects", project, "disabledMcpServers")
-        return isinstance(disabled, list) and "agentmail" in disabled
 
     def obstacle(self, path: str, project: str, read: Lookup) -> tuple[str, str] | None:
         paths = [os.path.join(project, ".claude", name) for name in ("settings.local.json", "settings.json")]

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from agentmail import terminals
 from agentmail.clis import tools, transcripts
 from agentmail.clis.base import (
-    TOOL_EVENT,
     Adapter,
     Client,
     Daemon,
@@ -17,7 +16,6 @@ from agentmail.clis.base import (
     Fields,
     Lookup,
     Moment,
-    placeholders,
     text_field,
     turned_off,
 )
@@ -187,7 +185,7 @@ class AppServer(Daemon):
 class Codex(Adapter):
     name = "codex"
     title = "Codex"
-    oldest = "0.152.0"  # 0.146 drops all of hooks.json for one hook that calls an MCP server
+    oldest = "0.152.0"
     mark = "CODEX_THREAD_ID"
     one_off_words = ("exec", "e", "review")
     conversation_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID")
@@ -203,18 +201,9 @@ class Codex(Adapter):
     )
     after_setup = "Codex asks you to review new hooks when it next starts: trust them."
     edit_tools = ("apply_patch",)
-    call_template: Mapping[str, object] = TOOL_EVENT | placeholders("tool_input")
-
-    def fields_of_call(self, arguments: Fields, meta: Fields) -> Fields:
-        """It fails a hook whose template names a missing field, such as `agent_id`. A subagent has its own thread."""
-        thread = text_field(meta, "threadId")
-        return arguments | {"agent_id": "" if thread == arguments.get("session_id") else thread}
 
     def edited_paths(self, given: Fields) -> list[str]:
         return tools.patched(text_field(given, "command"))
-
-    def signs_of_an_edit(self) -> list[str]:
-        return ["apply_patch"]
 
     def shell_call(self, call_id: str, folder: str, given: Fields) -> tools.ToolCall | None:
         """Some of its models give `apply_patch` to the shell."""
@@ -290,7 +279,7 @@ class Codex(Adapter):
             # From a linked worktree or a subfolder, the store is outside what the sandbox may write.
             Items(("sandbox_workspace_write", "writable_roots"), [installation.store], is_a_store, must_exist=True),
         ]
-        hooks = Hooks(self.handlers(installation.hook(self.name), installation.call(self.name, self.call_template)))
+        hooks = Hooks(self.handlers(installation.hook(self.name)))
         return [
             SharedFile(os.path.join(folder, "hooks.json"), [hooks]),
             SharedFile(os.path.join(folder, "config.toml"), settings),
@@ -299,9 +288,6 @@ class Codex(Adapter):
 
     def _configs(self, project: str) -> list[str]:
         return [os.path.join(folder, "config.toml") for folder in (os.path.join(project, ".codex"), self.home())]
-
-    def has_our_server_off(self, project: str, read: Lookup) -> bool:
-        return bool(turned_off(self._configs(project), read, "mcp_servers", "agentmail", "enabled", by=False))
 
     def obstacle(self, path: str, project: str, read: Lookup) -> tuple[str, str] | None:
         if off := turned_off(self._configs(project), read, "features", "hooks", by=False):

@@ -3,7 +3,7 @@
 import os
 import shlex
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from agentmail.store import location
@@ -27,8 +27,6 @@ MAIL_COMMANDS = (
 )
 """What an agent may run without being asked."""
 
-HOOK_TOOL = "hook"
-"""The MCP tool that takes a CLI's event. It is not listed, so no model sees it."""
 
 Keys = tuple[str | int, ...]
 
@@ -92,8 +90,6 @@ class Installation(NamedTuple):
     """The names of the variables that our MCP server needs."""
     project: str | None = None
     """The repository whose settings are meant, if not the user's."""
-    command_hooks: bool = False
-    """Whether the user wants no hook to be a call to our MCP server."""
     tools: Sequence[dict[str, Any]] = ()
     """Those of our MCP server, as it lists them."""
 
@@ -105,12 +101,6 @@ class Installation(NamedTuple):
         if takes_args:
             return {"type": "command", "command": command[0], "args": command[1:]}
         return {"type": "command", "command": quoting.for_cmd(command) if in_cmd else quoting.for_powershell(command)}
-
-    def call(self, cli: str, template: Mapping[str, Any] | None) -> dict[str, Any] | None:
-        """Return a handler that calls our MCP server, and so starts no process."""
-        if template is None or self.command_hooks:
-            return None
-        return {"type": "mcp_tool", "server": "agentmail", "tool": HOOK_TOOL, "input": {"cli": cli, **template}}
 
     def server(self) -> dict[str, Any]:
         return {"command": self.command[0], "args": [*self.command[1:], "mcp"]}

@@ -7,9 +7,9 @@ from agentmail.errors import AgentmailError, explain
 from agentmail.guard import conflicts, marks, reserving, uncommitted
 from agentmail.guard.marks import Mark
 from agentmail.guard.teammates import Teammates
-from agentmail.mail.board import Board
 from agentmail.store import names, settings
 from agentmail.store.store import Store
+from agentmail.team.board import Board
 
 _KEPT_FOR = 3
 

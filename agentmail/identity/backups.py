@@ -43,13 +43,7 @@ class Listed(NamedTuple):
     def path(self) -> str:
         return os.path.join(_folder(), "-".join(self))
 
-    @property
-    def all_clear(self) -> str:
-        """The path of the note that lets its hooks end early."""
-        return f"{self.path}.clear"
-
     def remove(self) -> None:
-        files.remove(self.all_clear)
         files.remove(self.path)
 
     @property

@@ -36,14 +36,6 @@ def has_ended(store: Store, entry: Entry | None) -> bool:
     return sessions.of(store, entry) is not None and not is_live(store, entry)
 
 
-def has_lost_its_server(store: Store, entry: Entry | None) -> bool:
-    """Tell whether a live session's hooks round tool calls went to an MCP server that has ended."""
-    session = sessions.of(store, entry)
-    if not (session and session.server and session.space == processes.space() and is_live(store, entry)):
-        return False
-    return not processes.is_running(session.server, session.server_started)
-
-
 def _reader_prefix(key: str) -> str:
     return f"reader-{zlib.crc32(key.encode()):08x}-"
 

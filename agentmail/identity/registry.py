@@ -142,8 +142,6 @@ def _carried_on(old: Session, new: Session) -> Session:
         briefed=old.briefed if old.id == new.id else "",
         briefed_at=old.briefed_at,
         turn_ended_at=old.turn_ended_at,
-        server=old.server,
-        server_started=old.server_started,
         earlier_ids=" ".join(left[-_EARLIER_IDS_KEPT:]),
     )
 

@@ -59,9 +59,6 @@ class Session(NamedTuple):
     """The cause of the start that it was just briefed for. Its next event empties this."""
     briefed_at: float = 0
     lost_briefing: bool = False
-    server: int = 0
-    """The pid of the MCP server that runs its hooks round tool calls, if one has."""
-    server_started: int = 0
     earlier_ids: str = ""
     """The conversations that it has left, with spaces between."""
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from agentmail import terminals
 from agentmail.errors import AgentmailError
 from agentmail.identity.panes import Panes, other_store
-from agentmail.mail.activities import Team
 from agentmail.mail.roster import Roster
 from agentmail.remote import hosts, links, outbox, progress
 from agentmail.remote.hosts import Host
@@ -15,6 +14,7 @@ from agentmail.remote.links import Link
 from agentmail.store import entries, ignore, names
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
+from agentmail.team.activities import Team
 from agentmail.terminals.base import Unreachable
 
 

@@ -18,7 +18,7 @@ from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.system.lock import Lock
 
-Show = Callable[[Envelope], None]
+Show = Callable[[Envelope], str | None]
 """Hands a message over. If it raises, the message stays unread."""
 
 Wanted = Callable[[Envelope], bool]

@@ -37,11 +37,6 @@ def is_due(store: Store, envelope: Envelope) -> bool:
     return not message.is_expired(envelope, store.clock.time()) and not is_awaited(store, envelope)
 
 
-def may_wake(store: Store, envelope: Envelope) -> bool:
-    """Whether it may start or prolong an agent's turn."""
-    return not envelope.get("quiet") and may_come(store, envelope)
-
-
 def may_come(store: Store, envelope: Envelope) -> bool:
     """Whether a hook may hand it over, in a turn that something else has started."""
     return is_due(store, envelope) and not loop_limit.is_past_limit(store, envelope)

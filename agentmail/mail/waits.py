@@ -30,7 +30,7 @@ def blocked_asks(store: Store, known: Entries) -> list[Envelope]:
 
 def _afar(store: Store) -> list[Wait]:
     """Return the waits of other hosts' agents. One for an agent here counts only while its question is open."""
-    from agentmail.mail import activities
+    from agentmail.team import activities
 
     remote = activities.afar(store)
     owed = [each for each in tasks.still_open(store) if each.get("awaits_reply")] if remote else []

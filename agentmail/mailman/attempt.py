@@ -10,13 +10,14 @@ from agentmail.errors import explain
 from agentmail.identity import registry, sessions
 from agentmail.identity.panes import NoPane, Panes
 from agentmail.identity.sessions import Held
-from agentmail.mail import unread, wakes
+from agentmail.mail import unread
 from agentmail.mailman import typist
 from agentmail.mailman.typist import Outcome, Result
 from agentmail.store import entries
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.settings import Settings
+from agentmail.team import wakes
 from agentmail.terminals.base import Address, Occupied
 from agentmail.wake import WAKE_LINE, record, screen
 from agentmail.wake.state import Action, Trigger, decide

@@ -6,7 +6,6 @@ from agentmail.errors import Aborted, explain
 from agentmail.identity import sessions
 from agentmail.identity.panes import Panes
 from agentmail.mail import decisions, owed
-from agentmail.mail.activities import Team
 from agentmail.mailman import notifier
 from agentmail.mailman.notifier import Notice
 from agentmail.store import entries, ignore, names, records, sightings, tasks
@@ -14,6 +13,7 @@ from agentmail.store.entries import Entries, Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 from agentmail.system import files
+from agentmail.team.activities import Team
 from agentmail.wake.activity import STUCK, Activity
 
 STUCK_FOR = 30

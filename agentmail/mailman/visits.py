@@ -7,7 +7,7 @@ from functools import partial
 from agentmail.errors import explain
 from agentmail.identity import sessions
 from agentmail.identity.panes import Panes
-from agentmail.mail import unread, wakes
+from agentmail.mail import unread
 from agentmail.mailman import memory as memories
 from agentmail.mailman.attempt import Attempt, Glance, count_as_ready, disarm_if_empty, glance, tell_of_loop
 from agentmail.mailman.memory import Memory
@@ -17,6 +17,7 @@ from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store
+from agentmail.team import wakes
 from agentmail.wake import state
 from agentmail.wake.state import Action
 

@@ -17,10 +17,8 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from agentmail import clis, text
-from agentmail.clis.config import HOOK_TOOL
 from agentmail.errors import AgentmailError, explain
 from agentmail.identity import stores
-from agentmail.mcp import hook
 from agentmail.mcp.incoming import Incoming
 from agentmail.mcp.tools import TOOLS, Abandoned, Call, Fields
 from agentmail.store import location
@@ -60,12 +58,6 @@ class _Exchange:
             if not self.sent:
                 raise Abandoned
 
-    def run_hook(self, store: Store, arguments: Fields, meta: Fields) -> None:
-        try:
-            self._offer(_result(json.dumps(hook.answer(store, arguments, meta, self.over))))
-        except Exception as error:
-            self._offer(_result(f"agentmail: {explain(error)}", failed=True))
-
     def work(self, store: Store, name: str, arguments: Fields, conversation: str | None) -> None:
         try:
             if (tool := TOOLS.get(name)) is None:
@@ -103,15 +95,10 @@ class _Mailroom:
         self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         arguments = params.arguments or {}
-        if params.name == HOOK_TOOL and hook.has_nothing_to_do(arguments):
-            return _result("{}")
         meta = (context.params or {}).get("_meta") or {}
         store = self._present_store()
         exchange = self.open[context.request_id] = _Exchange()
-        if params.name == HOOK_TOOL:
-            self._pool.submit(exchange.run_hook, store, arguments, meta)
-        else:
-            self._pool.submit(exchange.work, store, params.name, arguments, _conversation(meta))
+        self._pool.submit(exchange.work, store, params.name, arguments, _conversation(meta))
         try:
             return await exchange.result
         except BaseException:

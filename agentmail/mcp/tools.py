@@ -12,8 +12,7 @@ from agentmail.guard import reserving
 from agentmail.identity import evidence
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
-from agentmail.mail import asking, decisions, delays, display, history, owed, portions, presence, roster, tracking
-from agentmail.mail.activities import Team
+from agentmail.mail import asking, decisions, display, history, owed, portions, presence, roster, tracking
 from agentmail.mail.receiving import Reader
 from agentmail.mail.roster import Roster, Target
 from agentmail.mail.sending import Draft, Sender
@@ -21,6 +20,8 @@ from agentmail.mcp import digest
 from agentmail.store.entries import STATUSES
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
+from agentmail.team import delays
+from agentmail.team.activities import Team
 
 Fields = dict[str, Any]
 ASK_FOR, ASK_AT_MOST = 120, 540  # the CLIs give a tool ten minutes
@@ -60,14 +61,16 @@ class Call:
             result["note"] = f"the mail will wait: {'; '.join(reasons)}"
         self._answer(result)
 
-    def _show(self, envelope: Envelope) -> None:
+    def _show(self, envelope: Envelope) -> str:
         extras = {key: envelope[key] for key in _SHOWN_FIELDS if key in envelope}
         result = {"from": envelope["from"], "id": envelope["id"], "message": display.body(envelope)} | extras
         if display.is_from_the_person(envelope):
             result["from_the_person"] = display.FROM_THE_PERSON
         if age := display.age(envelope, self._store.clock.time()):
             result["sent"] = age
-        self._answer(self._fitted(result, "message", envelope))
+        fitted = self._fitted(result, "message", envelope)
+        self._answer(fitted)
+        return str(fitted["message"])
 
     def _fitted(self, result: Fields, field: str, envelope: Envelope) -> Fields:
         """Return the result, with only the start of a message that the client's model would not be shown whole."""

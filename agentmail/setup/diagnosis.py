@@ -6,7 +6,6 @@ from typing import NamedTuple
 from agentmail.clis.base import Adapter
 from agentmail.clis.config import Installation
 from agentmail.setup import documents, install, versions
-from agentmail.store import user_config
 from agentmail.store.store import Store
 
 
@@ -47,9 +46,6 @@ def _of_settings(adapter: Adapter, places: list[Installation]) -> Finding:
     if stale := [each.path for each in changes if each.action != "unchanged"]:
         more = f", and {len(stale) - 1} more" if stale[1:] else ""
         return Finding(f"{title}: missing or out of date in {stale[0]}{more}", fix)
-    if not places[0].command_hooks and adapter.has_our_server_off(project, documents.reader):
-        remedy = f"put `command_hooks = true` into {user_config.file()}, then: {fix}"
-        return Finding(f"{title}: its hooks call agentmail's MCP server, which is turned off", remedy)
     if obstacle := adapter.obstacle(changes[0].path, project, documents.reader):
         return Finding(f"{title}: {obstacle[0]}", obstacle[1])
     return Finding(f"{title} is set up")

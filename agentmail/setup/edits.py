@@ -6,7 +6,7 @@ from typing import Any
 from agentmail.clis.config import Hooks, Items, Setting, Table
 from agentmail.setup.documents import Document, Path, Unparsable
 
-_OUR_HOOK = re.compile(r"agentmail[^\s/]*['\"]? hook \w+( wait| permit)?$")
+_OUR_HOOK = re.compile(r"agentmail[^\s/]*['\"]? hook \w+( wait| permit)?$|^agentmail hook call$")
 _OUR_SERVER = re.compile(r"agentmail[^\s/]*['\"]? mcp$")
 
 
@@ -102,7 +102,7 @@ def _remove_items(document: Document, wanted: Items) -> None:
 def _command_line(handler: object) -> str:
     if not isinstance(handler, dict):
         return ""
-    if "server" in handler:  # a call to an MCP server
+    if "server" in handler:  # a call to an MCP server, as version 1.1 wrote
         return f"{handler['server']} {handler.get('tool')} call"
     arguments = handler.get("args")
     words = [handler.get("command"), *(arguments if isinstance(arguments, list) else [])]
@@ -152,10 +152,7 @@ def _add_hooks(document: Document, hooks: Hooks) -> None:
         if len(ours) == len(wanted):  # in place, since a CLI may know a trusted hook by its position
             for path, handler in zip(ours, map(_without_matcher, wanted), strict=True):
                 found = document.get(path)
-                is_the_same = _command_line(found) == _command_line(handler) and found.get("input") == handler.get(
-                    "input"
-                )
-                if not is_the_same or set(handler) - set(found):
+                if _command_line(found) != _command_line(handler) or set(handler) - set(found):
                     document.put(path, handler)
             continue
         _remove_handlers(document, hooks, event)

@@ -12,7 +12,6 @@ from agentmail.errors import AgentmailError, explain
 from agentmail.remote import relay_settings
 from agentmail.setup import documents, edits, originals
 from agentmail.setup.documents import Document, Unparsable
-from agentmail.store import user_config
 from agentmail.store.store import Store
 from agentmail.system import files, ownership, process
 
@@ -46,7 +45,7 @@ def installed() -> list[Adapter]:
 def installation(store: Store, skill: str, *, project: bool) -> Installation:
     # The MCP server may be what starts the mailman, so it needs the relay's variables too.
     variables = [*terminals.variables(), *_OWN_VARIABLES, *relay_settings.VARIABLES]
-    own = Installation(process.installed_command(), store.root, skill, variables, None, user_config.command_hooks())
+    own = Installation(process.installed_command(), store.root, skill, variables)
     if not project:
         return own
     # A repository's settings travel to other machines, where our path would mean nothing.

@@ -17,7 +17,7 @@ RELAY_KEYS = (
     "relay_key",
     "relay_replicas",
 )
-KEYS = (*RELAY_KEYS, "agent_programs", "notify_command", "command_hooks")
+KEYS = (*RELAY_KEYS, "agent_programs", "notify_command")
 
 
 def file() -> str:
@@ -35,7 +35,7 @@ def load() -> dict[str, tuple[object, str]]:
     found = {}
     for written, value in table.items():
         key = written.lower().replace("-", "_")
-        if key not in KEYS:
+        if key not in KEYS and key != "command_hooks":  # a setting of version 1.1, which means nothing now
             raise AgentmailError(f"{path}: {written[:40]!r} is not a setting; they are {', '.join(KEYS)}")
         found[key] = value, written
     return found
@@ -56,11 +56,3 @@ def notify_command() -> str:
     if not isinstance(value, str):
         raise AgentmailError(f'{file()}: {written} must be text, on a line like: notify_command = "cat >> ~/notices"')
     return value.strip()
-
-
-def command_hooks() -> bool:
-    """Tell whether `setup` is to write every hook as a command, and none as a call to the MCP server."""
-    value, written = load().get("command_hooks", (False, ""))
-    if str(value).strip().lower() not in ("true", "false"):
-        raise AgentmailError(f"{file()}: {written} must be true or false, on a line like: command_hooks = true")
-    return str(value).strip().lower() == "true"

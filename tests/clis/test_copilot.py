@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from agentmail.clis.copilot import ADAPTER
-from agentmail.hooks import background
 from agentmail.identity import evidence
+from agentmail.session import background
 from agentmail.system import processes
 from agentmail.system.clock import rfc3339
 from agentmail.wake import screen

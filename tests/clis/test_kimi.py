@@ -47,7 +47,7 @@ def bob(team, monkeypatch):
 def continued(team, bob, monkeypatch):
     """A turn that its stop hook has made go on with mail. It is the command that was started to follow that turn."""
     started = []
-    monkeypatch.setattr("agentmail.hooks.background._start", lambda _, *words: started.append(["hook", *words]))
+    monkeypatch.setattr("agentmail.session.background._start", lambda _, *words: started.append(["hook", *words]))
     bob.hook("prompt")
     team.send("lead", "bob", "plum-1")
     assert "plum-1" in bob.hook("stop")["hookSpecificOutput"]["permissionDecisionReason"]
@@ -93,8 +93,8 @@ def test_a_tools_hook_that_comes_after_the_turn_only_marks_its_edit(team):
 @pytest.mark.parametrize(("records", "unread"), [([CONTINUED, ANSWERED, ENDED], 0), ([ANSWERED, CONTINUED, ENDED], 1)])
 def test_a_continued_turn_is_followed_to_its_end(team, continued, monkeypatch, records, unread):
     monkeypatch.setattr("agentmail.system.streams.let_go", lambda: None)
-    monkeypatch.setattr("agentmail.mail.wakes._TRANSCRIPT_LAGS_BY", 0)
-    monkeypatch.setattr("agentmail.hooks.handler._Hook._back_off", lambda _: None)
+    monkeypatch.setattr("agentmail.team.wakes._TRANSCRIPT_LAGS_BY", 0)
+    monkeypatch.setattr("agentmail.session.handler._Hook._back_off", lambda _: None)
     note(team, *records)
     team.ok(None, *continued)
     assert team.entry("bob")["status"] == "ready"

@@ -10,8 +10,8 @@ import pytest
 from agentmail import clis
 from agentmail.clis.base import Moment, Reply
 from agentmail.clis.qwen import ADAPTER
-from agentmail.hooks.waiter import Waiter
 from agentmail.identity import evidence
+from agentmail.session.waiter import Waiter
 from agentmail.system import processes
 from agentmail.system.clock import rfc3339
 from agentmail.system.processes import Process
@@ -41,7 +41,7 @@ def after(team, *records, age=0.0):
 @pytest.fixture
 def bob(team, monkeypatch):
     team.join("lead")
-    monkeypatch.setattr("agentmail.hooks.background.keep_waiter", lambda *_: None)
+    monkeypatch.setattr("agentmail.session.background.keep_waiter", lambda *_: None)
     monkeypatch.setenv("QWEN_CODE_MESSAGING_SOCKET", str(team.root / "inbox"))
     monkeypatch.setenv("QWEN_CODE_MESSAGING_TOKEN", "secret")
     return Hooked(team, None, monkeypatch, "qwen", arguments=[])

@@ -9,9 +9,9 @@ import sys
 import pytest
 
 from agentmail.clis import claude
-from agentmail.hooks import process_lock
-from agentmail.hooks.waiter import Waiter
 from agentmail.identity import liveness, sessions
+from agentmail.session import process_lock
+from agentmail.session.waiter import Waiter
 from agentmail.store import entries, location
 from agentmail.system import lock, processes
 from tests.support.clis import Cli

@@ -15,7 +15,7 @@ from agentmail.identity import liveness, registry, sessions
 from agentmail.identity.caller import Caller
 from agentmail.identity.evidence import Origin
 from agentmail.identity.panes import Panes
-from agentmail.mail import cleanup, unread, wakes
+from agentmail.mail import cleanup, unread
 from agentmail.mail.receiving import Reader
 from agentmail.mail.roster import Target
 from agentmail.mail.sending import Draft, Sender
@@ -24,6 +24,7 @@ from agentmail.store.mailbox import Mailbox
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store
 from agentmail.system import processes
+from agentmail.team import wakes
 from agentmail.wake import record
 from agentmail.wake.state import Action, State, Trigger, decide
 from tests.support.clock import FakeClock

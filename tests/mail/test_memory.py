@@ -5,8 +5,9 @@ import tracemalloc
 import pytest
 
 from agentmail.identity.caller import Caller
-from agentmail.mail import board, history, roster
+from agentmail.mail import history, roster
 from agentmail.mail.sending import Draft, Sender
+from agentmail.team import board
 
 BODY = "x" * 2**18
 COUNT = 40

@@ -171,7 +171,7 @@ def test_resume_releases_mail_from_a_clock_that_is_ahead(team, store, clock):
 def test_past_the_loop_limit_urgent_mail_wakes_an_agent_until_it_joins_the_loop(store, clock):
     def wakes(to, *, urgent=True):
         draft = Draft([Target(to)], "help", create=True, urgent=urgent)
-        return unread.may_wake(store, Sender(store, Caller("alice")).send(draft)[0])
+        return unread.may_come(store, Sender(store, Caller("alice")).send(draft)[0])
 
     loop_limit.note_read(store, "alice", 100)
     loop_limit.note_read(store, "carol", 2)

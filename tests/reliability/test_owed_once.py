@@ -6,10 +6,10 @@ from unittest import mock
 import pytest
 
 from agentmail import Agent, AgentmailError
-from agentmail.hooks import background, halting
 from agentmail.identity.caller import Caller
 from agentmail.mail import decisions, owed
 from agentmail.mail.sending import Sender
+from agentmail.session import background, halting
 from agentmail.store import pause
 from tests.reliability import faults
 from tests.reliability.scenarios import Scenario

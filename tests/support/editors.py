@@ -9,8 +9,8 @@ import subprocess
 from typing import NamedTuple
 from unittest import mock
 
-from agentmail.hooks import background
 from agentmail.identity import evidence
+from agentmail.session import background
 from agentmail.system import processes
 from tests.support.clis import recorded
 

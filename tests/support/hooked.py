@@ -3,9 +3,9 @@
 import os
 
 from agentmail import clis
-from agentmail.hooks import guarding
-from agentmail.hooks.handler import handle
 from agentmail.identity import evidence
+from agentmail.session import guarding
+from agentmail.session.handler import handle
 from agentmail.system import processes
 from tests.support.clis import recorded
 
@@ -18,7 +18,7 @@ class Hooked:
         self.process = team.start(None, command=["sleep", "300"])
         runner = evidence.Program(processes.describe(self.process.pid), [cli, *arguments], cli)
         monkeypatch.setattr(evidence, "hook_runner", lambda: runner)
-        monkeypatch.setattr("agentmail.hooks.background.keep_process_lock", lambda *_: None)
+        monkeypatch.setattr("agentmail.session.background.keep_process_lock", lambda *_: None)
         self.briefing = self.context("start")
 
     def hook(self, label, **fields):

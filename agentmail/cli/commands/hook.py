@@ -10,7 +10,7 @@ from agentmail import clis, text
 from agentmail.cli import output
 from agentmail.clis.base import Adapter, Event, Moment
 from agentmail.errors import AgentmailError, AlreadyRunning, explain
-from agentmail.hooks import dispatch, shortcut
+from agentmail.session import dispatch
 from agentmail.store import location
 from agentmail.store.store import Store
 from agentmail.system import streams
@@ -50,7 +50,7 @@ def _stdin() -> bytes:
     """Read to its end even if it is of no use, or the CLI's write fails."""
     if sys.stdin is None or streams.is_terminal(sys.stdin):
         return b""
-    data = bytearray(shortcut.taken)
+    data = bytearray()
     while chunk := streams.read_some(sys.stdin):
         data += chunk
         if len(data) > _LARGEST_EVENT:
@@ -94,7 +94,6 @@ def _handle(adapter: Adapter) -> int:
                 output.say_json(answer)
     except AgentmailError as error:  # its own exit code may be 2
         raise AgentmailError(str(error)) from None
-    dispatch.leave_all_clear(store, adapter, event)
     return 0
 
 
@@ -104,7 +103,7 @@ def _wait(adapter: Adapter, token: str | None = None, program: str = "") -> int:
     store = _store(adapter, None)
     if store is None:
         return 0
-    from agentmail.hooks import waiter
+    from agentmail.session import waiter
 
     if token:
         streams.let_go()
@@ -121,7 +120,7 @@ def _wait(adapter: Adapter, token: str | None = None, program: str = "") -> int:
 
 
 def _serve_plugin(adapter: Adapter) -> int:
-    from agentmail.hooks.bridge import Bridge
+    from agentmail.session.bridge import Bridge
 
     Bridge(adapter, output.say_json, output.warn).serve(_lines())
     return 0
@@ -144,7 +143,7 @@ def _permit(adapter: Adapter) -> int:
 
 
 def _follow(adapter: Adapter, token: str) -> int:
-    from agentmail.hooks import follower
+    from agentmail.session import follower
 
     store = output.store(location.here())
     streams.let_go()
@@ -154,7 +153,7 @@ def _follow(adapter: Adapter, token: str) -> int:
 
 
 def _hold(token: str, descriptor: int) -> int:
-    from agentmail.hooks import process_lock
+    from agentmail.session import process_lock
 
     store = output.store(location.here())
     streams.let_go()

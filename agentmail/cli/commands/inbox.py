@@ -8,9 +8,9 @@ from agentmail.identity import person
 from agentmail.identity.caller import as_person
 from agentmail.identity.panes import Panes
 from agentmail.mail import receiving
-from agentmail.mail.activities import Team
 from agentmail.mail.roster import Roster
 from agentmail.system import streams
+from agentmail.team.activities import Team
 
 
 def run(peek: bool = False, as_json: bool = False) -> None:

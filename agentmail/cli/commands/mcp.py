@@ -13,7 +13,7 @@ def run() -> None:
     Examples:
       agentmail mcp
     """
-    from agentmail.hooks import background
+    from agentmail.session import background
 
     store = output.store()
     if not os.path.isdir(store.root):

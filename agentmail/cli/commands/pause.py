@@ -1,7 +1,7 @@
 """`agentmail pause`."""
 
 from agentmail.cli import acting, output
-from agentmail.mail import pausing
+from agentmail.team import pausing
 
 _HEADINGS = (
     "Stopped",

@@ -7,10 +7,10 @@ from agentmail.errors import NoName
 from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
 from agentmail.identity.resolve import REMEDY
-from agentmail.mail.activities import Team
 from agentmail.mail.roster import Recipient, Roster
 from agentmail.store import intake
 from agentmail.store.store import Store
+from agentmail.team.activities import Team
 
 
 def team(store: Store) -> tuple[Caller, Roster]:

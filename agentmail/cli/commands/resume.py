@@ -1,7 +1,7 @@
 """`agentmail resume`."""
 
 from agentmail.cli import acting, output
-from agentmail.mail import pausing
+from agentmail.team import pausing
 
 
 def run(as_json: bool = False) -> None:

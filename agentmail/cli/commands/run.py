@@ -52,7 +52,7 @@ def _free_name(store: Store, command: list[str]) -> str:
 
 
 def _join(store: Store, name: str, address: Address | None) -> None:
-    from agentmail.hooks import background
+    from agentmail.session import background
 
     intake.prepare(store)
     if name:

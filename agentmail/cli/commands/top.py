@@ -9,9 +9,9 @@ from agentmail.errors import AgentmailError, explain
 from agentmail.guard.overview import Overview
 from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
-from agentmail.mail import board
 from agentmail.store.store import Store
 from agentmail.system import streams
+from agentmail.team import board
 
 
 def run(once: bool = False, every: bool = False, as_json: bool = False) -> int:

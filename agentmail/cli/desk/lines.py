@@ -7,9 +7,9 @@ from agentmail.cli.desk.model import EVERYONE, Desk
 from agentmail.cli.views import conversation, top
 from agentmail.cli.views.conversation import Spans
 from agentmail.mail import display
-from agentmail.mail.board import AgentRow, Board
 from agentmail.store import names
 from agentmail.store.destination import Tracked
+from agentmail.team.board import AgentRow, Board
 
 _MOST_ALERTS = 3
 _WIDE = 120

@@ -9,8 +9,7 @@ from agentmail.guard.overview import Overview
 from agentmail.identity import person
 from agentmail.identity.caller import Caller, as_person
 from agentmail.identity.panes import Panes
-from agentmail.mail import board, delays, history, pausing, roster
-from agentmail.mail.board import AgentRow, Board
+from agentmail.mail import history, roster
 from agentmail.mail.receiving import Reader
 from agentmail.mail.sending import Draft, Sender
 from agentmail.store import entries, names, pause, tasks
@@ -18,6 +17,8 @@ from agentmail.store.destination import Tracked
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
+from agentmail.team import board, delays, pausing
+from agentmail.team.board import AgentRow, Board
 
 EVERYONE = "@all"
 _MESSAGES = 60

@@ -6,8 +6,8 @@ from agentmail import durations, text
 from agentmail.cli import output
 from agentmail.cli.views import columns
 from agentmail.guard.teammates import listed
-from agentmail.mail.board import AgentRow, Board
 from agentmail.system.clock import parse_time
+from agentmail.team.board import AgentRow, Board
 from agentmail.wake.activity import STATES
 
 Styled = tuple[str, str]

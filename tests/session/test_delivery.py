@@ -10,10 +10,10 @@ from types import SimpleNamespace
 import pytest
 
 from agentmail import clis
-from agentmail.mail import wakes
 from agentmail.store import entries
 from agentmail.store.settings import Settings
 from agentmail.system.clock import rfc3339
+from agentmail.team import wakes
 from agentmail.wake import WAKE_LINE
 from agentmail.wake.state import Action, decide
 from tests.support.clis import Cli, recorded
@@ -50,7 +50,7 @@ class InProcess:
 @pytest.fixture(autouse=True)
 def hooks_run_here(monkeypatch):
     """This process has the hooks' variables, and whatever started it stands for the CLI."""
-    monkeypatch.setattr("agentmail.hooks.background.keep_process_lock", lambda *_: None)
+    monkeypatch.setattr("agentmail.session.background.keep_process_lock", lambda *_: None)
 
 
 @pytest.fixture

@@ -3,11 +3,11 @@
 import threading
 
 from agentmail.clis.base import Adapter, Event, Moment
-from agentmail.hooks import dispatch
 from agentmail.identity import liveness, sessions
-from agentmail.mail import wakes
+from agentmail.session import dispatch
 from agentmail.store import entries
 from agentmail.store.store import Store
+from agentmail.team import wakes
 
 _LOOK_EVERY = 0.25
 

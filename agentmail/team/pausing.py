@@ -6,11 +6,11 @@ from agentmail.identity import liveness, person, registry, sessions
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import Panes
 from agentmail.mail import history, loop_limit, unread
-from agentmail.mail.activities import Team
 from agentmail.mail.roster import Roster, Target
 from agentmail.mail.sending import Draft, Sender
 from agentmail.store import abort, entries, handovers, mailbox, names, pause
 from agentmail.store.store import Store
+from agentmail.team.activities import Team
 
 _GO_ON = "The team was paused, which ended your turn. The pause is over: go on with what you were doing."
 
@@ -59,7 +59,7 @@ def standstill(store: Store) -> Standstill:
             continue
         if state in ("paused", "failed") and not agent.host:
             found.stopped.append(agent.name)
-        elif liveness.is_live(store, agent.entry) and not liveness.has_lost_its_server(store, agent.entry):
+        elif liveness.is_live(store, agent.entry):
             found.stopping.append(agent.name)
         elif agent.host or agent.entry or team.pane(agent.key) or liveness.has_reader(store, agent.key):
             found.unstoppable.append(agent.name)

@@ -10,10 +10,10 @@ import pytest
 from agentmail import clis
 from agentmail.clis import claude
 from agentmail.errors import AgentmailError
-from agentmail.hooks.waiter import Waiter
-from agentmail.mail import wakes
+from agentmail.session.waiter import Waiter
 from agentmail.store import entries
 from agentmail.store.settings import Settings
+from agentmail.team import wakes
 from agentmail.wake import WAKE_LINE
 from tests.support.clis import Cli
 from tests.support.hooked import Hooked

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterable
 from agentmail import text
 from agentmail.clis.base import Adapter, Event, Fields, Moment, text_field
 from agentmail.errors import AgentmailError, explain
-from agentmail.hooks import dispatch, enrolment
-from agentmail.hooks.waiter import Waiter
+from agentmail.session import dispatch, enrolment
+from agentmail.session.waiter import Waiter
 from agentmail.store import location
 from agentmail.store.store import Store
 from agentmail.wake.state import FOR_AN_ANSWER

@@ -6,8 +6,8 @@ import os
 import pytest
 
 from agentmail import clis
-from agentmail.hooks.handler import handle
 from agentmail.identity import evidence
+from agentmail.session.handler import handle
 from agentmail.system import processes
 from agentmail.wake import WAKE_LINE
 from tests.support.clis import recorded

@@ -46,9 +46,9 @@ def is_usable(store: Store) -> bool:
 def answering(store: Store, adapter: Adapter, event: Event) -> Iterator[Fields]:
     """Yield the hook's output, which may be empty. Its mail counts as handed over only if the block ends well."""
     if event.moment is Moment.BEFORE_TOOL or event.by_subagent:  # these need none of the code for mail
-        from agentmail.hooks.guarding import handle
+        from agentmail.session.guarding import handle
     else:
-        from agentmail.hooks.handler import handle
+        from agentmail.session.handler import handle
 
     try:
         with handle(store, adapter, event) as reply:
@@ -56,14 +56,6 @@ def answering(store: Store, adapter: Adapter, event: Event) -> Iterator[Fields]:
     except Exception as error:
         log_failure(store, adapter, error)
         raise
-
-
-def leave_all_clear(store: Store, adapter: Adapter, event: Event) -> None:
-    """After an answer, let the hooks round the next tool calls end early."""
-    if event.moment in (Moment.PROMPT, Moment.TOOL) and not (event.tool or event.by_subagent):
-        from agentmail.hooks import all_clear
-
-        all_clear.leave(store, adapter, event)
 
 
 def log_failure(store: Store, adapter: Adapter, error: Exception) -> None:

@@ -8,8 +8,8 @@ from agentmail.clis.tools import ToolCall
 from agentmail.errors import explain
 from agentmail.guard import notices
 from agentmail.guard.verdict import Actor, Verdict
-from agentmail.hooks import enrolment, halting
 from agentmail.identity.sessions import Held
+from agentmail.session import enrolment, halting
 from agentmail.store.store import Store
 
 _PREFIX = "agentmail: "

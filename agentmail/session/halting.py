@@ -2,9 +2,9 @@
 
 from agentmail import text
 from agentmail.clis.base import Adapter, Event, Moment, Reply
-from agentmail.hooks import enrolment
 from agentmail.identity import sessions
 from agentmail.identity.sessions import Session
+from agentmail.session import enrolment
 from agentmail.store import entries, pause
 from agentmail.store.store import Store
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from agentmail.identity import renames
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import Panes
-from agentmail.mail import display, unread, wakes
-from agentmail.mail.activities import Team
+from agentmail.mail import display, unread
 from agentmail.mail.roster import Recipient, Roster
 from agentmail.remote import hosts, outbox
 from agentmail.remote.hosts import Link
@@ -17,6 +16,8 @@ from agentmail.store.destination import Tracked
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
+from agentmail.team import wakes
+from agentmail.team.activities import Team
 from agentmail.wake import state
 from agentmail.wake.activity import STUCK
 

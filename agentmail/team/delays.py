@@ -7,12 +7,13 @@ from agentmail.errors import AgentmailError
 from agentmail.identity import liveness
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import OUTSIDE, NoPane, Panes, other_store, recorded
-from agentmail.mail import loop_limit, unread, wakes
-from agentmail.mail.activities import Team
+from agentmail.mail import loop_limit, unread
 from agentmail.mail.roster import Roster
 from agentmail.store import archive, mailman_lock, names, settings
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
+from agentmail.team import wakes
+from agentmail.team.activities import Team
 from agentmail.terminals.base import Unreachable
 from agentmail.wake import state
 from agentmail.wake.state import Reason

@@ -7,11 +7,11 @@ from typing import Any
 
 from agentmail import text
 from agentmail.clis.base import Adapter, Event, Moment, Reply
-from agentmail.hooks import all_clear, background, enrolment, guarding, halting
-from agentmail.hooks.enrolment import Found
 from agentmail.identity import evidence, liveness, sessions
 from agentmail.identity.sessions import Held
 from agentmail.mail import display, loop_limit, onboarding
+from agentmail.session import background, enrolment, guarding, halting
+from agentmail.session.enrolment import Found
 from agentmail.store import entries, handovers, mailbox, message, names, pause, pins, tasks
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
@@ -102,8 +102,8 @@ class _Hook:
         earlier = handovers.load(self._store, self._mailbox.key)
         if earlier is None:
             return True
-        from agentmail.hooks import handover
         from agentmail.identity import registry
+        from agentmail.session import handover
 
         fate = handover.settle(self._mailbox, self._adapter, self._event, earlier, self._session.token)
         self._has_missed_mail = fate is handover.Fate.MISSED
@@ -194,11 +194,11 @@ class _Hook:
             self._for_model.append(_NO_MAIL)
 
     def _tool(self) -> None:
-        """Whatever gives this something to do must also break a condition in `all_clear.py`."""
         if why := halting.halt(self._store, self._session):
             self._end_turn(why)
             return
-        if not all_clear.is_plainly_at_work(self._found.held):
+        session = self._session
+        if self._entry.status != "work" or session.stops or session.at_dialog or session.halted:
             self._record(Trigger.WORKS, stops=0, halted=False)
         files = self._mailbox.files() if self._event.is_heard else []
         if not files:
@@ -234,7 +234,7 @@ class _Hook:
         """Tell the agent of the tasks and questions that it holds. Tell whether there were any."""
         if not os.path.lexists(self._store.path(tasks.FOLDER)):
             return False
-        from agentmail.mail import reminders
+        from agentmail.team import reminders
 
         name = self._entry.name
         said = reminders.once(self._store, name) if once else reminders.listing(reminders.held_by(self._store, name))
@@ -293,8 +293,8 @@ class _Hook:
         """Put as much mail as fits into the reply. Tell whether there was anything to say."""
         if not self._mailbox.files():
             return False
-        from agentmail.hooks import handover
         from agentmail.identity import caller
+        from agentmail.session import handover
 
         used = len(text.encode("\n\n".join([*self._for_model, ""])))
         own = caller.of_session(self._store, self._entry)

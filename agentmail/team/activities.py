@@ -8,13 +8,14 @@ from agentmail import terminals
 from agentmail.identity import liveness, sessions
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import NoPane, Panes
-from agentmail.mail import waits, wakes
+from agentmail.mail import waits
 from agentmail.mail.roster import Recipient, may_have_others
 from agentmail.store import entries, git_head, names, pause, sightings
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 from agentmail.system.clock import parse_time, rfc3339
+from agentmail.team import wakes
 from agentmail.terminals.base import Pane, Unreachable
 from agentmail.wake import activity
 from agentmail.wake.activity import Activity, Signs
@@ -155,14 +156,7 @@ class Team:
             asked = spellings.setdefault(names.key(found.waits_for), found.waits_for)
             team[following] = found._replace(waits_for=asked)
             following = asked
-        return activity.stall(name, team, self._now, names.PERSON) or self._deafness(name)
-
-    def _deafness(self, name: str) -> str:
-        if not liveness.has_lost_its_server(self._store, self._entries.get(names.key(name))):
-            return ""
-        return (
-            f"{name} has lost its MCP server, so urgent mail, a pause and the edit guard miss it until it is restarted"
-        )
+        return activity.stall(name, team, self._now, names.PERSON)
 
     def stalls(self, agents: list[Recipient]) -> list[str]:
         """Tell of every stall, leaving out one that another's sentence ends with."""

@@ -8,12 +8,13 @@ from agentmail.clis.base import Adapter, Event, Moment
 from agentmail.errors import AgentmailError, explain
 from agentmail.identity import evidence, liveness, registry, sessions
 from agentmail.identity.sessions import Held
-from agentmail.mail import unread, waiting, wakes
+from agentmail.mail import unread, waiting
 from agentmail.mailman.log import Log
 from agentmail.store import entries, ignore, location, settings
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 from agentmail.system import files
+from agentmail.team import wakes
 from agentmail.wake import WAKE_LINE, record
 from agentmail.wake.state import Action, State, Trigger, decide, retry_delay
 
@@ -88,7 +89,7 @@ class Waiter:
 
     def _wake_with_mail(self, held: Held, program: str) -> None:
         """Stand in for the prompt hook. The mail is on record before it goes, since the next hook may come at once."""
-        from agentmail.hooks.handler import handle
+        from agentmail.session.handler import handle
 
         session = held.session
         prompt = Event(Moment.PROMPT, session.id, prompt=WAKE_LINE)  # the lack of a transcript marks it as a wake

@@ -154,7 +154,7 @@ def test_a_hook_with_no_mail_imports_nothing_heavy_and_needs_no_tmux(team, no_ma
     ran = team.finish(child, json.dumps({"session_id": "s", "hook_event_name": event}).encode())
     heavy = {"typer", "subprocess", "dataclasses", "watchdog", "psutil", "agentmail.mail.roster"}
     assert ran.code == 0
-    assert "agentmail.hooks.handler" in ran.err
+    assert "agentmail.session.handler" in ran.err
     assert not heavy & set(ran.err.split())
 
 
