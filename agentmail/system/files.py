@@ -250,3 +250,13 @@ def identity(path: str) -> tuple[int, int] | None:
     except OSError:
         return None
     return found.st_dev, found.st_ino
+
+
+def write_whole(path: str, data: bytes, *, durable: bool = True) -> None:
+    """Change a file outside any store, so that a reader sees the old content or the new."""
+    staged = f"{path}.{os.urandom(4).hex()}.part"
+    try:
+        write(staged, data, durable=durable)
+        replace(staged, path)
+    finally:
+        remove(staged)
