@@ -38,7 +38,7 @@ from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 from agentmail.system import files, lock
 from agentmail.system.watch import Watch
-from agentmail.team import wakes
+from agentmail.team import pausing, wakes
 from agentmail.team.activities import Team
 from agentmail.terminals.base import Unreachable
 from agentmail.wake import state
@@ -149,7 +149,7 @@ class Doctor:
             else:
                 yield OK, f"{address.server.kind} pane {address.id}"
         else:
-            *titles, last = (each.title for each in clis.every() if each.has_keyless_wake)
+            *titles, last = (each.title for each in clis.every() if each.waker)
             keyless = f"{', '.join(titles)} and {last}"
             yield NOTE, f"outside {terminals.USUAL}, where only {keyless} can be woken", terminals.WRAPPER
 
@@ -218,6 +218,8 @@ class Doctor:
 
     def _team(self) -> Iterator[Said]:
         store = self._store
+        if advice := pausing.advice_on_old_hooks(store):
+            yield FAULT, advice, "agentmail setup   (and restart each)"
         if standing := pause.standing(store):
             yield NOTE, standing.line, "agentmail resume"
         agents = Roster(store, None, self._panes).everyone()

@@ -88,7 +88,8 @@ def _compile(target: Target, output: Path, **facts: str) -> None:
         rest = ["-s", *(named if "PAYLOAD" in facts else ["-ldl", "-pthread"])]
     else:
         rest = ["-mmacosx-version-min=11.0"]
-    names = ("windows.c" if target.system == "win32" else "unix.c", "python.c", "manifest.c", "fail.c", "payload.c")
+    own = ("windows.c",) if target.system == "win32" else ("unix.c", "door.c")
+    names = (*own, "python.c", "manifest.c", "fail.c", "payload.c")
     includes = ("-I", output.parent, "-isystem", target.headers)
     sources = (LAUNCHER / name for name in names)
     call(*compiler, *_WARNINGS, *includes, "-o", output.name, *sources, *rest, cwd=output.parent)

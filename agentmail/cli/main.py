@@ -16,7 +16,7 @@ def _explain_to_caller(error: OSError) -> str:
         from agentmail import clis
 
         for adapter in clis.every():
-            if adapter.read_only_advice and os.environ.get(adapter.mark):
+            if adapter.read_only_advice and os.environ.get(adapter.signs.mark):
                 return f"{error.strerror}; {adapter.read_only_advice}"
     return explain(error)
 

@@ -13,7 +13,6 @@ from agentmail.store.store import Store
 from agentmail.system import streams
 
 _HOOK_HEADING = "You got new mail\n"
-_FOR_OUR_WORDS = 400  # bytes: a heading, a closing line, and what the CLI adds
 _ONE_BLOCK = 3500
 _LINGER_FOR = 1.0
 
@@ -42,7 +41,7 @@ class Printer:
         self._endless = endless
         self._stream = sys.stderr if hook else sys.stdout
         room = None if as_json else portions.room_of(caller)
-        self._room = room and room - _FOR_OUR_WORDS
+        self._room = room and room - portions.FOR_OUR_WORDS
         self._is_for_a_model = bool(caller.cli)
         self._used = 0
         self.count = 0

@@ -63,5 +63,5 @@ def name_of(arguments: Sequence[str]) -> str:
     if own in _TITLES:
         return _TITLES[own]
     if own in _ENTRY_POINTS or own[:1].isdigit():
-        return next((each.name for each in every() if any(part in path for part in each.installed_under)), "")
+        return next((each.name for each in every() if any(part in path for part in each.signs.installed_under)), "")
     return ""

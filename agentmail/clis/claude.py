@@ -1,12 +1,16 @@
 """Claude Code."""
 
+import json
 import os
 import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from agentmail.clis import transcripts
-from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field, turned_off
+from agentmail.clis import peek, transcripts
+from agentmail.clis.base import Adapter, Lookup, Signs, Waker, as_context, turned_off
+from agentmail.clis.events import Event, Fields, Limits, Moment, table_field, text_field
+from agentmail.clis.tools import Tools
+from agentmail.clis.transcripts import Transcript
 
 if TYPE_CHECKING:
     from agentmail.clis.config import ConfigFile, Installation
@@ -17,6 +21,8 @@ if TYPE_CHECKING:
 _A_WEEK = 7 * 24 * 3600
 _AFTER_ESC = 5  # whoever pressed it has a moment to say why
 _SILENCE = 60
+_OWN_PROMPTS = ("<task-notification>", "<cross-session-message ", "Your claude.ai usage limit has reset")
+_SCHEDULES = (b'"name":"CronCreate"', b'"name":"ScheduleWakeup"', b'"subtype":"scheduled_task_fire"')
 
 
 def _state_file() -> str:
@@ -35,23 +41,61 @@ def _failure(fields: Fields) -> str:
     return status if error == "unknown" and status.isdecimal() else error or "an error"
 
 
+def _is_scheduled(event: Event) -> bool:
+    """A scheduled prompt looks like a person's to its hook. But the call that scheduled it is in the transcript."""
+    if not event.prompt:
+        return False
+    written = transcripts.tail(event.transcript, length=transcripts.LONGEST_TURN)
+    place = written.rfind(b'"prompt":' + json.dumps(event.prompt, ensure_ascii=False).encode(errors="replace"))
+    return place >= 0 and any(each in written[written.rfind(b"\n", 0, place) + 1 : place] for each in _SCHEDULES)
+
+
+def _runs_a_waiting_hook(arguments: list[str], _has_pane: bool) -> bool:
+    """With one prompt it would wait for that hook for ever. It may have inherited an editor's variables."""
+    is_an_editors = "--input-format stream-json" in " ".join(arguments).replace("=", " ")
+    return is_an_editors or os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
+
+
+class _Transcript(Transcript):
+    def told(self, record: Fields) -> object:
+        attachment = table_field(record, "attachment")
+        if attachment.get("type") in ("hook_additional_context", "queued_command"):
+            return attachment
+        return record.get("message") if record.get("type") == "user" else None
+
+    def answered_at(self, record: Fields) -> float | None:
+        is_made_up = record.get("isApiErrorMessage") or table_field(record, "message").get("model") == "<synthetic>"
+        return transcripts.time_of(record) if record.get("type") == "assistant" and not is_made_up else None
+
+    def ending(self, path: str, now: float, *, has_pane: bool) -> str | None:
+        """Esc runs no hook, but mostly leaves a mark in the transcript. With no screen to see, silence has to do."""
+        quiet_for = transcripts.quiet_for(path, now)
+        if quiet_for < _AFTER_ESC:
+            return None
+        turns = [line for line in transcripts.tail(path).splitlines() if b'"message":{' in line]
+        last = turns[-1] if turns else b""
+        awaits_a_tool = b'"type":"tool_use"' in last  # it runs, or its dialog is open
+        is_silent = not has_pane and not awaits_a_tool and quiet_for >= _SILENCE
+        return "" if is_silent or b'"text":"[Request interrupted by user' in last else None
+
+
 class Claude(Adapter):
     name = "claude"
     title = "Claude Code"
     oldest = "2.1.257"  # before it, our rule for a command let `< FILE` past the user's rules for reading
-    installed_under = ("/@anthropic-ai/claude-code", "/@anthropic-ai/claude-agent-sdk", "/claude/versions/")
-    mark = "CLAUDECODE"
-    one_off_words = ("-p", "--print")
-    conversation_variables = ("CLAUDE_CODE_SESSION_ID",)
-    project_variable = "CLAUDE_PROJECT_DIR"
+    signs = Signs(
+        mark="CLAUDECODE",
+        installed_under=("/@anthropic-ai/claude-code", "/@anthropic-ai/claude-agent-sdk", "/claude/versions/"),
+        one_off_words=("-p", "--print"),
+        conversation_variables=("CLAUDE_CODE_SESSION_ID",),
+        hook_variable="CLAUDE_CODE_ENTRYPOINT",
+        project_variable="CLAUDE_PROJECT_DIR",
+    )
+    tools = Tools(("Edit", "Write", "MultiEdit", "NotebookEdit"), question="AskUserQuestion")
+    limits = Limits(output_room=28_000, most_continuations=8)
+    transcript = _Transcript()
+    waker = Waker(_runs_a_waiting_hook)
     events: Mapping[str, Moment] = {**Adapter.events, "PostToolUseFailure": Moment.TOOL, "StopFailure": Moment.STOP}
-    output_room = 28_000
-    question_tool = "AskUserQuestion"
-    most_continuations = 8
-    hook_variable = "CLAUDE_CODE_ENTRYPOINT"
-    has_keyless_wake = True
-    waiter_is_a_hook = True
-    edit_tools = ("Edit", "Write", "MultiEdit", "NotebookEdit")
 
     def parse(self, fields: Fields) -> Event | None:
         event = super().parse(fields)
@@ -59,33 +103,14 @@ class Claude(Adapter):
             return None
         if event.name.endswith("Failure"):
             event = event._replace(failed=_failure(fields), is_heard=event.moment is Moment.TOOL)
-        # It passes its background tasks' news through the prompt hook.
-        return event._replace(automatic=event.prompt.startswith("<task-notification>"))
+        return event._replace(automatic=event.prompt.startswith(_OWN_PROMPTS) or _is_scheduled(event))
 
     def to_model(self, event: Event, content: str) -> Fields:
         """Its turn goes on for context alone, and it would show a block as an error."""
-        return self.as_context(event, content)
+        return as_context(event, content)
 
     def is_one_off(self, pid: int, arguments: list[str]) -> bool:
-        return _is_unattended() or self.has_one_off_arguments(arguments)
-
-    def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
-        """With nobody at it, Claude Code waits for its hooks to end, and would wait for ours for ever."""
-        if _is_unattended() or self.has_one_off_arguments(arguments):
-            return False
-        return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "cli"
-
-    def was_interrupted(self, transcript: str, now: float, *, has_pane: bool) -> bool:
-        """Esc runs no hook, but mostly leaves a mark in the transcript. With no screen to see, silence has to do."""
-        quiet_for = transcripts.quiet_for(transcript, now)
-        if quiet_for < _AFTER_ESC:
-            return False
-        turns = [line for line in transcripts.tail(transcript).splitlines() if b'"message":{' in line]
-        last = turns[-1] if turns else b""
-        if b'"text":"[Request interrupted by user' in last:
-            return True
-        awaits_a_tool = b'"type":"tool_use"' in last  # it runs, or its dialog is open
-        return not has_pane and not awaits_a_tool and quiet_for >= _SILENCE
+        return _is_unattended() or super().is_one_off(pid, arguments)
 
     def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
         import re
@@ -122,8 +147,8 @@ class Claude(Adapter):
         handler = installation.hook(self.name, takes_args=True)
         hooks = self.handlers(handler)
         hooks["PreToolUse"] = [
-            handler | {"matcher": "|".join(self.edit_tools)},
-            handler | {"matcher": self.shell_tool, "if": f"{self.shell_tool}(*git *)"},
+            handler | {"matcher": "|".join(self.tools.edits)},
+            handler | {"matcher": self.tools.shell, "if": f"{self.tools.shell}(*git *)"},
         ]
         waiter = installation.hook(self.name, "wait", takes_args=True) | {
             "asyncRewake": True,
@@ -149,6 +174,10 @@ class Claude(Adapter):
             SharedFile(servers, [Table(("mcpServers", "agentmail"), installation.server())]),
             installation.skill_in(folder),
         ]
+
+    def has_old_hooks(self, project: str) -> bool:
+        folders = (self.home(), os.path.join(project, ".claude"))
+        return any(peek.calls_our_server(os.path.join(each, "settings.json")) for each in folders)
 
     def obstacle(self, path: str, project: str, read: Lookup) -> tuple[str, str] | None:
         paths = [os.path.join(project, ".claude", name) for name in ("settings.local.json", "settings.json")]

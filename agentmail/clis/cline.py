@@ -6,8 +6,10 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from agentmail.clis import tools
-from agentmail.clis.base import Client, Daemon, Event, Fields, Moment, Reply, text_field
+from agentmail.clis.base import Client, Daemon, Signs, Waker
+from agentmail.clis.events import Event, Fields, Moment, Reply, table_field, text_field
 from agentmail.clis.plugins import PluginAdapter
+from agentmail.clis.tools import ToolCall, Tools
 from agentmail.system import processes
 from agentmail.terminals import programs
 
@@ -82,23 +84,24 @@ class Cline(PluginAdapter):
     name = "cline"
     title = "Cline"
     oldest = "3.0.76"  # in 3.0.57 and 3.0.65 our plugin hands over no mail
-    mark = "CLINE_CONNECTOR_CLI_LAUNCH"
-    one_off_words = ("--json", "-y", "--yolo", "-z", "--zen")
-    conversation_variables = (_CONVERSATION,)
+    signs = Signs(
+        mark="CLINE_CONNECTOR_CLI_LAUNCH",
+        one_off_words=("--json", "-y", "--yolo", "-z", "--zen"),
+        conversation_variables=(_CONVERSATION,),
+    )
+    tools = Tools(("editor", "apply_patch"), paths=("path",), patch="input", shell="run_commands")
+    limits = PluginAdapter.limits._replace(hides_compactions=True)
+    waker = Waker(before_first_prompt="its welcome screen would hide the turn")
     daemon: Daemon = Hub()
-    hides_compactions = True
-    before_first_prompt = "its welcome screen would hide the turn"
-    edit_tools = ("editor", "apply_patch")
-    shell_tool = "run_commands"
 
-    def has_one_off_arguments(self, arguments: list[str]) -> bool:
+    def is_one_off(self, pid: int, arguments: list[str]) -> bool:
         """A prompt is one-off, unless its terminal interface is asked for."""
         from agentmail.clis.command_line import first_positional
 
         if {"-i", "--tui", "--id", "--acp"} & set(arguments):
             return False
         word = first_positional(arguments, switches=_SWITCHES.split())
-        return word not in ("", *_TASKS) or super().has_one_off_arguments(arguments)
+        return word not in ("", *_TASKS) or super().is_one_off(pid, arguments)
 
     def parse(self, fields: Fields) -> Event | None:
         event = super().parse(fields)
@@ -112,7 +115,7 @@ class Cline(PluginAdapter):
 
     def _is_a_mail_call(self, fields: Fields) -> bool:
         name, given = text_field(fields, "tool_name"), fields.get("tool_input")
-        if name != self.shell_tool:
+        if name != self.tools.shell:
             return name.startswith("agentmail__")
         commands = _commands(given) if isinstance(given, dict) and list(given) == ["commands"] else []
         return bool(commands) and all(isinstance(each, str) and tools.is_plain_mail(each) for each in commands)
@@ -120,14 +123,12 @@ class Cline(PluginAdapter):
     def render(self, event: Event, reply: Reply) -> Fields:
         return super().render(event, reply) | ({"needs_no_dialog": True} if event.needs_no_dialog else {})
 
-    def edited_paths(self, given: Fields) -> list[str]:
-        return [text_field(given, "path"), *tools.patched(text_field(given, "input"))]
-
-    def shell_call(self, call_id: str, folder: str, given: Fields) -> tools.ToolCall | None:
+    def tool_call(self, fields: Fields) -> ToolCall | None:
         """Each command has a shell of its own, so a `cd` in one does not move the next."""
+        given = table_field(fields, "tool_input")
         lines = [each for each in _commands(given) if isinstance(each, str)]
         joined = lines[0] if len(lines) == 1 else "\n".join(f"({line}\n)" for line in lines)
-        return tools.shell(call_id, folder, joined)
+        return super().tool_call(fields | {"tool_input": given | {"command": joined}})
 
     def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
         """Its input stands between two rules, which are indented on the welcome screen."""

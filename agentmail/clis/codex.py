@@ -2,23 +2,17 @@
 
 import os
 import re
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from agentmail import terminals
-from agentmail.clis import tools, transcripts
-from agentmail.clis.base import (
-    Adapter,
-    Client,
-    Daemon,
-    Event,
-    Fields,
-    Lookup,
-    Moment,
-    text_field,
-    turned_off,
-)
+from agentmail.clis import peek, transcripts
+from agentmail.clis.base import Adapter, Client, Daemon, Lookup, Signs, Waker, turned_off
+from agentmail.clis.events import Event, Fields, Limits, Moment, table_field, text_field
+from agentmail.clis.tools import ToolCall, Tools
+from agentmail.clis.transcripts import Transcript
 from agentmail.errors import AgentmailError
 from agentmail.system import files, process, processes
 from agentmail.terminals import programs
@@ -182,57 +176,78 @@ class AppServer(Daemon):
         return clients
 
 
+def _prefers_its_queue(arguments: list[str], has_pane: bool) -> bool:
+    """Without its daemon it looks at its queue only every ten seconds, so in a pane typing is quicker.
+
+    An editor runs an `app-server` of its own, which has no screen, whatever pane the editor came from.
+    """
+    return "app-server" in arguments or not has_pane
+
+
+def _queue(program: str, conversation: str, line: str) -> None:
+    done = process.run([program, "queue", f"--thread={conversation}", f"--message={line}"], 15)
+    if done.code:
+        complaint = done.err.decode(errors="replace").strip().rpartition("\n")[2]
+        raise AgentmailError(f"`codex queue` exited with {done.code}: {complaint[:200]}")
+
+
+class _Transcript(Transcript):
+    """Only its `response_item`s go to the model. The output of a command in the background is an `event_msg`."""
+
+    def told(self, record: Fields) -> object:
+        item = table_field(record, "payload") if record.get("type") == "response_item" else {}
+        return item if item.get("role") in ("user", "developer") or "output" in item else None
+
+    def answered_at(self, record: Fields) -> float | None:
+        is_the_models = record.get("type") == "response_item" and not self.told(record)
+        return transcripts.time_of(record) if is_the_models else None
+
+    def ending(self, path: str, now: float, *, has_pane: bool) -> str | None:
+        """An error from the API, or its usage limit, ends its turn with no hook."""
+        written = transcripts.tail(path) if transcripts.quiet_for(path, now) >= _AFTER_ERROR else b""
+        last = written[max(written.rfind(b'"type":"task_started"'), 0) :].decode(errors="replace")
+        _, has_ended, end = last.rpartition('"type":"task_complete"')
+        if not has_ended:
+            return None
+        if '"usage_limit_exceeded"' in end:
+            resets = re.findall(r'"primary":\{[^}]*"resets_at":(\d{10})\b', last)
+            until = time.strftime(", until %Y-%m-%d %H:%M UTC", time.gmtime(int(resets[-1]))) if resets else ""
+            return f"its usage limit{until}"
+        status = re.search(r'"error":\{.*?\b([45]\d\d)\b', end)
+        return status[1] if status else "an error" if '"error":{' in end else ""
+
+
 class Codex(Adapter):
     name = "codex"
     title = "Codex"
     oldest = "0.152.0"
-    mark = "CODEX_THREAD_ID"
-    one_off_words = ("exec", "e", "review")
-    conversation_variables = ("CODEX_THREAD_ID", "CODEX_SESSION_ID")
-    conversation_keys = ("sessionId", "threadId")
+    signs = Signs(
+        mark="CODEX_THREAD_ID",
+        one_off_words=("exec", "e", "review"),
+        conversation_variables=("CODEX_THREAD_ID", "CODEX_SESSION_ID"),
+        conversation_keys=("sessionId", "threadId"),
+    )
+    tools = Tools(("apply_patch",), patch="command")
+    limits = Limits(can_end_turn=False)  # it takes that answer for a tool's result, and goes on
+    transcript = _Transcript()
+    waker = Waker(_prefers_its_queue, _queue, after_interrupt="Codex leaves its queue alone after an Esc")
     daemon: Daemon = AppServer()
     events: Mapping[str, Moment] = {**Adapter.events, "Interrupt": Moment.INTERRUPT}
-    hook_can_end_turn = False  # it takes that answer for a tool's result, and goes on
-    has_keyless_wake = True
-    after_interrupt = "Codex leaves its queue alone after an Esc"
     read_only_advice = (
         "Codex's sandbox does not let this command write the store: use agentmail's MCP tools, or run "
         "`agentmail setup codex` in this repository and start Codex with `--sandbox workspace-write`"
     )
     after_setup = "Codex asks you to review new hooks when it next starts: trust them."
-    edit_tools = ("apply_patch",)
 
-    def edited_paths(self, given: Fields) -> list[str]:
-        return tools.patched(text_field(given, "command"))
-
-    def shell_call(self, call_id: str, folder: str, given: Fields) -> tools.ToolCall | None:
+    def tool_call(self, fields: Fields) -> ToolCall | None:
         """Some of its models give `apply_patch` to the shell."""
-        before, is_a_patch, _ = text_field(given, "command").partition("*** Begin Patch")
+        line = text_field(table_field(fields, "tool_input"), "command")
+        before, is_a_patch, _ = line.partition("*** Begin Patch")
         if not (is_a_patch and "apply_patch" in before):
-            return super().shell_call(call_id, folder, given)
+            return super().tool_call(fields)
         moved = re.match(r"\s*cd +(.+?) *&&", before)
-        return tools.edit(
-            call_id, os.path.join(folder, moved[1].strip("'\"") if moved else ""), self.edited_paths(given)
-        )
-
-    def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
-        """Without its daemon it looks at its queue only every ten seconds, so in a pane typing is quicker."""
-        if self.has_one_off_arguments(arguments):
-            return False
-        return self.daemon.is_one(arguments) or not has_pane
-
-    def was_interrupted(self, transcript: str, now: float, *, has_pane: bool) -> bool:
-        """An error from the API ends its turn with no hook, but the transcript shows it."""
-        if transcripts.quiet_for(transcript, now) < _AFTER_ERROR:
-            return False
-        written = transcripts.tail(transcript)
-        return written.rfind(b'"type":"task_complete"') > written.rfind(b'"type":"task_started"')
-
-    def wake(self, program: str, conversation: str, line: str) -> None:
-        done = process.run([program, "queue", f"--thread={conversation}", f"--message={line}"], 15)
-        if done.code:
-            complaint = done.err.decode(errors="replace").strip().rpartition("\n")[2]
-            raise AgentmailError(f"`codex queue` exited with {done.code}: {complaint[:200]}")
+        folder = os.path.join(text_field(fields, "cwd"), moved[1].strip("'\"") if moved else "")
+        return super().tool_call(fields | {"tool_name": "apply_patch", "cwd": folder})
 
     def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
         from agentmail.clis import profile
@@ -288,6 +303,10 @@ class Codex(Adapter):
 
     def _configs(self, project: str) -> list[str]:
         return [os.path.join(folder, "config.toml") for folder in (os.path.join(project, ".codex"), self.home())]
+
+    def has_old_hooks(self, project: str) -> bool:
+        folders = (self.home(), os.path.join(project, ".codex"))
+        return any(peek.calls_our_server(os.path.join(each, "hooks.json")) for each in folders)
 
     def obstacle(self, path: str, project: str, read: Lookup) -> tuple[str, str] | None:
         if off := turned_off(self._configs(project), read, "features", "hooks", by=False):

@@ -7,8 +7,10 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from agentmail.clis import peek, tools, transcripts
-from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field, turned_off
-from agentmail.system.clock import rfc3339
+from agentmail.clis.base import Adapter, Lookup, Signs, Waker, turned_off
+from agentmail.clis.events import Event, Fields, Limits, Moment, table_field, text_field
+from agentmail.clis.tools import Tools
+from agentmail.clis.transcripts import Transcript
 
 if TYPE_CHECKING:
     from agentmail.clis.config import ConfigFile, Installation
@@ -20,15 +22,60 @@ _AFTER_ESC = 5  # whoever pressed it has a moment to say why
 _A_PROMPTS_HOOK = b'"hookType":"userPromptSubmitted"'
 
 
+def _home() -> str:
+    return os.environ.get("COPILOT_HOME") or os.path.join(os.path.expanduser("~"), ".copilot")
+
+
+def _loads_extensions(arguments: list[str], _has_pane: bool) -> bool:
+    """It does so only for a user who has turned its experimental features on."""
+    if {"--acp", "--no-experimental"} & set(arguments):
+        return False
+    settings = os.path.join(_home(), "settings.json")
+    return "--experimental" in arguments or peek.has_setting(settings, "experimental", "true")
+
+
+class _Transcript(Transcript):
+    """A subagent's records have an `agentId`."""
+
+    def told(self, record: Fields) -> object:
+        data = {} if "agentId" in record else table_field(record, "data")
+        if record.get("type") == "user.message":
+            return data.get("transformedContent") or data.get("content")
+        if record.get("type") == "tool.execution_complete":
+            return table_field(data, "result").get("content") or data.get("error")
+        return None
+
+    def answered_at(self, record: Fields) -> float | None:
+        is_an_answer = record.get("type") == "assistant.message" and "agentId" not in record
+        return transcripts.time_of(record) if is_an_answer else None
+
+    def ending(self, path: str, now: float, *, has_pane: bool) -> str | None:
+        """Neither an Esc nor an API error runs a hook. An early Esc takes the whole turn out of the transcript."""
+        written = transcripts.tail(path) if transcripts.quiet_for(path, now) >= _AFTER_ESC else b""
+        ends = (b'{"type":"assistant.turn_end"', b'{"type":"abort"', b'{"type":"session.start"')
+        last = max(map(written.rfind, ends))
+        if last <= written.rfind(b'{"type":"assistant.turn_start"'):
+            return None
+        status = re.search(rb'\{"type":"session.error".*"statusCode":(\d+)', written[last:])
+        return status[1].decode() if status else ""
+
+
 class Copilot(Adapter):
     name = "copilot"
     title = "Copilot CLI"
     oldest = "1.0.70"
-    installed_under = ("/@github/copilot/",)
-    mark = "COPILOT_CLI"
-    one_off_words = ("-p", "--prompt")
-    hook_variable = project_variable = "COPILOT_PROJECT_DIR"
-    starts_at_first_prompt = True
+    signs = Signs(
+        mark="COPILOT_CLI",
+        installed_under=("/@github/copilot/",),
+        one_off_words=("-p", "--prompt"),
+        hook_variable="COPILOT_PROJECT_DIR",
+        project_variable="COPILOT_PROJECT_DIR",
+        starts_at_first_prompt=True,
+    )
+    tools = Tools(("Edit", "Write", "apply_patch"), paths=("path",), patch="input")
+    limits = Limits(can_end_turn=False)
+    transcript = _Transcript()
+    waker = Waker(_loads_extensions)
     events: Mapping[str, Moment] = {
         "SessionStart": Moment.START,
         "UserPromptSubmit": Moment.PROMPT,
@@ -40,9 +87,6 @@ class Copilot(Adapter):
         "Stop": Moment.STOP,
         "SessionEnd": Moment.END,
     }
-    hook_can_end_turn = False
-    edit_tools = ("Edit", "Write", "apply_patch")
-    waiter_is_an_extension = True
 
     def parse(self, fields: Fields) -> Event | None:
         # A subagent's events have an id of their own, and a notification spells the key differently.
@@ -72,44 +116,17 @@ class Copilot(Adapter):
             is_heard=not (fields.get("stop_hook_active") or event.moment is Moment.START),
         )
 
-    def edited_paths(self, given: Fields) -> list[str]:
-        return [text_field(given, "path"), *tools.patched(text_field(given, "input"))]
-
     def refuse(self, event: Event, reason: str) -> Fields:
         return {"permissionDecision": "deny", "permissionDecisionReason": reason}
 
-    @staticmethod
-    def as_context(event: Event, content: str) -> Fields:
-        return {"additionalContext": content}
+    def to_model(self, event: Event, content: str) -> Fields:
+        return super().to_model(event, content) if event.moment is Moment.STOP else {"additionalContext": content}
 
     def permit(self, fields: Fields) -> Fields:
         """Its own rules can allow only all of `agentmail`, and only in one repository."""
         tool, given = text_field(fields, "toolName"), fields.get("toolInput")
         command = text_field(given, "command").strip() if tool == "bash" and isinstance(given, dict) else ""
         return {"behavior": "allow"} if tools.is_plain_mail(command) or tool.startswith("agentmail/") else {}
-
-    def proves_receipt(self, event: Event, handed_at: float, transcript_size: int) -> bool:
-        """Its tool calls have no ids, but every answer of the model is in its transcript."""
-        if event.moment is Moment.STOP:
-            return True
-        records = transcripts.records_backwards(event.transcript)
-        answers = (each for each in records if each.get("type") == "assistant.message" and "agentId" not in each)
-        return text_field(next(answers, {}), "timestamp") > rfc3339(handed_at)
-
-    def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
-        """It loads extensions only for a user who has turned its experimental features on."""
-        if self.has_one_off_arguments(arguments) or {"--acp", "--no-experimental"} & set(arguments):
-            return False
-        settings = os.path.join(self.home(), "settings.json")
-        return "--experimental" in arguments or peek.has_setting(settings, "experimental", "true")
-
-    def was_interrupted(self, transcript: str, now: float, *, has_pane: bool) -> bool:
-        """Neither an Esc nor an API error runs a hook. An early Esc takes the whole turn out of the transcript."""
-        if transcripts.quiet_for(transcript, now) < _AFTER_ESC:
-            return False
-        written = transcripts.tail(transcript)
-        ends = (b'{"type":"assistant.turn_end"', b'{"type":"abort"', b'{"type":"session.start"')
-        return max(map(written.rfind, ends)) > written.rfind(b'{"type":"assistant.turn_start"')
 
     def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
         from agentmail.clis import profile
@@ -128,7 +145,7 @@ class Copilot(Adapter):
         return profile.api_error(profile.last_at_margin(rows, margin=1, skip=1), r" ✗ .*\b([45]\d\d|limit|quota)\b")
 
     def home(self) -> str:
-        return os.environ.get("COPILOT_HOME") or os.path.join(os.path.expanduser("~"), ".copilot")
+        return _home()
 
     def config(self, installation: "Installation") -> "list[ConfigFile]":
         from agentmail.clis import plugins

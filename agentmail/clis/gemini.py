@@ -5,9 +5,11 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from agentmail.clis import tools, transcripts
-from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field, turned_off
-from agentmail.system.clock import rfc3339
+from agentmail.clis import transcripts
+from agentmail.clis.base import Adapter, Lookup, Signs, turned_off
+from agentmail.clis.events import Event, Fields, Limits, Moment
+from agentmail.clis.tools import Tools
+from agentmail.clis.transcripts import Transcript
 
 if TYPE_CHECKING:
     from agentmail.clis.config import ConfigFile, Installation
@@ -16,8 +18,6 @@ if TYPE_CHECKING:
     from agentmail.terminals.cells import Row
 
 _HINTS = ("Type your message or @path/to/file", "Press 'Esc' for NORMAL mode.", "Press 'i' for INSERT mode.")
-# It also makes up records of this type, to patch its history. Only a real answer has a count of tokens.
-_ANSWER = rb'^\{"id":"[^"]*","timestamp":"([^"]*)","type":"gemini".*,"tokens":\{'
 _WHO_AND_WHERE = ("AGENTMAIL_NAME", "AGENTMAIL_DIR")
 _NO_ANSWER = "[no response text]"
 _ESCAPED = "Your CLI has written the angle brackets above as &lt; and &gt;: read them as plain brackets."
@@ -38,16 +38,35 @@ _PIECES_OF_A_LINE = {
 }
 
 
+class _Transcript(Transcript):
+    """Its events do not say whether a subagent sent them, but a subagent's records are not in here."""
+
+    def told(self, record: Fields) -> object:
+        return record.get("content") if record.get("type") == "user" else None
+
+    def answered_at(self, record: Fields) -> float | None:
+        """It also makes up records of this type, to patch its history. Only a real answer has a count of tokens."""
+        return transcripts.time_of(record) if record.get("type") == "gemini" and record.get("tokens") else None
+
+    def starts_over(self, record: Fields) -> bool:
+        return record.get("type") == "error"
+
+
 class Gemini(Adapter):
     name = "gemini"
     title = "Gemini CLI"
     oldest = "0.51.0"
-    installed_under = ("/@google/gemini-cli/",)
-    mark = "GEMINI_CLI"
-    one_off_words = ("-p", "--prompt")
-    edit_tools = ("replace", "write_file")
-    shell_tool = "run_shell_command"
-    takes_context_before_a_tool = False
+    signs = Signs(
+        mark="GEMINI_CLI",
+        installed_under=("/@google/gemini-cli/",),
+        one_off_words=("-p", "--prompt"),
+        hook_variable="GEMINI_SESSION_ID",
+    )
+    tools = Tools(("replace", "write_file"), shell="run_shell_command", shells_folder="dir_path")
+    limits = Limits(
+        Limits().room - len(_ESCAPED) - 2, 28_000, hides_compactions=True, takes_context_before_a_tool=False
+    )
+    transcript = _Transcript()
     events: Mapping[str, Moment] = {
         "SessionStart": Moment.START,
         "BeforeAgent": Moment.PROMPT,
@@ -58,10 +77,6 @@ class Gemini(Adapter):
         "AfterAgent": Moment.STOP,
         "SessionEnd": Moment.END,
     }
-    room = Adapter.room - len(_ESCAPED) - 2
-    hides_compactions = True
-    output_room = 28_000
-    hook_variable = "GEMINI_SESSION_ID"
 
     def parse(self, fields: Fields) -> Event | None:
         event = super().parse(fields)
@@ -76,24 +91,13 @@ class Gemini(Adapter):
             event = event._replace(failed="an error", is_heard=False)
         if fields.get("prompt_response") == _NO_ANSWER:
             event = event._replace(failed="no answer from the model")
-        return event._replace(ends_subagent=fields.get("tool_name") == "invoke_agent")
-
-    def proves_receipt(self, event: Event, handed_at: float, transcript_size: int) -> bool:
-        """Its events do not say whose they are, or whether the model answered. Its transcript does."""
-        written = transcripts.tail(event.transcript)
-        answers = re.findall(_ANSWER, written, re.MULTILINE)
-        if not answers:  # there are none yet, or this version keeps its transcript in another form
-            return event.moment is Moment.STOP and not event.failed
-        return any(at.decode() > rfc3339(handed_at) for at in answers)
+        return event
 
     def to_model(self, event: Event, content: str) -> Fields:
         """It escapes the angle brackets in context, though not in the reason for a block."""
         if event.moment is not Moment.STOP and ("<" in content or ">" in content):
             content += f"\n\n{_ESCAPED}"
         return super().to_model(event, content)
-
-    def shell_call(self, call_id: str, folder: str, given: Fields) -> tools.ToolCall | None:
-        return super().shell_call(call_id, os.path.join(folder, text_field(given, "dir_path")), given)
 
     def refuse(self, event: Event, reason: str) -> Fields:
         return {"decision": "deny", "reason": reason}

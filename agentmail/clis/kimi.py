@@ -12,8 +12,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from agentmail.clis import tools, transcripts
-from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, Reply, text_field
+from agentmail.clis import transcripts
+from agentmail.clis.base import Adapter, Lookup, Signs
+from agentmail.clis.events import Event, Fields, Limits, Moment, Reply, table_field, text_field
+from agentmail.clis.tools import Tools
+from agentmail.clis.transcripts import Transcript
 from agentmail.system import files
 
 if TYPE_CHECKING:
@@ -24,20 +27,35 @@ if TYPE_CHECKING:
 
 _AT_WORK, _STOPPING, _ENDED = "at work", "stopping", "ended"
 _SPINNER = r" +[🌑-🌘⠀-⣿]( |$)"
-_FROM_A_HOOK = rb'(?:"kind":"hook_result","event":"UserPromptSubmit"|"name":"stop_hook")\}\},"time":(\d+)'
-_AN_ANSWER = rb'(?m)^\{"type":"usage\.record".*"usageScope":"turn"'
 _TRANSCRIPT_LAGS_BY = 1.0
 _OUR_HOOK = r"agentmail[^\s/]*['\"]? hook kimi$"
+
+
+class _Transcript(Transcript):
+    def told(self, record: Fields) -> object:
+        if record.get("type") == "context.append_message":
+            return record.get("message")
+        step = table_field(record, "event")
+        return step.get("result") if step.get("type") == "tool.result" else None
+
+    def answered_at(self, record: Fields) -> float | None:
+        """The cost of each answer is a record of its own."""
+        is_an_answer = record.get("type") == "usage.record" and record.get("usageScope") == "turn"
+        return record["time"] / 1000 if is_an_answer and isinstance(record.get("time"), int) else None
+
+    def ending(self, path: str, now: float, *, has_pane: bool) -> str | None:
+        """No stop hook follows a turn that one has made go on."""
+        return "" if _phase(path) == _ENDED else None
 
 
 class Kimi(Adapter):
     name = "kimi"
     title = "Kimi Code"
     oldest = "0.40.0"
-    installed_under = ("/@moonshot-ai/kimi-code/",)
-    mark = ""
-    one_off_words = ("-p", "--prompt")
-    starts_at_first_prompt = True
+    signs = Signs("", ("/@moonshot-ai/kimi-code/",), one_off_words=("-p", "--prompt"), starts_at_first_prompt=True)
+    tools = Tools(("Edit", "Write"), paths=("path",), shells_folder="cwd")
+    limits = Limits(can_end_turn=False)
+    transcript = _Transcript()
     events: Mapping[str, Moment] = {
         **Adapter.events,
         "PostToolUseFailure": Moment.TOOL,
@@ -46,15 +64,12 @@ class Kimi(Adapter):
         "StopFailure": Moment.STOP,
         "Interrupt": Moment.INTERRUPT,
     }
-    hook_can_end_turn = False
-    ends_continuations_silently = True
     has_project_hooks = False
-    edit_tools = ("Edit", "Write")
 
     def is_one_off(self, pid: int, arguments: list[str]) -> bool:
         """On Unix its title hides its arguments, and nothing that it tells a hook shows them."""
         is_hidden = arguments[:1] == ["kimi-code"]
-        return not _takes_keys(pid) if is_hidden else self.has_one_off_arguments(arguments)
+        return not _takes_keys(pid) if is_hidden else super().is_one_off(pid, arguments)
 
     def parse(self, fields: Fields) -> Event | None:
         parts = fields.get("prompt")
@@ -70,6 +85,7 @@ class Kimi(Adapter):
         event = event._replace(
             transcript=self._transcript(event.conversation),
             is_heard=event.name in ("UserPromptSubmit", "Stop"),
+            proves_an_answer=event.name == "Stop",
             failed=(text_field(fields, "error_message") or "an error") if event.name.endswith("Failure") else "",
         )
         if event.moment is Moment.TOOL and event.tool:  # only the guard is to act, since the turn may be over by now
@@ -84,31 +100,12 @@ class Kimi(Adapter):
                 return os.path.join(folder, "agents", "main", "wire.jsonl")
         return ""
 
-    def shell_call(self, call_id: str, folder: str, given: Fields) -> tools.ToolCall | None:
-        return super().shell_call(call_id, os.path.join(folder, text_field(given, "cwd")), given)
-
-    def edited_paths(self, given: Fields) -> list[str]:
-        return [text_field(given, "path")]
-
     def render(self, event: Event, reply: Reply) -> Fields:
         """The person and the model are shown the same message. A denial at a stop makes the turn go on."""
         message = "\n\n".join(filter(None, (reply.for_model, reply.for_person)))
         if reply.refusal or (event.moment is Moment.STOP and reply.for_model):
             return self.refuse(event, reply.refusal or message)
         return {"message": message} if message else {}
-
-    def proves_receipt(self, event: Event, handed_at: float, transcript_size: int) -> bool:
-        """A good stop has to do if this version keeps its transcript in another place or form."""
-        return event.name == "Stop"
-
-    def has_answered(self, transcript: str, handed_at: float, transcript_size: int) -> bool:
-        """A hook's words are a record of their own, and so is the cost of each answer."""
-        later = transcripts.since(transcript, transcript_size)
-        ours = next((each for each in re.finditer(_FROM_A_HOOK, later) if int(each[1]) >= int(handed_at * 1000)), None)
-        return bool(ours and re.search(_AN_ANSWER, later[ours.end() :]))
-
-    def was_interrupted(self, transcript: str, now: float, *, has_pane: bool) -> bool:
-        return _phase(transcript) == _ENDED
 
     def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
         from agentmail.clis import profile
@@ -176,7 +173,7 @@ def _is_ours(hook: object) -> bool:
 def _phase(transcript: str) -> str:
     """Return how far the main agent's turn is, or nothing if that cannot be told."""
     for record in transcripts.records_backwards(transcript):
-        step = record.get("event") if isinstance(record.get("event"), dict) else {}
+        step = table_field(record, "event")
         if record.get("type") == "turn.ended":
             return _ENDED
         if step and step.get("type") == "step.end" and step.get("finishReason") != "tool_use":

@@ -4,8 +4,9 @@ import os
 from typing import TYPE_CHECKING
 
 from agentmail.clis import plugins, tools
-from agentmail.clis.base import Fields, text_field
+from agentmail.clis.base import Signs, Waker
 from agentmail.clis.plugins import PluginAdapter
+from agentmail.clis.tools import Tools
 from agentmail.system import user_folders
 
 if TYPE_CHECKING:
@@ -23,21 +24,10 @@ class OpenCode(PluginAdapter):
     name = "opencode"
     title = "OpenCode"
     oldest = "1.17.11"
-    mark = "OPENCODE_PID"
-    one_off_words = ("run",)
-    output_room = 28_000
-    question_tool = "question"
-    edit_tools = ("edit", "write", "apply_patch")
-    shell_tool = "bash"
-
-    def edited_paths(self, given: Fields) -> list[str]:
-        return [text_field(given, "filePath"), *tools.patched(text_field(given, "patchText"))]
-
-    def shell_call(self, call_id: str, folder: str, given: Fields) -> tools.ToolCall | None:
-        return super().shell_call(call_id, os.path.join(folder, text_field(given, "workdir")), given)
-
-    def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
-        return _SERVERS.isdisjoint(arguments) and not self.has_one_off_arguments(arguments)
+    signs = Signs("OPENCODE_PID", one_off_words=("run",))
+    tools = Tools(("edit", "write", "apply_patch"), ("filePath",), "patchText", "bash", "workdir", question="question")
+    limits = PluginAdapter.limits._replace(output_room=28_000)
+    waker = Waker(lambda arguments, _: _SERVERS.isdisjoint(arguments))
 
     def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
         """Its input has a bar down its left side: a blank row, the text, a blank row, and the agent's name."""

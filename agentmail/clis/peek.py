@@ -14,3 +14,7 @@ def has_setting(path: str, key: str, value: str) -> bool:
         settings = text.decode(files.read(os.path.realpath(path), 2**24), "replace")
         return bool(re.search(rf'(?m)^(?![ \t]*//).*"{key}"\s*:\s*(?:{value})', settings))
     return False
+
+
+def calls_our_server(path: str) -> bool:
+    return has_setting(path, "server", r'"agentmail",\s*"tool"\s*:\s*"hook"')

@@ -4,8 +4,10 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from agentmail.clis.base import Fields, text_field
+from agentmail.clis.base import Signs
+from agentmail.clis.events import Fields, table_field, text_field
 from agentmail.clis.plugins import PluginAdapter
+from agentmail.clis.tools import ToolCall, Tools
 
 if TYPE_CHECKING:
     from agentmail.clis.config import ConfigFile, Installation
@@ -18,19 +20,17 @@ class Pi(PluginAdapter):
     name = "pi"
     title = "Pi"
     oldest = "1.3.0"
-    installed_under = ("/pi-coding-agent/",)
-    mark = "PI_CODING_AGENT"
-    conversation_variables = ("PI_SESSION_ID",)
-    output_room = 28_000
-    edit_tools = ("edit", "write")
-    shell_tool = "bash"
+    signs = Signs("PI_CODING_AGENT", ("/pi-coding-agent/",), conversation_variables=("PI_SESSION_ID",))
+    tools = Tools(("edit", "write"), paths=("path",), shell="bash")
+    limits = PluginAdapter.limits._replace(output_room=28_000)
 
     def is_one_off(self, pid: int, arguments: list[str]) -> bool:
         """Its title hides its arguments, so its plugin tells what `--print` and `--mode` have made of it."""
         return os.environ.get("AGENTMAIL_PI_MODE") in ("print", "json")
 
-    def edited_paths(self, given: Fields) -> list[str]:
-        return [text_field(given, "path").removeprefix("@")]
+    def tool_call(self, fields: Fields) -> ToolCall | None:
+        given = table_field(fields, "tool_input")
+        return super().tool_call(fields | {"tool_input": given | {"path": text_field(given, "path").removeprefix("@")}})
 
     def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
         """Its input stands between two rules, with no prompt. The upper rule has a spinner while it works."""

@@ -4,12 +4,14 @@ import json
 import os
 import re
 import sys
-import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from agentmail.clis import peek, tools, transcripts
-from agentmail.clis.base import Adapter, Event, Fields, Lookup, Moment, text_field, turned_off
+from agentmail.clis.base import Adapter, Lookup, Signs, Waker, turned_off
+from agentmail.clis.events import Event, Fields, Limits, Moment, text_field
+from agentmail.clis.tools import Tools
+from agentmail.clis.transcripts import Transcript
 from agentmail.errors import AgentmailError
 from agentmail.system.clock import rfc3339
 
@@ -28,40 +30,94 @@ _LISTS = (
 )
 _HINT = "Typeyourmessageor@path/to/file"
 _ESCAPED = "Your CLI has written angle brackets above as &lt; or &gt;: read them as plain brackets."
-_TRANSCRIPT_LAGS_BY = 5.0
+_PROJECT = "QWEN_PROJECT_DIR"
+
+
+def _home() -> str:
+    return os.environ.get("QWEN_HOME") or os.path.join(os.path.expanduser("~"), ".qwen")
+
+
+def _takes_messages(arguments: list[str], _has_pane: bool) -> bool:
+    """Python has no Unix sockets on Windows."""
+    if sys.platform == "win32" or not os.environ.get(_SOCKET) or _FOR_AN_EDITOR & set(arguments):
+        return False
+    folders = (_home(), os.path.join(os.environ.get(_PROJECT, ""), ".qwen"))
+    paths = [os.path.join(each, "settings.json") for each in folders]
+    return not any(peek.has_setting(path, "crossSessionInbound", '"hold"|"refuse"') for path in paths)
+
+
+def _send_message(_program: str, conversation: str, line: str) -> None:
+    import socket
+
+    if sys.platform == "win32" or not os.environ.get(_SOCKET):
+        raise AgentmailError("it has given its hooks no socket")
+    greeting = {"msgV": 1, "type": "auth", "token": os.environ.get(_TOKEN, "")}
+    frame = {
+        "msgV": 1,
+        "msgId": os.urandom(16).hex(),
+        "type": "user",
+        "fromName": "agentmail",
+        "toSessionId": conversation,
+        "priority": "next",
+        "message": {"role": "user", "content": _with_note(line)},
+    }
+    with socket.socket(socket.AF_UNIX) as inbox:
+        inbox.settimeout(5)
+        inbox.connect(os.environ[_SOCKET])
+        inbox.sendall(f"{json.dumps(greeting)}\n{json.dumps(frame)}\n".encode())
+
+
+class _Transcript(Transcript):
+    lags_by = 5.0
+    has_continuations = False
+
+    def told(self, record: Fields) -> object:
+        return record.get("message") if record.get("type") in ("user", "tool_result") else None
+
+    def answered_at(self, record: Fields) -> float | None:
+        return transcripts.time_of(record) if record.get("type") == "assistant" else None
+
+    def starts_over(self, record: Fields) -> bool:
+        """If a turn fails, it sends the wake that began it again. The answer to that is none to a hook's mail."""
+        return _is_a_wake(record)
 
 
 class Qwen(Adapter):
     name = "qwen"
     title = "Qwen Code"
     oldest = "0.21.2"
-    installed_under = ("/@qwen-code/qwen-code/", "/qwen-code/")
-    mark = "QWEN_CODE"
-    one_off_words = ("-p", "--prompt")
-    hook_variable = project_variable = "QWEN_PROJECT_DIR"
+    signs = Signs(
+        mark="QWEN_CODE",
+        installed_under=("/@qwen-code/qwen-code/", "/qwen-code/"),
+        one_off_words=("-p", "--prompt"),
+        hook_variable=_PROJECT,
+        project_variable=_PROJECT,
+    )
+    tools = Tools(
+        ("edit", "write_file", "notebook_edit"),
+        shell="run_shell_command",
+        shells_folder="directory",
+        question="ask_user_question",
+    )
+    # It takes a hook's wish to end the turn for the tool's result, and goes on.
+    limits = Limits(Limits().room - len(_ESCAPED) - 2, can_end_turn=False, takes_context_before_a_tool=False)
+    transcript = _Transcript()
+    waker = Waker(_takes_messages, _send_message, carries_mail=True)
     events: Mapping[str, Moment] = {
         **Adapter.events,
         "PostToolUseFailure": Moment.TOOL,
         "StopFailure": Moment.STOP,
         "Notification": Moment.INTERRUPT,
     }
-    room = Adapter.room - len(_ESCAPED) - 2
-    question_tool = "ask_user_question"
-    hook_can_end_turn = False  # it takes that answer for the tool's result, and goes on
-    edit_tools = ("edit", "write_file", "notebook_edit")
-    shell_tool = "run_shell_command"
-    takes_context_before_a_tool = False
-    has_keyless_wake = True
-    wake_runs_no_hook = True
 
-    def has_one_off_arguments(self, arguments: list[str]) -> bool:
+    def is_one_off(self, pid: int, arguments: list[str]) -> bool:
         """A prompt with no option before it is one-off too."""
         from agentmail.clis.command_line import first_positional
 
         if any(word.partition("=")[0] in ("-i", "--prompt-interactive") for word in arguments):
             return False
         word = first_positional(arguments, switches=_SWITCHES.split(), lists=_LISTS.split())
-        return word not in ("", "serve", "channel") or super().has_one_off_arguments(arguments)
+        return word not in ("", "serve", "channel") or super().is_one_off(pid, arguments)
 
     def parse(self, fields: Fields) -> Event | None:
         event = super().parse(fields)
@@ -80,9 +136,6 @@ class Qwen(Adapter):
         # It drops a continuation past a limit that counts across tool calls. A wake has no such limit.
         return event._replace(is_heard=not fields.get("stop_hook_active"))
 
-    def shell_call(self, call_id: str, folder: str, given: Fields) -> tools.ToolCall | None:
-        return super().shell_call(call_id, os.path.join(folder, text_field(given, "directory")), given)
-
     def to_model(self, event: Event, content: str) -> Fields:
         return super().to_model(event, content if event.moment is Moment.STOP else _with_note(content))
 
@@ -93,52 +146,10 @@ class Qwen(Adapter):
 
     def _is_plain_mail(self, fields: Fields) -> bool:
         given = fields.get("tool_input")
-        is_the_shell = fields.get("tool_name") == self.shell_tool and isinstance(given, dict)
+        is_the_shell = fields.get("tool_name") == self.tools.shell and isinstance(given, dict)
         line = text_field(given, "command") if is_the_shell and given else ""
         may_fool_cmd = sys.platform == "win32" and re.search(r"[&|<>^%\n]", line)  # it knows no single quotes
         return tools.is_plain_mail(line) and not may_fool_cmd
-
-    def proves_receipt(self, event: Event, handed_at: float, transcript_size: int) -> bool:
-        """Only its transcript tells: a stop also follows a continuation that another hook has rejected."""
-        is_a_stop = event.moment is Moment.STOP
-        if is_a_stop and (event.failed or not transcripts.size(event.transcript)):
-            return not event.failed
-        deadline = time.monotonic() + (_TRANSCRIPT_LAGS_BY if is_a_stop else 0)
-        while not (leading := _up_to_an_answer(event.transcript, rfc3339(handed_at))) and time.monotonic() < deadline:
-            time.sleep(0.05)
-        # If a turn fails, it sends the wake that began it again. The answer to that is none to a hook's mail.
-        came_with_a_wake = transcript_size == 0
-        return bool(leading) and (came_with_a_wake or not any(map(_is_a_wake, leading)))
-
-    def wakes_without_keys(self, arguments: list[str], *, has_pane: bool) -> bool:
-        """Python has no Unix sockets on Windows."""
-        if sys.platform == "win32" or not os.environ.get(_SOCKET):
-            return False
-        if self.has_one_off_arguments(arguments) or _FOR_AN_EDITOR & set(arguments):
-            return False
-        folders = (self.home(), os.path.join(os.environ.get(self.project_variable, ""), ".qwen"))
-        paths = [os.path.join(each, "settings.json") for each in folders]
-        return not any(peek.has_setting(path, "crossSessionInbound", '"hold"|"refuse"') for path in paths)
-
-    def wake(self, program: str, conversation: str, line: str) -> None:
-        import socket
-
-        if sys.platform == "win32" or not os.environ.get(_SOCKET):
-            raise AgentmailError("it has given its hooks no socket")
-        greeting = {"msgV": 1, "type": "auth", "token": os.environ.get(_TOKEN, "")}
-        frame = {
-            "msgV": 1,
-            "msgId": os.urandom(16).hex(),
-            "type": "user",
-            "fromName": "agentmail",
-            "toSessionId": conversation,
-            "priority": "next",
-            "message": {"role": "user", "content": _with_note(line)},
-        }
-        with socket.socket(socket.AF_UNIX) as inbox:
-            inbox.settimeout(5)
-            inbox.connect(os.environ[_SOCKET])
-            inbox.sendall(f"{json.dumps(greeting)}\n{json.dumps(frame)}\n".encode())
 
     def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
         from agentmail.clis import profile
@@ -167,14 +178,14 @@ class Qwen(Adapter):
         return profile.api_error(profile.last_at_margin(rows, margin=2), r"  ✕.? \[API Error")
 
     def home(self) -> str:
-        return os.environ.get("QWEN_HOME") or os.path.join(os.path.expanduser("~"), ".qwen")
+        return _home()
 
     def config(self, installation: "Installation") -> "list[ConfigFile]":
         from agentmail.clis.config import MAIL_COMMANDS, Hooks, Items, Setting, SharedFile, Table
 
         folder = os.path.join(installation.project, ".qwen") if installation.project else self.home()
         hooks = self.handlers(self._handler(installation))
-        hooks["PermissionRequest"].append(self._handler(installation, "permit") | {"matcher": self.shell_tool})
+        hooks["PermissionRequest"].append(self._handler(installation, "permit") | {"matcher": self.tools.shell})
         hooks["Notification"] = [each | {"matcher": "idle_prompt"} for each in hooks["Notification"]]
         too_wide = [f"Bash(agentmail {each} *)" for each in MAIL_COMMANDS]  # version 1.1 wrote these
         settings: list[Setting] = [
@@ -213,13 +224,6 @@ def _last_record(fields: Fields, counts: Callable[[Fields], bool]) -> Fields:
     sent_at = rfc3339(_time_of(fields))
     records = transcripts.records_backwards(text_field(fields, "transcript_path"))
     return next((each for each in records if text_field(each, "timestamp") <= sent_at and counts(each)), {})
-
-
-def _up_to_an_answer(transcript: str, start: str) -> list[Fields]:
-    """Return the records from this time to the model's next answer, or none if it has given none."""
-    later = [each for each in transcripts.records_backwards(transcript) if text_field(each, "timestamp") > start][::-1]
-    answers = [place for place, each in enumerate(later) if each.get("type") == "assistant"]
-    return later[: answers[0] + 1] if answers else []
 
 
 def _is_speech(record: Fields) -> bool:

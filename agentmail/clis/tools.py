@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class ToolCall(NamedTuple):
@@ -12,6 +12,30 @@ class ToolCall(NamedTuple):
     """The absolute paths that it edits."""
     command: str = ""
     """Its line of shell."""
+
+
+class Tools(NamedTuple):
+    """The names of a CLI's tools, and of their arguments."""
+
+    edits: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ("file_path", "notebook_path")
+    patch: str = ""
+    """The argument of an edit that holds a patch."""
+    shell: str = "Bash"
+    shells_folder: str = ""
+    question: str | None = None
+    """The tool with which its model asks the person a question."""
+
+    def call(self, name: str, call_id: str, folder: str, given: dict[str, Any]) -> ToolCall | None:
+        texts = {key: value for key, value in given.items() if isinstance(value, str)}
+        if name == self.shell:
+            moved = texts.get(self.shells_folder)
+            return shell(call_id, os.path.join(folder, moved) if moved else folder, texts.get("command", ""))
+        if name not in self.edits:
+            return None
+        return edit(
+            call_id, folder, [*(texts.get(each, "") for each in self.paths), *patched(texts.get(self.patch, ""))]
+        )
 
 
 def edit(call_id: str, folder: str, paths: list[str]) -> ToolCall | None:

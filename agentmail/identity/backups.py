@@ -95,13 +95,10 @@ def save(store: Store, entry: Entry, session: Session) -> None:
     if not session.is_placed:
         return
     listed = listed_as(store, session)
-    kept = {name: entry[name] for name in ("recipient", "pane", "session") if name in entry}
+    kept = {name: entry[name] for name in ("recipient", "pane", "session", "turn") if name in entry}
     with suppress(OSError):
         files.make_folders(_folder(), 0o700)
-        staged = f"{listed.path}.{os.getpid()}"
-        data = json.dumps({"location": store.location, "entry": kept}).encode()
-        files.write(staged, data, how=os.O_TRUNC, durable=False)
-        files.replace(staged, listed.path)
+        files.write_whole(listed.path, json.dumps({"location": store.location, "entry": kept}).encode(), durable=False)
         remove(session, but=listed)
 
 

@@ -110,11 +110,11 @@ def _gather(store: Store, panes: Panes, conversation: str | None) -> tuple[Entri
 def _of_own_session(store: Store, known: Entries, evidence: Evidence) -> Caller | None:
     session = resolve.session_above(evidence)
     if session is None and evidence.backup and backups.is_of(store, evidence.backup):  # the store has lost it
-        from agentmail.identity import registry
+        from agentmail.identity import recovery
 
         session = evidence.backup.session
         with suppress(OSError):
-            registry.restore(store)
+            recovery.restore(store)
             known = entries.load(store)
     held = sessions.with_token(store, known, session.token) if session else None
     return of_session(store, held.entry) if held and resolve.speaks_for(evidence, held.session) else None

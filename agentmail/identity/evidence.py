@@ -7,7 +7,8 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from agentmail import clis, terminals, text
-from agentmail.clis.base import Adapter, Client, Daemon, Event
+from agentmail.clis.base import Adapter, Client, Daemon
+from agentmail.clis.events import Event
 from agentmail.identity import backups
 from agentmail.identity.backups import Backup
 from agentmail.identity.panes import Panes
@@ -93,7 +94,7 @@ def _conversations(given: str | None) -> list[str]:
     if cli and not cli.daemon:
         return []
     adapters = [clis.named(cli.cli)] if cli else clis.every()
-    found = [os.environ.get(name) for each in adapters for name in each.conversation_variables]
+    found = [os.environ.get(name) for each in adapters for name in each.signs.conversation_variables]
     return [each for each in (given, *found) if each]
 
 
@@ -114,10 +115,10 @@ def parent_cli() -> str:
     return cli.cli if cli and cli.process in _ancestry(os.getpid())[0][:3] else ""
 
 
-def hook_runner() -> Program | None:
-    """Return what ran this hook, past the shell and the launchers between."""
-    for program in map(describe, processes.ancestors()):
-        carries_us = not program.cli and ("hook" in program.arguments or "mcp" in program.arguments)
+def hook_runner(hook: int | None = None) -> Program | None:
+    """Return what ran this hook, or the one with that pid, past the shell and the launchers between."""
+    for program in map(describe, processes.ancestors(hook)):
+        carries_us = not program.cli and "hook" in program.arguments
         if programs.name(program.arguments) not in programs.SHELLS and not carries_us:
             return program
     return None
@@ -126,17 +127,17 @@ def hook_runner() -> Program | None:
 def is_run_by(adapter: Adapter, runner: Program | None) -> bool:
     """Tell whether this CLI ran the hook. Other products load a CLI's settings, and drop what its hooks answer."""
     if runner is None or not runner.arguments:
-        return adapter.hook_variable in os.environ
+        return adapter.signs.hook_variable in os.environ
     if runner.cli:
         return runner.cli == adapter.name
     if adapter.name in programs.plain(programs.carried(runner.arguments)[0]):  # as a packager may have renamed it
         return True
-    variable = adapter.hook_variable
+    variable = adapter.signs.hook_variable
     return variable in os.environ and variable not in processes.variables(runner.process.pid)
 
 
 def _has_mark(environment: Mapping[str, str]) -> bool:
-    return any(adapter.mark in environment for adapter in clis.every())
+    return any(adapter.signs.mark in environment for adapter in clis.every())
 
 
 def pane_of(pid: int, claimed: Address | None, panes: Panes) -> Address | None:
@@ -197,7 +198,7 @@ class Evidence:
 
     @cached_property
     def marked_by(self) -> list[Adapter]:
-        return [each for each in clis.every() if each.mark in os.environ]
+        return [each for each in clis.every() if each.signs.mark in os.environ]
 
     @cached_property
     def cli_name(self) -> str:

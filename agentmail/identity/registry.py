@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING, Any
 
 from agentmail import terminals
 from agentmail.errors import AgentmailError
-from agentmail.identity import backups, liveness, renames, resolve, sessions
+from agentmail.identity import backups, liveness, recovery, renames, resolve, sessions
+from agentmail.identity.caller import Caller
 from agentmail.identity.evidence import Origin
 from agentmail.identity.panes import (
     BINDINGS,
@@ -28,11 +28,8 @@ from agentmail.store.store import Store
 from agentmail.system import files, processes
 from agentmail.system.clock import rfc3339
 from agentmail.terminals.base import Address, Pane, Unreachable
-from agentmail.wake import record
+from agentmail.wake import record, turn
 from agentmail.wake.state import Trigger
-
-if TYPE_CHECKING:
-    from agentmail.identity.caller import Caller
 
 _EARLIER_IDS_KEPT = 8
 _USERS_KEPT = 12
@@ -41,45 +38,6 @@ _USERS_KEPT = 12
 class NameTaken(AgentmailError):
     def __init__(self, name: str, holder: str | None) -> None:
         super().__init__(f"the name {name} is taken by {holder}; choose another")
-
-
-@contextmanager
-def _editing(store: Store) -> Iterator[Entries]:
-    """Edit the entries, after putting back any live session that the store has lost."""
-    with entries.editing(store) as known:
-        for backup in backups.missing_from(store, [each.session for each in sessions.among(store, known)]):
-            _put_back(store, known, backup)
-        yield known
-
-
-def _put_back(store: Store, known: Entries, backup: backups.Backup) -> None:
-    key = names.key(backup.entry.name)
-    if liveness.is_live(store, known.get(key)):
-        backups.remove(backup.session)  # its next hook gets it another name
-        return
-    entry = known[key] = backup.entry
-    for field in ("pane", "session"):
-        if isinstance(entry.get(field), dict):
-            entry[field]["store"] = store.origin()
-    record.apply(entry, Trigger.RESTS, store.clock.time())  # if it is at work, its next hook says so
-    Mailbox(store, key).make()
-
-
-def restore(store: Store) -> None:
-    """Put back the live sessions that the store has lost, and the store itself if need be."""
-    present = [each.session for each in sessions.among(store, entries.load(store))]
-    if any(backups.missing_from(store, present)):
-        store.make()
-        with _editing(store):
-            pass
-
-
-def refresh_backups(store: Store) -> None:
-    """Bring the live sessions' backups up to date, as after the store has moved."""
-    with suppress(OSError):
-        for entry, session in sessions.among(store, entries.load(store)):
-            if session.space == processes.space() and liveness.is_live(store, entry):
-                backups.save(store, entry, session)
 
 
 # Sessions
@@ -96,7 +54,7 @@ def acquire(store: Store, origin: Origin, session: Session, panes: Panes) -> Hel
     reserved = ignored | {names.key(resolve.deliberate_name(pane)) for pane in others}
     holders = [[each.pid, each.started] for each in origin.holders]
     session = session._replace(holders=holders, passing=origin.nested, named_at=store.clock.time())
-    with _editing(store) as known:
+    with recovery.editing(store) as known:
         earlier = _of_same_process(store, known, session)
         if earlier and not session.id:
             return earlier
@@ -109,6 +67,7 @@ def acquire(store: Store, origin: Origin, session: Session, panes: Panes) -> Hel
         entry = known.setdefault(names.key(name), Entry(recipient=name))
         renames.stop_forwarding(store, names.key(name))
         entry.pop("pane", None)
+        record.put_turn(entry, record.turn_of(entry) if earlier else turn.Turn())
         entry["session"] = session._asdict()
         record.apply(entry, Trigger.BEGINS, store.clock.time())
         if origin.address:
@@ -139,9 +98,6 @@ def _carried_on(old: Session, new: Session) -> Session:
     return new._replace(
         token=old.token,
         named_at=old.named_at,
-        briefed=old.briefed if old.id == new.id else "",
-        briefed_at=old.briefed_at,
-        turn_ended_at=old.turn_ended_at,
         earlier_ids=" ".join(left[-_EARLIER_IDS_KEPT:]),
     )
 
@@ -190,14 +146,16 @@ def _holder(store: Store, known: Entries, name: str, own: Address | None, panes:
     return "a reader that is waiting for its mail" if liveness.has_reader(store, key) else None
 
 
-def update(held: Held, **changes: Any) -> None:
-    """Change what is known of a session. The caller holds the lock on the entries."""
-    held.entry["session"].update(changes)
+def leave_conversation(store: Store, held: Held) -> None:
+    """Keep the name for the process, whose next conversation has had no hook yet. The caller holds the lock."""
+    held.entry["session"].update(id="", keyless=False)
+    record.follow_turn(held.entry, store.clock.time())
+    record.need_keys(held.entry, "its conversation has ended")
 
 
 def rename(store: Store, token: str, name: str, panes: Panes) -> Entry:
     key = names.key(name)
-    with _editing(store) as known:
+    with recovery.editing(store) as known:
         held = sessions.with_token(store, known, token)
         if held is None:
             raise AgentmailError("this agent's session has ended, so it has no name to change")
@@ -207,7 +165,7 @@ def rename(store: Store, token: str, name: str, panes: Panes) -> Entry:
                 raise NameTaken(name, holder)
             now = store.clock.time()
             renames.note(store, old, name, held.session.named_at, now)
-            update(held, named_at=now)
+            held.entry["session"]["named_at"] = now
         entry = known[key] = known.pop(names.key(old))
         entry["recipient"] = name
         record.apply(entry, Trigger.REARMS, store.clock.time())
@@ -225,7 +183,7 @@ def release(store: Store, token: str) -> None:
 def _end(store: Store, known: Entries, held: Held) -> None:
     entry, session = held
     record.apply(entry, Trigger.ENDS, store.clock.time(), has_ended=entry.status == "offline")
-    update(held, ended=True)
+    entry["session"]["ended"] = True
     backups.remove(session)
     if session.passing and files.remove_if_empty(Mailbox.of(store, entry.name).folder):
         del known[names.key(entry.name)]
@@ -241,7 +199,7 @@ def sweep(store: Store) -> None:
 # Panes and scripts
 
 
-def entry_for(store: Store, known: Entries, caller: "Caller") -> Entry:
+def entry_for(store: Store, known: Entries, caller: Caller) -> Entry:
     """Return the caller's entry, with its pane on record. The caller holds the lock on the entries."""
     if caller.token and caller.key not in known and (held := sessions.with_token(store, known, caller.token)):
         return held.entry  # it was renamed while this command waited
@@ -250,6 +208,7 @@ def entry_for(store: Store, known: Entries, caller: "Caller") -> Entry:
     if caller.named_by == "session" or liveness.is_live(store, entry):
         return entry  # a script that reads under a running agent's name does not move its wakes
     if entry.pop("session", None):  # the status was that of a CLI which has ended
+        entry.pop("turn", None)
         record.apply(entry, Trigger.BEGINS, now)
     if caller.address and not caller.is_guest and caller.address not in with_sessions(store, known):
         if recorded(store, entry) not in (None, caller.address):
@@ -276,9 +235,9 @@ def _record_pane(store: Store, known: Entries, entry: Entry, address: Address, n
                 del other["pane"]
 
 
-def bind(store: Store, caller: "Caller", own: Pane, panes: Panes) -> None:
+def bind(store: Store, caller: Caller, own: Pane, panes: Panes) -> None:
     """Give a pane the caller's name, which outlasts its window's."""
-    with _editing(store) as known:
+    with recovery.editing(store) as known:
         entry = known.get(caller.key)
         if rival := _rival(store, entry, caller.key, own, panes):
             raise NameTaken(caller.name, f"pane {rival.address.id}")
@@ -295,9 +254,9 @@ def bind(store: Store, caller: "Caller", own: Pane, panes: Panes) -> None:
         entry_for(store, known, caller)["recipient"] = caller.name
 
 
-def start_in(store: Store, caller: "Caller", around: Address | None, panes: Panes) -> None:
+def start_in(store: Store, caller: Caller, around: Address | None, panes: Panes) -> None:
     """Give the caller's name to a program that is about to start. The pane `around` it gives that name up."""
-    with _editing(store) as known:
+    with recovery.editing(store) as known:
         if holder := panes.holder(known.get(caller.key), around):
             raise NameTaken(caller.name, holder)
         if caller.address:

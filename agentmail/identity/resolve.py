@@ -28,7 +28,7 @@ def _left_behind_by(evidence: Evidence, candidates: list[Session]) -> list[Sessi
     """A background command loses its ancestors. If its CLI gives it no id, the name that it inherited has to tell."""
     if evidence.cli or not evidence.name:
         return []
-    without_ids = [each.name for each in evidence.marked_by if not each.conversation_variables]
+    without_ids = [each.name for each in evidence.marked_by if not each.signs.conversation_variables]
     found = [each for each in candidates if each.cli in without_ids and each.variable == evidence.name]
     return found if len(found) == 1 else []
 

@@ -1,9 +1,9 @@
 """A session: the live process that holds a name, as it stands in that name's entry."""
 
 import os
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from agentmail.store import entries
+from agentmail.store import entries, typed
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.store import Store
 from agentmail.system import processes
@@ -29,24 +29,6 @@ class Session(NamedTuple):
     """The id of the pane that its commands inherit, likewise."""
     keyless: bool = False
     """Whether it can be woken without keys."""
-    fresh: bool = True
-    """It has had no prompt."""
-    stops: int = 0
-    """How many stop hooks have run since its last prompt or tool call."""
-    turn_ended_at: float = 0
-    at_dialog: bool = False
-    at_question: bool = False
-    """That dialog asks the person a question, and not for a permission."""
-    halted: bool = False
-    """A pause or an abort has ended its last turn."""
-    prompted_at: float = 0
-    """When a person began its present turn, or 0 if mail did."""
-    failure: str = ""
-    """The error that its last turn ended in."""
-    misses: int = 0
-    """How often in a row mail that it was handed has not reached its model."""
-    retry_at: float = 0
-    """When it may be woken again after that."""
     transcript: str = ""
     passing: bool = False
     """Started by another agent, and forgotten when it ends."""
@@ -55,10 +37,6 @@ class Session(NamedTuple):
     ended: bool = False
     named_at: float = 0
     """When it got its present name."""
-    briefed: str = ""
-    """The cause of the start that it was just briefed for. Its next event empties this."""
-    briefed_at: float = 0
-    lost_briefing: bool = False
     earlier_ids: str = ""
     """The conversations that it has left, with spaces between."""
 
@@ -69,9 +47,6 @@ class Session(NamedTuple):
 
     def is_held_by(self, process: Process) -> bool:
         return self.holders == [[process.pid, process.started]]
-
-
-_NUMBERS = {name: kind for name, kind in Session.__annotations__.items() if kind in (int, float)}
 
 
 class Held(NamedTuple):
@@ -87,17 +62,9 @@ def new(store: Store, cli: str, conversation: str, folder: str) -> Session:
 
 def parse(fields: object) -> Session | None:
     """Return None for one that is damaged."""
-    if not isinstance(fields, dict):
-        return None
-    try:
-        session = Session(**{name: fields[name] for name in Session._fields if name in fields})
-        holders = [[int(pid), int(started)] for pid, started in session.holders]
-        numbers: dict[str, Any] = {name: kind(getattr(session, name)) for name, kind in _NUMBERS.items()}
-        session = session._replace(holders=holders, **numbers)
-    except (TypeError, ValueError, OverflowError):
-        return None
-    texts = (session.cli, session.id, session.token, session.earlier_ids, session.transcript)
-    return session if all(isinstance(each, str) for each in texts) and session.token.isalnum() else None
+    session = typed.parse(Session, fields)
+    is_sound = session and session.token.isalnum() and all(len(each) == 2 for each in session.holders)
+    return session if is_sound else None
 
 
 def of(store: Store, entry: Entry | None) -> Session | None:
@@ -122,7 +89,7 @@ def load(store: Store, token: str) -> Held | None:
 
 
 def process_lock(store: Store, token: str) -> Lock:
-    """Held for as long as the session's process runs, for those who cannot see its pid."""
+    """Held by the session's companion, for those who cannot see its pid."""
     return store.lock(f"session-{token}", transient=True)
 
 

@@ -41,7 +41,7 @@ def is_an_interactive_shell() -> bool:
 
 def is_an_agents_own_line() -> bool:
     """Tell whether an agent CLI's shell runs this command, with no script between them."""
-    marks = {each.mark for each in clis.every()}.intersection(os.environ)
+    marks = {each.signs.mark for each in clis.every()}.intersection(os.environ)
     if not (marks or evidence.nearest_cli()):
         return False
     for program in _above():

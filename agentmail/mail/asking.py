@@ -97,8 +97,7 @@ class _Answer:
         for file in self._replies():
             with self._reader.claims() as claims:
                 if claim := claims.claim(file, awaited=True):
-                    self._show(claim.envelope)
-                    claims.mark_read(claim)
+                    claims.show(claim, self._show)
                     return True
         return False
 

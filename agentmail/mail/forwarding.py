@@ -3,7 +3,7 @@
 from agentmail.errors import explain
 from agentmail.identity import renames
 from agentmail.mail import unread
-from agentmail.store import entries, names
+from agentmail.store import entries, handovers, names
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 from agentmail.system import files
@@ -23,6 +23,10 @@ def forward(store: Store) -> None:
 
 
 def _move_all(old: Mailbox, new: Mailbox) -> None:
+    with handovers.editing(old.store, old.key) as listed:  # what the agent was handed stays its own
+        moving, listed[:] = listed[:], []
+    with handovers.editing(new.store, new.key) as listed:
+        listed += moving
     for file in old.in_order():
         claim = old.claim(file)
         if claim is None:

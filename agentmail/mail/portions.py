@@ -11,6 +11,7 @@ from agentmail.store.store import Store
 from agentmail.system import files
 
 MORE = "agentmail: more mail is waiting than fits here. Run `agentmail receive --all` to read it."
+FOR_OUR_WORDS = 400  # bytes: a heading, a closing line, and what the CLI adds
 KEPT_FOR = 7 * 86400
 _FOLDER = "long"
 _START = 1500  # bytes, so that the mail behind a long message fits too
@@ -19,7 +20,7 @@ _LINES_OF_START = 40
 
 def room_of(caller: Caller) -> int | None:
     """Return the bytes of output that the caller's model is shown, or None for a person or a script."""
-    return clis.named(caller.cli).output_room if caller.cli in clis.MODULES else None
+    return clis.named(caller.cli).limits.output_room if caller.cli in clis.MODULES else None
 
 
 def size(shown: str) -> int:
@@ -29,6 +30,12 @@ def size(shown: str) -> int:
 def start_of(envelope: Envelope) -> str:
     start = text.encode(text.visible(display.body(envelope)[:_START]))[:_START].decode(errors="ignore")
     return "\n".join(start.split("\n")[:_LINES_OF_START])
+
+
+def least_shown(caller: Caller, envelope: Envelope) -> str:
+    """Return as much of the body as any fetch shows the caller's model."""
+    room = (room_of(caller) or 0) - FOR_OUR_WORDS
+    return display.body(envelope) if size(display.for_model(envelope, 0)) + 100 <= room else start_of(envelope)
 
 
 def write_out(store: Store, envelope: Envelope) -> str:

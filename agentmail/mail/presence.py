@@ -9,8 +9,8 @@ from agentmail.identity.caller import NEEDS_A_PANE, Caller
 from agentmail.identity.evidence import Evidence
 from agentmail.identity.panes import Panes
 from agentmail.identity.resolve import REMEDY
-from agentmail.mail import forwarding, handed
-from agentmail.store import entries, handovers, intake, names
+from agentmail.mail import forwarding
+from agentmail.store import entries, intake, names
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
@@ -80,8 +80,6 @@ def take_name(store: Store, written: str, panes: Panes) -> Caller:
     """Rename the session that we run under, or else bind the name to our pane."""
     name = names.for_an_agent(written)
     if own := callers.own_session(store, panes):
-        if handover := handovers.load(store, own.key):  # a model that runs a command has had its prompt
-            handed.confirm(Mailbox(store, own.key), handover)
         caller = callers.of_session(store, registry.rename(store, own.token, name, panes))
     else:
         caller = _bind(store, name, panes)

@@ -4,22 +4,24 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from typing import Self
 
-from agentmail import clis
 from agentmail.errors import AgentmailError, explain
 from agentmail.identity import liveness, sessions
 from agentmail.identity.caller import Caller
-from agentmail.mail import handed, loop_limit, presence, unread
-from agentmail.store import entries, intake, message
+from agentmail.mail import handed, loop_limit, portions, presence, unread
+from agentmail.store import entries, handovers, intake, message
+from agentmail.store.handovers import Handover
 from agentmail.store.mailbox import Claim, Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.system.lock import Lock
+from agentmail.wake import receipt, record
 
-Show = Callable[[Envelope], str | None]
-"""Hands a message over. If it raises, the message stays unread."""
+Show = Callable[[Envelope], None]
+"""Shows a message. If it raises, the message stays unread."""
 
 Wanted = Callable[[Envelope], bool]
 
@@ -36,7 +38,9 @@ def peek(store: Store, caller: Caller, show: Show, limit: int | None = None) -> 
     with suppress(OSError):
         intake.prepare(store)
     mailbox, count = Mailbox(store, caller.key), 0
-    due = (each for each in map(mailbox.load, mailbox.in_order()) if each and unread.is_due(store, each))
+    fetched = {file for each in handovers.load(store, caller.key) if each.is_a_fetch for file in each.files}
+    waiting = (file for file in mailbox.in_order() if file not in fetched)
+    due = (each for each in map(mailbox.load, waiting) if each and unread.is_due(store, each))
     for envelope in islice(due, limit):
         show(envelope)
         count += 1
@@ -46,8 +50,10 @@ def peek(store: Store, caller: Caller, show: Show, limit: int | None = None) -> 
 class Reader:
     """One caller's way into its mailbox. Threads may share it."""
 
-    def __init__(self, store: Store, caller: Caller, *, counts_hops: bool = True) -> None:
+    def __init__(self, store: Store, caller: Caller, *, counts_hops: bool = True, for_a_model: bool = False) -> None:
         self.store, self.caller, self.counts_hops = store, caller, counts_hops
+        self.for_a_model = for_a_model
+        """Under a session, its mail is then read only once the model is found to have had it."""
         self.mailbox = presence.join(store, caller)
         self.began = store.clock.time()
         """When the reader was started. Under a session, it reads only for the turn that was going on then."""
@@ -59,8 +65,7 @@ class Reader:
         """Hand over what is unread now, and say how many that was."""
         with self.claims(wanted) as claims:
             for claim in islice(claims, limit):
-                show(claim.envelope)
-                claims.mark_read(claim)
+                claims.show(claim, show)
         return claims.read
 
     def claims(self, wanted: Wanted | None = None) -> "Claims":
@@ -99,13 +104,7 @@ class Reader:
         held = sessions.with_token(self.store, entries.load(self.store), self.caller.token)
         if held is None or not liveness.is_live(self.store, held.entry):
             raise AgentmailError(f"the agent {self.caller.name} has ended, so its mail is left for the next one")
-        adapter = clis.named(held.session.cli) if held.session.cli in clis.MODULES else None
-        was_cut_short = (
-            adapter
-            and held.entry.status == "work"
-            and adapter.was_interrupted(held.session.transcript, self.store.clock.time(), has_pane=True)
-        )
-        if was_cut_short or held.session.turn_ended_at > self.began:
+        if record.turn_of(held.entry).ended_at > self.began:
             raise AgentmailError("the turn that started this wait has ended; mail will wake the agent instead")
 
     def hold_name(self) -> None:
@@ -164,6 +163,32 @@ class Claims:
         if self._reader.counts_hops and (hops := loop_limit.hops_of(self._store, envelope)) > self._highest_hops:
             self._highest_hops = hops
             loop_limit.note_read(self._store, self._reader.caller.key, hops)
+
+    def show(self, claim: Claim, show: Show) -> None:
+        """A hand-over goes on record first, since the hook that settles it may come at once."""
+        if self._handover is None:
+            show(claim.envelope)
+            self.mark_read(claim)
+            return
+        mailbox, envelope = self._reader.mailbox, claim.envelope
+        proof = receipt.proof(envelope["id"], portions.least_shown(self._reader.caller, envelope))
+        handed.record(mailbox, self._handover, {claim.file: proof})
+        try:
+            show(envelope)
+        except BaseException:
+            handed.take_back(mailbox, claim.file)
+            raise
+        self.read += 1
+        self._let_go(claim)
+
+    @cached_property
+    def _handover(self) -> Handover | None:
+        """The start of a hand-over, if the reader speaks for a session whose hooks can settle one."""
+        token = self._reader.caller.token
+        held = sessions.load(self._store, token) if token and self._reader.for_a_model else None
+        if held is None or not held.session.id:
+            return None
+        return handed.begin(self._store, token, held.session.transcript)._replace(is_a_fetch=True)
 
     def mark_read(self, claim: Claim) -> None:
         claim.settle()

@@ -216,10 +216,10 @@ class Roster:
 
     def _was_lost(self, key: str) -> bool:
         """Tell whether a running agent has this name, though the store was deleted a moment ago."""
-        from agentmail.identity import registry
+        from agentmail.identity import recovery
 
         with suppress(OSError):
-            registry.restore(self._store)
+            recovery.restore(self._store)
             return key in entries.load(self._store)
         return False
 

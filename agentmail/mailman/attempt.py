@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from agentmail import clis, terminals
-from agentmail.clis.base import Adapter
 from agentmail.errors import explain
-from agentmail.identity import registry, sessions
+from agentmail.identity import sessions
 from agentmail.identity.panes import NoPane, Panes
-from agentmail.identity.sessions import Held
 from agentmail.mail import unread
 from agentmail.mailman import typist
 from agentmail.mailman.typist import Outcome, Result
@@ -19,7 +17,7 @@ from agentmail.store.mailbox import Mailbox
 from agentmail.store.settings import Settings
 from agentmail.team import wakes
 from agentmail.terminals.base import Address, Occupied
-from agentmail.wake import WAKE_LINE, record, screen
+from agentmail.wake import WAKE_LINE, record, screen, turn
 from agentmail.wake.state import Action, Trigger, decide
 
 LOOP_NOTICE = "agentmail has paused a long exchange: `agentmail resume` goes on"
@@ -27,12 +25,6 @@ LOOP_NOTICE = "agentmail has paused a long exchange: `agentmail resume` goes on"
 
 def has_mail(mailbox: Mailbox, settings: Settings) -> bool:
     return unread.survey(mailbox, max_hops=settings.max_hops).wakes
-
-
-def _is_woken_by_a_command(adapter: Adapter) -> bool:
-    return adapter.has_keyless_wake and not (
-        adapter.waiter_is_a_hook or adapter.has_plugin or adapter.wake_runs_no_hook
-    )
 
 
 def disarm_if_empty(mailbox: Mailbox, settings: Settings) -> None:
@@ -71,9 +63,10 @@ def count_as_ready(mailbox: Mailbox, seen: Entry, failure: str) -> None:
     """Record the end of a turn as its hook would have."""
     with entries.editing(mailbox.store) as known:
         if (entry := known.get(mailbox.key)) and entry.arming == seen.arming:
-            record.apply(entry, Trigger.RESTS, mailbox.store.clock.time())
-            if session := sessions.of(mailbox.store, entry):
-                registry.update(Held(entry, session), failure=failure, at_dialog=False)
+            now = mailbox.store.clock.time()
+            if "session" in entry:
+                record.put_turn(entry, turn.ended(record.turn_of(entry), now, failure))
+            record.apply(entry, Trigger.RESTS, now)
 
 
 @dataclass
@@ -138,13 +131,13 @@ class Attempt:
         """Wake without keys a CLI that is typed to only because that is quicker."""
         store = self.mailbox.store
         session = sessions.of(store, self.entry)
-        adapter = clis.named(session.cli) if session and session.cli in clis.MODULES else None
-        if not (self.entry and session and adapter and _is_woken_by_a_command(adapter)):
+        waker = clis.named(session.cli).waker if session and session.cli in clis.MODULES else None
+        if not (self.entry and session and waker and waker.wake) or waker.carries_mail:
             return held
         has_no_queue = not session.id or record.why_keys_are_needed(self.entry)
         if session.keyless or has_no_queue or self.settings.wake != "auto" or not self._is_still_wanted():
             return held
-        adapter.wake(adapter.name, session.id, WAKE_LINE)
+        waker.wake(session.cli, session.id, WAKE_LINE)
         return Outcome(Result.TYPED)
 
     def _is_still_wanted(self) -> bool:

@@ -14,6 +14,7 @@ from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 from agentmail.system import files
 from agentmail.team.activities import Team
+from agentmail.wake import record
 from agentmail.wake.activity import STUCK, Activity
 
 STUCK_FOR = 30
@@ -115,7 +116,7 @@ class Lookout:
         """This asks no terminal, so that an idle team costs nothing."""
         session = sessions.of(self._store, entry)
         if entry.status in ("ready", "offline"):
-            return bool(session and session.failure and not session.ended)
+            return bool(session and record.turn_of(entry).failure and not session.ended)
         return session is not None or "pane" in entry
 
     def _causes(self, key: str, name: str, activity: Activity) -> Causes:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from agentmail import clis
 from agentmail.errors import AgentmailError, explain
 from agentmail.guard import sweep
-from agentmail.identity import backups, discovery, liveness, registry, sessions
+from agentmail.identity import backups, discovery, liveness, recovery, registry, sessions
 from agentmail.identity.panes import NoPane, Panes
 from agentmail.store import entries, mailbox
 from agentmail.store.entries import Entry
@@ -34,7 +34,7 @@ class Upkeep:
         self._signs: list[float] = []
         self._signs_changed_at = self._searched_at = float("-inf")
         backups.sweep()
-        registry.refresh_backups(store)  # this mailman may have followed its store here
+        recovery.refresh_backups(store)  # this mailman may have followed its store here
 
     def close(self) -> None:
         self._exits.close()
@@ -72,7 +72,7 @@ class Upkeep:
         return not all(liveness.is_live(self._store, each) for each in doubtful)
 
     def _take_stock(self) -> None:
-        registry.restore(self._store)
+        recovery.restore(self._store)
         registry.sweep(self._store)
         known = [each for each in sessions.among(self._store, entries.load(self._store)) if not each.session.ended]
         in_sight = [each for each in known if each.session.holders and each.session.space == processes.space()]

@@ -133,7 +133,7 @@ class Visits:
 
         has_sat_idle = memories.has_sat_idle(memory, entry.arming, seen.at_rest, self._store.clock.monotonic())
         why = "has sat idle for a minute" if has_sat_idle else "has ended its turn with no hook"
-        if has_sat_idle or (seen.at_rest is not None and wakes.was_interrupted(self._store, entry)):
+        if has_sat_idle or (seen.at_rest is not None and wakes.ending(self._store, entry) is not None):
             self._owed.add(box.key)
             self.in_thread(box.key, work)
 

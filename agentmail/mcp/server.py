@@ -35,7 +35,7 @@ def _result(content: str, *, failed: bool = False) -> types.CallToolResult:
 
 
 def _conversation(meta: Fields) -> str | None:
-    keys = [key for adapter in clis.every() for key in adapter.conversation_keys]
+    keys = [key for adapter in clis.every() for key in adapter.signs.conversation_keys]
     return next((str(meta[key]) for key in keys if meta.get(key)), None)
 
 

@@ -61,16 +61,14 @@ class Call:
             result["note"] = f"the mail will wait: {'; '.join(reasons)}"
         self._answer(result)
 
-    def _show(self, envelope: Envelope) -> str:
+    def _show(self, envelope: Envelope) -> None:
         extras = {key: envelope[key] for key in _SHOWN_FIELDS if key in envelope}
         result = {"from": envelope["from"], "id": envelope["id"], "message": display.body(envelope)} | extras
         if display.is_from_the_person(envelope):
             result["from_the_person"] = display.FROM_THE_PERSON
         if age := display.age(envelope, self._store.clock.time()):
             result["sent"] = age
-        fitted = self._fitted(result, "message", envelope)
-        self._answer(fitted)
-        return str(fitted["message"])
+        self._answer(self._fitted(result, "message", envelope))
 
     def _fitted(self, result: Fields, field: str, envelope: Envelope) -> Fields:
         """Return the result, with only the start of a message that the client's model would not be shown whole."""
@@ -98,7 +96,7 @@ class Call:
         self._send(Draft([], message, urgent=urgent, reply_to=id))
 
     def receive(self) -> None:
-        if not Reader(self._store, self._caller).take(self._show, 1):
+        if not Reader(self._store, self._caller, for_a_model=True).take(self._show, 1):
             self._answer({"status": "No unread messages"})
 
     def ask(self, recipient: str, message: str, urgent: bool = False, timeout: float = ASK_FOR) -> None:
@@ -113,7 +111,8 @@ class Call:
                 super().refresh()
 
         draft = Draft(self._targets(recipient), message, urgent=urgent)
-        asking.ask(_sender(self._store, self._caller), Attentive(self._store, self._caller), draft, self._show, timeout)
+        reader = Attentive(self._store, self._caller, for_a_model=True)
+        asking.ask(_sender(self._store, self._caller), reader, draft, self._show, timeout)
 
     def done(self, id: str, message: str = "") -> None:
         self._send(owed.closing(self._store, self._caller, id, message or None))

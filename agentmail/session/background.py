@@ -13,8 +13,8 @@ from agentmail.store.store import Store
 from agentmail.system import lock
 
 
-def _start(store: Store, *words: str, keep: tuple[int, ...] = ()) -> None:
-    child = background.start(store.location, ["hook", *words], keep=keep)
+def _start(store: Store, *words: str) -> None:
+    child = background.start(store.location, ["hook", *words])
     child.returncode = 0  # it is meant to outlive us
 
 
@@ -44,41 +44,19 @@ def note_mcp_start(store: Store) -> None:
     parent = evidence.parent_cli()
     adapter = clis.named(parent) if parent else None
     with suppress(AgentmailError, OSError):
-        if adapter and (adapter.daemon or adapter.starts_at_first_prompt) and store.is_local() and store.exists():
-            if adapter.starts_at_first_prompt:
+        if adapter and (adapter.daemon or adapter.signs.starts_at_first_prompt) and store.is_local() and store.exists():
+            if adapter.signs.starts_at_first_prompt:
                 from agentmail.identity import discovery
 
                 discovery.name_own_cli(store)
             keep_mailman(store)
 
 
-def keep_waiter(store: Store, adapter: Adapter, session: Session) -> None:
-    """Start the waiter of a CLI that is woken by a command. Its program is named here, and never by the store."""
-    if adapter.waiter_is_a_hook or adapter.has_plugin or adapter.waiter_is_an_extension or not session.keyless:
-        return
-    if lock.is_held(sessions.waiter_lock(store, session.token).path):
+def keep_companion(store: Store, adapter: Adapter, session: Session) -> None:
+    """Start one unless it runs. The program that wakes its CLI is named here, and never by the store."""
+    if not session.holders or lock.is_held(sessions.process_lock(store, session.token).path):
         return
     runner = evidence.hook_runner()
     own = runner.arguments[0] if runner and runner.arguments else ""
     program = own if os.path.isabs(own) and clis.name_of([own]) == adapter.name else adapter.name
-    _start(store, adapter.name, "wait", session.token, program)
-
-
-def follow_turn(store: Store, adapter: Adapter, session: Session) -> None:
-    """Start a process that tells of the end of a continued turn, if no hook will."""
-    if adapter.ends_continuations_silently:
-        _start(store, adapter.name, "follow", session.token)
-
-
-def keep_process_lock(store: Store, session: Session) -> None:
-    """Leave a lock with a process that ends when the session's does. Only Linux has pids that others cannot see."""
-    if not (session.space and session.is_placed):
-        return
-    held = sessions.process_lock(store, session.token)
-    if held.acquire():
-        try:
-            _start(store, "hold", session.token, str(held.descriptor), keep=(held.descriptor,))
-        except OSError:
-            held.release()  # a lock file that nobody holds would say that the session has ended
-        else:
-            os.close(held.descriptor)
+    _start(store, adapter.name, "companion", session.token, str(runner.process.pid if runner else 0), program)

@@ -1,4 +1,4 @@
-"""The one process that a CLI's plugin talks to. It answers events as a hook would, and is also the agent's waiter.
+"""The process that a CLI's plugin talks to, which is its session's companion. Its door is the plugin's pipe.
 
 Each line is a JSON object. The plugin sends `{"event": FIELDS}`, and waits for `{"reply": FIELDS}` or
 `{"error": TEXT}`. At any time we may send `{"wake": LINE}`, and wait for `{"woken": BOOLEAN, "refusal": TEXT}`.
@@ -10,10 +10,11 @@ import threading
 from collections.abc import Callable, Iterable
 
 from agentmail import text
-from agentmail.clis.base import Adapter, Event, Fields, Moment, text_field
+from agentmail.clis.base import Adapter
+from agentmail.clis.events import Event, Fields, Moment, text_field
 from agentmail.errors import AgentmailError, explain
-from agentmail.session import dispatch, enrolment
-from agentmail.session.waiter import Waiter
+from agentmail.session import door, enrolment
+from agentmail.session.companion import Companion
 from agentmail.store import location
 from agentmail.store.store import Store
 from agentmail.wake.state import FOR_AN_ANSWER
@@ -29,7 +30,7 @@ class Bridge:
         self._write = write
         self._writing = threading.Lock()
         self._outcomes: queue.SimpleQueue[Fields] = queue.SimpleQueue()
-        self._waiter: threading.Thread | None = None
+        self._companion: Companion | None = None
 
     def serve(self, lines: Iterable[bytes]) -> None:
         for line in lines:
@@ -43,6 +44,8 @@ class Bridge:
                 self._send(self._answer(message["event"]))
             else:
                 self._send({"error": 'a plugin sends one JSON object on each line, with an "event"'})
+        if self._companion:
+            self._companion.leave()
 
     def _send(self, message: Fields) -> None:
         with self._writing:
@@ -58,15 +61,14 @@ class Bridge:
     def _reply(self, event: Event | None, conversation: str) -> Fields:
         """With no event, only see to the waiter, as a plugin asks when it has started us anew."""
         reply: Fields = {}
-        if event is None and self._has_waiter():
+        if event is None and self._companion and self._companion.has_waiter:
             return reply
         adapter = self._adapter
-        store = dispatch.find_store(adapter, conversation if adapter.daemon else None, self._warn, self._place)
+        store = door.find_store(adapter, conversation if adapter.daemon else None, self._warn, self._place)
         if store and event and not self._is_only_a_reload(store, event):
-            with dispatch.answering(store, adapter, event) as answer:
-                reply = answer
-        if store:
-            self._keep_waiter(store, conversation)
+            door.answer(store, adapter, event, reply.update)
+        if store and not (self._companion and self._companion.has_waiter):
+            self._accompany(store, conversation)
         return reply
 
     def _is_only_a_reload(self, store: Store, event: Event) -> bool:
@@ -74,23 +76,16 @@ class Bridge:
         may_be_one = event.moment is Moment.START and event.cause == "reload"
         return may_be_one and enrolment.known_session(store, self._adapter, event) is not None
 
-    def _has_waiter(self) -> bool:
-        return self._waiter is not None and self._waiter.is_alive()
-
-    def _keep_waiter(self, store: Store, conversation: str) -> None:
-        if self._has_waiter():
-            return
+    def _accompany(self, store: Store, conversation: str) -> None:
         held = enrolment.known_session(store, self._adapter, Event(Moment.START, conversation))
-        if held and held.session.keyless:
+        if not (held and held.session.holders):
+            return
+        if self._companion is None or self._companion.token != held.session.token:
             location.stand_beside(store.location)
-            self._waiter = threading.Thread(target=self._wait, args=(store, held.session.token), daemon=True)
-            self._waiter.start()
-
-    def _wait(self, store: Store, token: str) -> None:
-        try:
-            Waiter(store, self._adapter, token, self._wake).serve("")
-        except Exception as error:  # the mailman types meanwhile, and the next event starts another waiter
-            dispatch.log_failure(store, self._adapter, error)
+            self._companion = Companion(store, self._adapter, held)
+            threading.Thread(target=self._companion.serve, daemon=True).start()
+        if held.session.keyless:
+            self._companion.keep_waiter(self._wake)
 
     def _wake(self, _program: str, _conversation: str, line: str) -> None:
         self._outcomes = queue.SimpleQueue()  # an answer to an earlier wake may have come too late

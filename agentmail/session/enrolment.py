@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from agentmail.clis.base import Adapter, Event, Moment
+from agentmail.clis.base import Adapter
+from agentmail.clis.events import Event, Moment
 from agentmail.identity import evidence, liveness, sessions
 from agentmail.identity.sessions import Held
 from agentmail.store import entries
@@ -13,7 +14,6 @@ class Found(NamedTuple):
     held: Held
     is_new: bool = False
     """Whether the conversation starts here, and has to be briefed."""
-    was_at_work: bool = True
 
 
 def find(store: Store, adapter: Adapter, event: Event) -> Found | None:
@@ -71,16 +71,18 @@ def _enrol(store: Store, adapter: Adapter, event: Event, current: Held | None) -
             return None  # its prompt follows at once, and is one more clue
         if current:
             return Found(current)
-    has_pane = origin.address is not None
+    cli = seen.cli
+    one_off = bool(cli and not cli.daemon and adapter.is_one_off(cli.process.pid, cli.arguments))
+    has_a_waker = cli and adapter.waker and adapter.waker.works(cli.arguments, origin.address is not None)
     session = sessions.new(store, adapter.name, event.conversation, seen.folder)._replace(
         variable=seen.name,
         pane=seen.claimed_address.id if seen.claimed_address else "",
-        keyless=bool(seen.cli and origin.holders and adapter.wakes_without_keys(seen.cli.arguments, has_pane=has_pane)),
+        keyless=bool(has_a_waker and origin.holders and not one_off),
         transcript=event.transcript,
-        one_off=bool(seen.cli and not seen.cli.daemon and adapter.is_one_off(seen.cli.process.pid, seen.cli.arguments)),
+        one_off=one_off,
     )
     held = registry.acquire(store, origin, session, panes)
     if held is None:
         return None
     discovery.name_silent_clients(store)
-    return Found(held, is_new=True, was_at_work=current is None or current.entry.status in ("work", None))
+    return Found(held, is_new=True)

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from agentmail.clis.base import Adapter, Event, Moment, Reply
+from agentmail.clis.base import Adapter
+from agentmail.clis.events import Event, Moment, Reply
 from agentmail.clis.tools import ToolCall
 from agentmail.errors import explain
 from agentmail.guard import notices
 from agentmail.guard.verdict import Actor, Verdict
 from agentmail.identity.sessions import Held
-from agentmail.session import enrolment, halting
+from agentmail.store import pause
 from agentmail.store.store import Store
 
 _PREFIX = "agentmail: "
@@ -42,21 +43,21 @@ def _judge(store: Store, held: Held, call: ToolCall, moment: Moment) -> Verdict:
     return edit.before() if moment is Moment.BEFORE_TOOL else edit.after()
 
 
-@contextmanager
-def handle(store: Store, adapter: Adapter, event: Event) -> Iterator[Reply]:
-    """Yield the reply to an event that is the guard's alone: one before a tool call, or one from a subagent."""
-    yield halting.refusal(store, adapter, event) or _answer(store, adapter, event)
+def reply(store: Store, adapter: Adapter, event: Event, held: Held) -> Reply:
+    """Answer an event that is the guard's alone: one before a tool call, or one from a subagent."""
+    if event.moment is Moment.BEFORE_TOOL and pause.halt(store):
+        from agentmail.session import stepping
+        from agentmail.wake.turn import Effect, Facts
 
-
-def _answer(store: Store, adapter: Adapter, event: Event) -> Reply:
-    held = enrolment.known_session(store, adapter, event) if event.tool else None
-    if held is None or event.tool is None or event.failed:
+        if Effect.HALT in stepping.advance(store, adapter, held, event, Facts(store.clock.time(), adapter.limits)):
+            return Reply(refusal=stepping.order_to_stop(store))
+    if event.tool is None or event.failed:
         return Reply()
     with _logging_faults(store, held):
         verdict = _judge(store, held, event.tool, event.moment)
         if verdict.refuses:
             return Reply(refusal=_PREFIX + verdict.text)
-        takes_context = event.moment is not Moment.BEFORE_TOOL or adapter.takes_context_before_a_tool
+        takes_context = event.moment is not Moment.BEFORE_TOOL or adapter.limits.takes_context_before_a_tool
         if verdict.text and event.is_heard and takes_context:
             return Reply(_PREFIX + verdict.text)
         if verdict.text:

@@ -1,65 +1,27 @@
-"""Handing mail to a CLI in a hook's reply, and finding out later whether its model got it."""
+"""Handing mail over in a hook's reply, and settling every hand-over at the events that follow it."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import Enum, auto
+from functools import cache
 from typing import NamedTuple
 
-from agentmail.clis import transcripts
-from agentmail.clis.base import Adapter, Event, Moment
+from agentmail.clis.base import Adapter
+from agentmail.clis.events import Event, Moment
 from agentmail.identity.caller import Caller
 from agentmail.mail import handed, portions, unread
-from agentmail.mail.onboarding import MAIL_HEADING
 from agentmail.mail.receiving import Reader, Wanted
 from agentmail.store import handovers
 from agentmail.store.handovers import Handover
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
+from agentmail.wake import MAIL_HEADING, receipt
+from agentmail.wake.receipt import Fate
 
 _ALL = 'agentmail: that is all your mail, already fetched. To answer: `agentmail reply ID "TEXT"`, if one is needed.'
 _OUR_WORDS = len(MAIL_HEADING) + max(len(_ALL), len(portions.MORE)) + 8
-
-
-class Fate(Enum):
-    """What an event shows of the mail that was handed over before it."""
-
-    OPEN = auto()
-    RECEIVED = auto()
-    MISSED = auto()
-    TWIN = auto()
-    """The user's settings and the project's both have our hook, and the other has just answered this event."""
-
-
-def settle(mailbox: Mailbox, adapter: Adapter, event: Event, earlier: Handover, token: str) -> Fate:
-    """Mark that mail read if the model has had it, and leave it unread again if the model never will."""
-    store = mailbox.store
-    if earlier.token != token:
-        handovers.remove(store, mailbox.key)
-        return Fate.OPEN
-    if earlier.event == event.digest and earlier.hook != event.hook:
-        return Fate.TWIN
-    if event.ends_subagent and earlier.after_a_tool:  # the subagent's model may be the one that got these
-        rest = [file for file in earlier.files if file not in earlier.after_a_tool]
-        earlier = earlier._replace(files=rest, after_a_tool=[])
-        handovers.save(store, mailbox.key, earlier)
-    fate = _fate(adapter, event, earlier)
-    if fate is Fate.RECEIVED:
-        handed.confirm(mailbox, earlier)
-    elif fate is Fate.MISSED:
-        handovers.remove(store, mailbox.key)
-    return fate
-
-
-def _fate(adapter: Adapter, event: Event, earlier: Handover) -> Fate:
-    if adapter.has_answered(event.transcript, earlier.at, earlier.transcript_size):
-        return Fate.RECEIVED
-    if event.moment in (Moment.TOOL, Moment.STOP):
-        if adapter.proves_receipt(event, earlier.at, earlier.transcript_size):
-            return Fate.RECEIVED
-        return Fate.OPEN if event.moment is Moment.TOOL else Fate.MISSED
-    # A CLI may pass what a stop hook said through its prompt hook.
-    is_our_own = event.moment is Moment.PROMPT and event.prompt.startswith(MAIL_HEADING)
-    return Fate.OPEN if is_our_own or event.moment is Moment.DIALOG else Fate.MISSED
+_READ = {Fate.PROVED, Fate.READ, Fate.ASSUMED}
+_LOOK_EVERY = 0.02
 
 
 class Handed(NamedTuple):
@@ -69,22 +31,21 @@ class Handed(NamedTuple):
 
 @contextmanager
 def hand_over(
-    mailbox: Mailbox, caller: Caller, event: Event, room: int, used: int, only: Wanted | None
+    mailbox: Mailbox, caller: Caller, adapter: Adapter, event: Event, used: int, only: Wanted | None
 ) -> Iterator[Handed]:
-    """Yield as much mail as fits into `room` after `used` bytes.
-
-    If the block ends well, that mail is kept from other readers from then on. It stays unread.
-    """
+    """Yield as much mail as fits into a reply after `used` bytes. If the block ends well, that goes on record."""
     store = mailbox.store
 
     def wanted(envelope: Envelope) -> bool:
         return (only is None or only(envelope)) and unread.may_come(store, envelope)
 
-    files: list[str] = []
+    handover = handed.begin(store, caller.token, event.transcript)._replace(event=event.digest, hook=event.hook)
+    leaves_a_trace = event.moment is not Moment.STOP or adapter.transcript.has_continuations
+    proofs = {}
     senders = []
     parts = [MAIL_HEADING + "\n"]
     closing = [] if only else [_ALL]
-    room -= _OUR_WORDS
+    room = adapter.limits.room - _OUR_WORDS
     with Reader(store, caller).claims(wanted) as claims:
         for claim in claims:
             shown = portions.shown(store, claim.envelope, room - 1)
@@ -92,22 +53,50 @@ def hand_over(
             if used > room:
                 closing = [portions.MORE]
                 break
-            files.append(claim.file)
+            proofs[claim.file] = (
+                [claim.envelope["id"]] if leaves_a_trace else []
+            )  # a reply is taken whole or not at all
             parts.append(shown)
             senders.append(str(claim.envelope["from"]))
-        yield Handed("\n".join(parts + closing) if files else "", list(dict.fromkeys(senders)))
-        if files:
-            _record(mailbox, caller, event, files)
+        yield Handed("\n".join(parts + closing) if proofs else "", list(dict.fromkeys(senders)))
+        if proofs:
+            handed.record(mailbox, handover, proofs)
 
 
-def _record(mailbox: Mailbox, caller: Caller, event: Event, files: list[str]) -> None:
+def settle(mailbox: Mailbox, token: str, adapter: Adapter, event: Event, doubts: int) -> frozenset[Fate]:
+    """Mark read what the model has had, and leave unread again what it never will. Return each kind of fate."""
     store = mailbox.store
-    with store.lock(f"handed-{caller.token}", transient=True):  # the hooks of two tool calls may run at once
-        earlier = handovers.load(store, mailbox.key)
-        after_a_tool = files if event.moment is Moment.TOOL else []
-        if earlier:
-            files, after_a_tool = earlier.files + files, earlier.after_a_tool + after_a_tool
-        size = transcripts.size(event.transcript)
-        now = float(store.clock.time())
-        handover = Handover(caller.token, files, now, size, after_a_tool, event.digest, event.hook)
-        handovers.save(store, mailbox.key, handover)
+    earlier = [each for each in handovers.load(store, mailbox.key) if each.token == token]
+    # A CLI may write its transcript a moment after it has run the stop hook.
+    deadline = store.clock.monotonic() + (adapter.transcript.lags_by if event.moment is Moment.STOP else 0)
+    fates, is_final = _fates(earlier, adapter, event, doubts)
+    while not is_final and store.clock.monotonic() < deadline:
+        store.clock.wait(threading.Event(), _LOOK_EVERY)
+        fates, is_final = _fates(earlier, adapter, event, doubts)
+    for file in set(mailbox.files()).intersection(fates):
+        if fates[file] in _READ and (claim := mailbox.claim(file, handed=True)):
+            with claim:
+                claim.settle()
+    with handovers.editing(store, mailbox.key) as listed:
+        listed[:] = [rest for each in listed if each.token == token for rest in _still_open(each, fates)]
+    return frozenset(fates.values())
+
+
+def _fates(earlier: list[Handover], adapter: Adapter, event: Event, doubts: int) -> tuple[dict[str, Fate], bool]:
+    """Return the fate of each file, and whether nothing that the transcript may yet get would change one."""
+    heard_since = cache(lambda at, size: adapter.transcript.heard(event, at, size))
+    fates = {}
+    is_final = True
+    for handover in earlier:
+        heard = heard_since(handover.at, handover.transcript_size)
+        for file in handover.files:
+            fates[file] = receipt.fate(handover, file, heard, event, doubts)
+            is_final &= heard is None or fates[file] in (Fate.PROVED, Fate.READ) or bool(event.failed)
+    return fates, is_final
+
+
+def _still_open(handover: Handover, fates: dict[str, Fate]) -> list[Handover]:
+    """Mail that a tool's result has shown needs no more proof, only an answer."""
+    unsettled = [file for file in handover.files if fates.get(file, Fate.OPEN) is Fate.OPEN]
+    seen = [file for file in handover.files if fates.get(file) is Fate.SEEN]
+    return [handover._replace(files=unsettled), handover._replace(files=seen, is_a_fetch=False, proofs={})]

@@ -1,12 +1,12 @@
 """Waking without keys. One waiter for each agent sits beside its CLI, and while it does the mailman types nothing."""
 
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 
-from agentmail.clis.base import Adapter, Event, Moment
+from agentmail.clis.base import Adapter, Wake
+from agentmail.clis.events import Event, Moment
 from agentmail.errors import AgentmailError, explain
-from agentmail.identity import evidence, liveness, registry, sessions
+from agentmail.identity import liveness, recovery, registry, sessions
 from agentmail.identity.sessions import Held
 from agentmail.mail import unread, waiting
 from agentmail.mailman.log import Log
@@ -16,36 +16,16 @@ from agentmail.store.store import Store
 from agentmail.system import files
 from agentmail.team import wakes
 from agentmail.wake import WAKE_LINE, record
-from agentmail.wake.state import Action, State, Trigger, decide, retry_delay
+from agentmail.wake.state import Action, Trigger, decide, retry_delay
 
 LOOK_EVERY = 0.1
 LOOK_UNWATCHED_EVERY = 0.25
 LOOK_AT_ALL_EVERY = 2.0
-FOR_ENROLMENT = 30
-
-Wake = Callable[[str, str, str], None]
-"""It takes the place of `Adapter.wake`."""
-
-
-def own_token(store: Store, adapter: Adapter) -> str | None:
-    """Find the session of a waiter that is itself a hook, and may be ahead of the one that names its agent."""
-    runner = evidence.hook_runner()
-    if runner is None or not evidence.is_run_by(adapter, runner):
-        return None
-    if not adapter.wakes_without_keys(runner.arguments, has_pane=False):
-        return None
-    deadline = store.clock.monotonic() + FOR_ENROLMENT
-    while store.clock.monotonic() < deadline:
-        for _, session in sessions.among(store, entries.load(store)):
-            if session.is_held_by(runner.process):
-                return session.token
-        store.clock.wait(threading.Event(), LOOK_EVERY)
-    return None
 
 
 class Waiter:
-    def __init__(self, store: Store, adapter: Adapter, token: str, wake: Wake | None = None) -> None:
-        self._wake = wake or adapter.wake
+    def __init__(self, store: Store, adapter: Adapter, token: str, wake: Wake) -> None:
+        self._wake = wake
         self._store = store
         self._adapter = adapter
         self._token = token
@@ -54,14 +34,14 @@ class Waiter:
         self._failure = ""
         self._retry_at = 0.0
 
-    def serve(self, program: str) -> bool:
-        """Wait for as long as the agent lives. True means that it is now to be woken by our own exit."""
+    def serve(self, program: str, *, once: bool = False) -> bool:
+        """Wait for as long as the agent lives, or until it has been woken `once`. Tell whether it was the latter."""
         with suppress(FileNotFoundError):  # the first look puts a deleted store back, and takes the lock
             if not self._lock.acquire(patience=0.2):
                 return False
         try:
             while held := self._next_wake():
-                if self._send(held, program) and self._adapter.waiter_is_a_hook:
+                if self._send(held, program) and once:
                     return True
         finally:
             self._lock.release()
@@ -75,9 +55,9 @@ class Waiter:
         try:
             if daemon and daemon.may_have_left(held.session.id, held.session.holders[0][0]):
                 raise AgentmailError("it may have opened another conversation")
-            if self._adapter.wake_runs_no_hook:
+            if self._adapter.waker and self._adapter.waker.carries_mail:
                 self._wake_with_mail(held, program)
-            elif not self._adapter.waiter_is_a_hook:
+            else:
                 self._wake(program, held.session.id, WAKE_LINE)
         except (AgentmailError, OSError) as error:
             self._log(f"could not wake {held.entry.name} without keys: {explain(error)}")
@@ -88,17 +68,17 @@ class Waiter:
         return True
 
     def _wake_with_mail(self, held: Held, program: str) -> None:
-        """Stand in for the prompt hook. The mail is on record before it goes, since the next hook may come at once."""
+        """Such a wake is the turn's prompt. The mail is on record before it goes, since a hook may come at once."""
+        from agentmail.session.enrolment import Found
         from agentmail.session.handler import handle
 
-        session = held.session
-        prompt = Event(Moment.PROMPT, session.id, prompt=WAKE_LINE)  # the lack of a transcript marks it as a wake
-        with handle(self._store, self._adapter, prompt) as reply:
+        prompt = Event(Moment.PROMPT, held.session.id, prompt=WAKE_LINE)
+        with handle(self._store, self._adapter, prompt, Found(held)) as reply:
             content = reply.for_model or WAKE_LINE
         try:
-            self._wake(program, session.id, content)
+            self._wake(program, held.session.id, content)
         except (AgentmailError, OSError):
-            with handle(self._store, self._adapter, prompt._replace(moment=Moment.INTERRUPT)):
+            with handle(self._store, self._adapter, prompt._replace(moment=Moment.INTERRUPT), Found(held)):
                 raise
 
     def _own(self) -> Held | None:
@@ -106,11 +86,11 @@ class Waiter:
         if place := location.moved(self._store.location):
             self._store = self._store.at(place)
             self._lock.path = sessions.waiter_lock(self._store, self._token).path
-            registry.refresh_backups(self._store)
+            recovery.refresh_backups(self._store)
         store = self._store
         held = sessions.load(store, self._token)
         if held is None and location.anchor(store.location):
-            registry.restore(store)
+            recovery.restore(store)
             held = sessions.load(store, self._token)
         if held and not liveness.is_live(store, held.entry):
             registry.sweep(store)
@@ -170,8 +150,6 @@ class Waiter:
     def _is_due(self, held: Held, box: Mailbox) -> bool:
         store = self._store
         facts = wakes.facts(store, held.entry, settings.usable(store))
-        if facts.state is State.BUSY:
-            facts = facts._replace(interrupted=wakes.was_interrupted(store, held.entry))
         if decide(facts).action is not Action.SEND:
             return False  # before any message is opened, since this is asked ten times a second
         survey = unread.survey(box)

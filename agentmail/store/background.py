@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     import subprocess
 
 
-def start(where: Location, arguments: list[str], *, keep: tuple[int, ...] = ()) -> "subprocess.Popen[bytes]":
+def start(where: Location, arguments: list[str]) -> "subprocess.Popen[bytes]":
     """Start it in the store's own project, if the current folder leads to another store."""
     folder = None
     if not _leads_to(where):
         folder = next(filter(os.path.isdir, where.projects), None)
-    return process.detach(arguments, keep=keep, folder=folder, variables={"AGENTMAIL_DIR": where.root})
+    return process.detach(arguments, folder=folder, variables={"AGENTMAIL_DIR": where.root})
 
 
 def _leads_to(where: Location) -> bool:

@@ -1,14 +1,15 @@
-"""Mail that a hook has handed to a CLI, and that its model is not yet known to have.
+"""Mail that has gone out towards a session's model, and that the model is not yet known to have.
 
 The messages stay in their mailbox, so nothing can lose them. This record keeps other readers from them.
 """
 
 import json
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from agentmail.store import message
+from agentmail.store import message, typed
 from agentmail.store.store import Store
 from agentmail.system import files
 
@@ -21,33 +22,46 @@ class Handover(NamedTuple):
     files: list[str]
     at: float
     transcript_size: int
-    after_a_tool: list[str]
-    """Those of the files that came with a tool's result."""
-    event: str
-    """A digest of the event that it answered."""
-    hook: str
+    event: str = ""
+    """A digest of the event that a hook answered."""
+    hook: str = ""
     """The command that answered it."""
+    is_a_fetch: bool = False
+    """Whether the agent's own command or MCP call took the mail, and no hook."""
+    proofs: dict[str, list[str]] = {}  # noqa: RUF012
+    """For each file, the words that show that the model had it. Without any, its next answer has to do."""
 
 
 def path(store: Store, key: str) -> str:
     return store.path(_FOLDER, key)
 
 
-def load(store: Store, key: str) -> Handover | None:
-    with suppress(OSError, ValueError, TypeError, RecursionError):
-        found = Handover(**json.loads(files.read(path(store, key), 2**20)))
-        if list(map(type, found)) == [str, list, float, int, list, str, str]:
-            return found
-    return None
+def load(store: Store, key: str) -> list[Handover]:
+    """Return the mailbox's hand-overs, which its file has one to a line."""
+    with suppress(OSError, ValueError, RecursionError):
+        lines = files.read(path(store, key), 2**24).splitlines()
+        return [found for line in lines if (found := typed.parse(Handover, json.loads(line)))]
+    return []
+
+
+def files_in(store: Store, key: str) -> set[str]:
+    return {file for each in load(store, key) for file in each.files}
 
 
 def holds(store: Store, key: str, file: str) -> bool:
-    found = load(store, key)
-    return found is not None and file in found.files
+    return file in files_in(store, key)
 
 
-def save(store: Store, key: str, handover: Handover) -> None:
-    store.replace(os.path.join(store.folder(_FOLDER), key), message.dump(handover._asdict()), durable=False)
+@contextmanager
+def editing(store: Store, key: str) -> Iterator[list[Handover]]:
+    """Change the list under a lock, since the hooks and the commands of two tool calls may run at once."""
+    with store.lock("handed"):
+        listed = load(store, key)
+        yield listed
+        if data := b"".join(message.dump(each._asdict()) for each in listed if each.files):
+            store.replace(os.path.join(store.folder(_FOLDER), key), data, durable=False)
+        else:
+            remove(store, key)
 
 
 def remove(store: Store, key: str) -> None:

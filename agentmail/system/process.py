@@ -177,14 +177,10 @@ else:
 def detach(
     arguments: list[str],
     *,
-    keep: tuple[int, ...] = (),
     folder: str | None = None,
     variables: dict[str, str] | None = None,
 ) -> "subprocess.Popen[bytes]":
-    """Start this program again, to outlive us and our terminal. Its output comes through a pipe of its own.
-
-    On Unix it inherits the descriptors in `keep`.
-    """
+    """Start this program again, to outlive us and our terminal. Its output comes through a pipe of its own."""
     import subprocess
 
     def start(flags: int) -> subprocess.Popen[bytes]:
@@ -197,7 +193,6 @@ def detach(
             env=environment() | (variables or {}),
             start_new_session=True,
             creationflags=flags,
-            pass_fds=keep,
         )
 
     flags = 0

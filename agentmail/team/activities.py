@@ -17,8 +17,9 @@ from agentmail.store.store import Store
 from agentmail.system.clock import parse_time, rfc3339
 from agentmail.team import wakes
 from agentmail.terminals.base import Pane, Unreachable
-from agentmail.wake import activity
+from agentmail.wake import activity, record
 from agentmail.wake.activity import Activity, Signs
+from agentmail.wake.turn import AT_A_DIALOG, Phase
 
 _OF_STATUS = {"ready": "idle", "work": "busy", "offline": "gone"}
 
@@ -104,12 +105,16 @@ class Team:
         return Signs(status, None, stall, screen, self._asks.get(key), self._halt)
 
     def _stall(self, entry: Entry | None, since: float) -> Activity | None:
-        session = sessions.of(self._store, entry)
-        if entry and session and session.at_dialog and entry.status == "work":
-            return Activity("blocked", since, "a question" if session.at_question else "a permission dialog")
-        if entry and session and session.failure and entry.status == "ready":
-            is_worded = session.failure.startswith("an API error")  # as one that was read from the screen is
-            return Activity("failed", since, session.failure if is_worded else f"an API error ({session.failure})")
+        if entry is None or sessions.of(self._store, entry) is None:
+            return None
+        turn = record.turn_of(entry)
+        if turn.phase in AT_A_DIALOG and entry.status == "work":
+            return Activity(
+                "blocked", since, "a question" if turn.phase is Phase.AT_QUESTION else "a permission dialog"
+            )
+        if turn.failure and entry.status == "ready":
+            is_worded = turn.failure.startswith(("an API error", "its usage limit"))
+            return Activity("failed", since, turn.failure if is_worded else f"an API error ({turn.failure})")
         return None
 
     def _why_gone(self, key: str, entry: Entry | None) -> str | None:

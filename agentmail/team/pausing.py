@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from agentmail.identity import liveness, person, registry, sessions
+from agentmail.identity import liveness, person, recovery, sessions
 from agentmail.identity.caller import Caller
 from agentmail.identity.panes import Panes
 from agentmail.mail import history, loop_limit, unread
@@ -11,6 +11,7 @@ from agentmail.mail.sending import Draft, Sender
 from agentmail.store import abort, entries, handovers, mailbox, names, pause
 from agentmail.store.store import Store
 from agentmail.team.activities import Team
+from agentmail.wake import record, turn
 
 _GO_ON = "The team was paused, which ended your turn. The pause is over: go on with what you were doing."
 
@@ -46,8 +47,9 @@ def _forget_earlier_halts(store: Store) -> None:
     """Work that an abort has stopped must not go on when this pause is lifted."""
     with entries.editing(store) as known:
         for held in sessions.among(store, known):
-            registry.update(held, halted=False)
-    registry.refresh_backups(store)
+            if (before := record.turn_of(held.entry)).phase in turn.HALTED:
+                record.put_turn(held.entry, turn.after(before, turn.Signal.PAUSE_FORGOTTEN))
+    recovery.refresh_backups(store)
 
 
 def standstill(store: Store) -> Standstill:
@@ -59,7 +61,7 @@ def standstill(store: Store) -> Standstill:
             continue
         if state in ("paused", "failed") and not agent.host:
             found.stopped.append(agent.name)
-        elif liveness.is_live(store, agent.entry):
+        elif liveness.is_live(store, agent.entry) and not record.turn_of(agent.entry).has_old_hooks:
             found.stopping.append(agent.name)
         elif agent.host or agent.entry or team.pane(agent.key) or liveness.has_reader(store, agent.key):
             found.unstoppable.append(agent.name)
@@ -77,7 +79,7 @@ def resume(store: Store, by: str) -> Resumed:
     boxes = [mailbox.Mailbox(store, key) for key in mailbox.keys(store)]
     held = sum(unread.survey(box, [file]).looped for box in boxes for file in box.files())
     store.make()
-    registry.restore(store)
+    recovery.restore(store)
     loop_limit.resume(store, (each for box in boxes for each in map(box.load, box.files()) if each))
     return Resumed(held, was_paused, _lift(store, by) if was_paused else [])
 
@@ -92,8 +94,8 @@ def _lift(store: Store, by: str) -> list[str]:
             return []
         stopped = [
             entry.name
-            for entry, session in sessions.among(store, entries.load(store))
-            if session.halted and liveness.is_live(store, entry)
+            for entry, _ in sessions.among(store, entries.load(store))
+            if record.turn_of(entry).phase in turn.HALTED and liveness.is_live(store, entry)
         ]
         if untold := [Target(name) for name in stopped if not _is_told_to_go_on(store, name)]:
             Sender(store, Caller(names.PERSON)).send(Draft(untold, _GO_ON))
@@ -107,3 +109,11 @@ def _is_told_to_go_on(store: Store, name: str) -> bool:
     box = mailbox.Mailbox.of(store, name)
     waiting = (box.load(file) for file in box.files() if not handovers.holds(store, box.key, file))
     return any(each and each["payload"] == _GO_ON for each in waiting)
+
+
+def advice_on_old_hooks(store: Store) -> str:
+    """Name the agents that run with the hooks of an earlier release, and say what to do. It is empty if none does."""
+    known = entries.load_or_none(store).values()
+    named = [each.name for each in known if record.turn_of(each).has_old_hooks and liveness.is_live(store, each)]
+    missed = "urgent mail, a pause and the edit guard may miss"
+    return f"{missed} {', '.join(named)}, whose hooks are of an earlier release" if named else ""

@@ -2,10 +2,10 @@
 
 from agentmail import text
 from agentmail.identity import renames
-from agentmail.mail.onboarding import REMINDER_HEADING
 from agentmail.store import archive, names, tasks
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
+from agentmail.wake import REMINDER_HEADING
 
 _ROOM = 2000
 _REMINDED = "reminded"
@@ -41,9 +41,13 @@ def listing(owed: list[Envelope]) -> str:
     return "\n".join([REMINDER_HEADING, *lines, closing])
 
 
+def not_yet_told(store: Store, name: str) -> list[Envelope]:
+    return [each for each in held_by(store, name) if not tasks.is_marked(store, each["id"], _REMINDED)]
+
+
 def once(store: Store, name: str) -> str:
     """Return a reminder of what the agent has not been reminded of at the end of a turn."""
-    fresh = [each for each in held_by(store, name) if not tasks.is_marked(store, each["id"], _REMINDED)]
+    fresh = not_yet_told(store, name)
     for each in fresh:
         tasks.mark(store, each["id"], _REMINDED)
     return listing(fresh)

@@ -4,6 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from agentmail import clis
+from agentmail.clis import transcripts
 from agentmail.errors import AgentmailError, explain
 from agentmail.identity import liveness, sessions
 from agentmail.identity.panes import users_of
@@ -15,11 +16,13 @@ from agentmail.store.store import Store
 from agentmail.system import lock, processes
 from agentmail.wake import record
 from agentmail.wake.state import Facts, Mail, State
+from agentmail.wake.turn import AT_A_DIALOG
 
 if TYPE_CHECKING:
     from agentmail.wake.screen import KnownAgents
 
 _TRANSCRIPT_LAGS_BY = 1.0
+_FOR_PROMPT_HOOKS = 10.0
 
 
 def known_agents(store: Store, entry: Entry | None) -> "KnownAgents":
@@ -50,6 +53,7 @@ def facts(store: Store, entry: Entry | None, chosen: Settings, mail: Mail = Mail
     session = sessions.of(store, entry)
     if entry is None or session is None or has_ended:
         return found
+    turn = record.turn_of(entry)
     needs_keys = record.why_keys_are_needed(entry)
     return found._replace(
         seconds_in_state=store.clock.time() - record.changed_at(entry),
@@ -58,21 +62,25 @@ def facts(store: Store, entry: Entry | None, chosen: Settings, mail: Mail = Mail
         and session.space == processes.space()
         and not os.path.isdir(session.folder),
         has_hooks=bool(session.id),
-        retry_in=session.retry_at - store.clock.time(),
-        failure=session.failure,
-        has_missed_mail=session.misses > 0,
+        retry_in=turn.retry_at - store.clock.time(),
+        failure=turn.failure,
+        has_missed_mail=turn.misses > 0,
         needs_keys=needs_keys,
         has_waiter=not needs_keys and lock.is_held(sessions.waiter_lock(store, session.token).path),
         expects_waiter=session.keyless and not needs_keys,
     )
 
 
-def was_interrupted(store: Store, entry: Entry) -> bool:
-    """Tell whether the turn of an agent at work has ended with no hook to say so."""
-    session = sessions.of(store, entry)
+def ending(store: Store, entry: Entry) -> str | None:
+    """Return None unless a turn has ended with no hook to say so. Then return its error, or nothing."""
+    session = sessions.of(store, entry) if entry.status == "work" else None
+    if session is None or session.cli not in clis.MODULES:
+        return None
     now = store.clock.time()
-    # Just after a prompt, the transcript may still end as the last turn did.
-    if session is None or session.cli not in clis.MODULES or now - record.changed_at(entry) <= _TRANSCRIPT_LAGS_BY:
-        return False
-    has_pane = "pane" in entry or session.at_dialog
-    return clis.named(session.cli).was_interrupted(session.transcript, now, has_pane=has_pane)
+    began_ago = now - record.changed_at(entry)
+    is_written_since = transcripts.quiet_for(session.transcript, now) < began_ago
+    # After a prompt, the transcript may for a while still end as the last turn did.
+    if began_ago <= (_TRANSCRIPT_LAGS_BY if is_written_since else _FOR_PROMPT_HOOKS):
+        return None
+    has_pane = "pane" in entry or record.turn_of(entry).phase in AT_A_DIALOG
+    return clis.named(session.cli).transcript.ending(session.transcript, now, has_pane=has_pane)

@@ -1,11 +1,13 @@
-"""How a wake state stands in an agent's entry. No other file writes these fields."""
+"""How a turn and a wake state stand in an agent's entry. No other file writes these fields."""
 
 import os
 from typing import Any
 
+from agentmail.store import typed
 from agentmail.store.entries import Entry
 from agentmail.system.clock import parse_time, rfc3339
 from agentmail.wake.state import State, Trigger, after
+from agentmail.wake.turn import IN_A_TURN, Briefing, Phase, Turn
 
 OF_STATUS = {"ready": Trigger.RESTS, "work": Trigger.WORKS, "offline": Trigger.LEAVES}
 
@@ -83,3 +85,34 @@ def why_keys_are_needed(entry: Entry) -> str:
 def need_keys(entry: Entry, why: str) -> None:
     """Leave the session's wakes to the mailman. An empty reason gives them back to its waiter."""
     _of_session(entry)["paused"] = why
+
+
+def turn_of(entry: Entry | None) -> Turn:
+    if entry and "turn" not in entry and "fresh" in _of_session(entry):
+        return _turn_of_version_1_1(entry, _of_session(entry))
+    return typed.parse(Turn, entry and entry.get("turn")) or Turn()
+
+
+def _turn_of_version_1_1(entry: Entry, flags: dict[str, Any]) -> Turn:
+    """That release kept the turn as flags among the session's fields."""
+    if entry.status != "work":
+        phase = Phase.PAUSED if flags.get("halted") else Phase.FAILED if flags.get("failure") else Phase.IDLE
+    elif flags.get("at_dialog"):
+        phase = Phase.AT_QUESTION if flags.get("at_question") else Phase.AT_PERMISSION
+    else:
+        phase = Phase.STOPPING if flags.get("halted") else Phase.WORKING
+    return (typed.parse(Turn, flags) or Turn())._replace(
+        phase=Phase.FRESH if flags["fresh"] and phase is Phase.IDLE else phase,
+        ended_at=_time(entry, "turn_ended_at"),
+        briefing=Briefing.NONE if flags.get("lost_briefing") else Briefing.WHOLE,
+        has_old_hooks=True,
+    )
+
+
+def put_turn(entry: Entry, turn: Turn) -> None:
+    entry["turn"] = turn._asdict()
+
+
+def follow_turn(entry: Entry, now: float) -> None:
+    """Give the entry the status that its turn implies, which arms its next wake."""
+    apply(entry, Trigger.WORKS if turn_of(entry).phase in IN_A_TURN else Trigger.RESTS, now)

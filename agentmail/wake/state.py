@@ -54,7 +54,6 @@ _FROM_ANY_STATE = {
 }
 _FROM_ONE_STATE = {
     (State.IDLE, Trigger.SENT): State.WAKE_SENT,
-    (State.BUSY, Trigger.SENT): State.WAKE_SENT,
     (State.IDLE, Trigger.TYPED): State.WOKEN,
     (State.WAKE_SENT, Trigger.TYPED): State.WOKEN,
     (State.ENDED, Trigger.TYPED): State.ENDED_WOKEN,
@@ -101,8 +100,6 @@ class Facts(NamedTuple):
     expects_waiter: bool = False
     needs_keys: str = ""
     """Why its wake without keys does not work just now."""
-    interrupted: bool = False
-    """Its turn was cut short, and no hook said so."""
     retry_in: float = 0
     """Seconds until it may be woken again, after mail that it was handed did not reach its model."""
     has_missed_mail: bool = False
@@ -261,8 +258,6 @@ def _woken(facts: Facts) -> Decision:
 
 
 def _busy(facts: Facts) -> Decision:
-    if facts.interrupted and facts.has_waiter and facts.setting == "auto":
-        return Decision(Action.SEND, WITHOUT_KEYS, WATCH_WAITER_EVERY)
     return Decision(Action.GLANCE, _backing_off(facts.failure) if facts.has_missed_mail else AT_WORK, GLANCE_EVERY)
 
 

@@ -28,6 +28,9 @@ int manifest_holds(char *text, const letter *folder, file_check is_as_listed);
 int run_python(void *library, const unsigned char *modules, const letter *folder, const letter *host,
                const letter *installed, int argc, letter **argv);
 
+/* door.c: end the process if it is a hook that a companion answers. */
+void pass_to_companion(const char *installed, int argc, char **argv);
+
 /* unix.c or windows.c */
 void *symbol(void *library, const char *name);
 

@@ -255,8 +255,9 @@ static const char *folder_in(const char *variable) {
     return value && value[0] == '/' ? value : NULL;
 }
 
-static _Noreturn void launch(char **argv) {
+static _Noreturn void launch(int argc, char **argv) {
     const char *installed = installed_path(argv[0]), *chosen = getenv("AGENTMAIL_CACHE");
+    pass_to_companion(installed, argc, argv);
     if (chosen && *chosen) {
         char *path = absolute(chosen);
         for (size_t end = strlen(path); end > 1 && path[end - 1] == '/';) path[--end] = 0;
@@ -316,6 +317,6 @@ static int host(int argc, char **argv) {
 
 int main(int argc, char **argv) {
     if (argc < 1) fail("started with no name");
-    if (build_name[0]) launch(argv);
+    if (build_name[0]) launch(argc, argv);
     return host(argc, argv);
 }

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from agentmail import clis
-from agentmail.clis.base import Moment, Reply
+from agentmail.clis.events import Moment, Reply
 from agentmail.terminals import cells
 from agentmail.terminals.base import Screen
 from tests import made_up

@@ -3,7 +3,7 @@
 import pytest
 
 from agentmail import clis
-from agentmail.clis.base import Event, Moment, Reply
+from agentmail.clis.events import Event, Moment, Reply
 from agentmail.system.tty import Job
 from agentmail.wake import screen
 from tests.support.clis import Cli, recorded

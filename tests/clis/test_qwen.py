@@ -8,7 +8,7 @@ import time
 import pytest
 
 from agentmail import clis
-from agentmail.clis.base import Moment, Reply
+from agentmail.clis.events import Moment, Reply
 from agentmail.clis.qwen import ADAPTER
 from agentmail.identity import evidence
 from agentmail.session.waiter import Waiter

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from agentmail import clis
-from agentmail.clis.base import Moment, Reply
+from agentmail.clis.events import Moment, Reply
 from agentmail.guard import overview
 from agentmail.mailman.upkeep import Upkeep
 from tests.support.clis import hooks_in, recorded

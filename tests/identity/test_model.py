@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from agentmail.errors import AgentmailError
-from agentmail.identity import liveness, registry, sessions
+from agentmail.identity import liveness, recovery, registry, sessions
 from agentmail.identity.caller import Caller
 from agentmail.identity.evidence import Origin
 from agentmail.identity.panes import Panes
@@ -138,7 +138,7 @@ class Agents(RuleBasedStateMachine):
     def git_clean(self):
         shutil.rmtree(self.store.root)
         self.store.make()
-        registry.restore(self.store)
+        recovery.restore(self.store)
         for reader in self.readers:
             reader.refresh()
         for agent in self.live:

@@ -2,8 +2,9 @@
 
 import os
 
-from agentmail.clis.base import Adapter, Event, Moment
+from agentmail.clis.base import Adapter
 from agentmail.clis.config import Hooks, SharedFile
+from agentmail.clis.events import Event, Moment
 from agentmail.clis.profile import Input
 
 PROMPT = "polly% "

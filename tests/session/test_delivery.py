@@ -193,7 +193,7 @@ def test_an_agents_shell_gets_what_fits_and_json_gets_everything(team, cli):
     for body in bodies:
         team.send("alice", "bob", body)
     shown = agent.run("receive", "--all").out
-    assert len(shown.encode()) <= clis.named(cli).output_room
+    assert len(shown.encode()) <= clis.named(cli).limits.output_room
     assert whole_text(shown) == bodies[0]
     assert "more mail is waiting" in shown
     rest = [each["payload"] for each in agent.run("receive", "--all", "--json").objects]

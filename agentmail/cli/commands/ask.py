@@ -40,7 +40,7 @@ def run(
     panes = Panes(store)
     sender, to = Sender(store, identify(store, panes)), send.recipients(words, recipient)
     draft = Draft(to, content.payload(words, message, file, data), create, urgent, lifetime)
-    reader = receive.reader_for(store, sender.caller)
+    reader = receive.reader_for(store, sender.caller, for_a_model=not as_json)
     printer = Printer(store, sender.caller, as_json=as_json)
     asking.ask(
         sender, reader, draft, printer, seconds, lambda question: notes.tell_of_delays(sender, panes, [question])

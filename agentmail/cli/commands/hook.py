@@ -2,21 +2,20 @@
 
 import json
 import sys
-import zlib
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from agentmail import clis, text
 from agentmail.cli import output
-from agentmail.clis.base import Adapter, Event, Moment
+from agentmail.clis.base import Adapter
+from agentmail.clis.events import Fields, Moment
 from agentmail.errors import AgentmailError, AlreadyRunning, explain
-from agentmail.session import dispatch
+from agentmail.session import background, door
 from agentmail.store import location
 from agentmail.store.store import Store
 from agentmail.system import streams
 from agentmail.wake import WAKE_LINE
 
-REWAKE = 2
 _LARGEST_EVENT = 64 * 2**20
 
 
@@ -31,18 +30,16 @@ def run(words: list[str] | None = None) -> int:
     match words:
         case ["mailman"]:
             return _serve_as_mailman()
-        case ["hold", token, descriptor]:
-            return _hold(token, int(descriptor))
         case [name] if name in clis.MODULES:
             return _handle(clis.named(name))
         case [name, "serve"] if name in clis.MODULES:
             return _serve_plugin(clis.named(name))
         case [name, "permit"] if name in clis.MODULES:
             return _permit(clis.named(name))
-        case [name, "follow", token] if name in clis.MODULES:
-            return _follow(clis.named(name), token)
-        case [name, "wait", *rest] if name in clis.MODULES:
-            return _wait(clis.named(name), *rest[:2])
+        case [name, "wait"] if name in clis.MODULES:
+            return _wait(clis.named(name))
+        case [name, "companion", token, runner, program] if name in clis.MODULES:
+            return _accompany(clis.named(name), token, int(runner), program)
     raise AgentmailError(f"give one of {', '.join(clis.MODULES)}; `agentmail setup` installs the hooks")
 
 
@@ -59,25 +56,21 @@ def _stdin() -> bytes:
 
 
 def _store(adapter: Adapter, conversation: str | None) -> Store | None:
-    return dispatch.find_store(adapter, conversation, output.warn)
+    return door.find_store(adapter, conversation, output.warn)
 
 
-def _parse(adapter: Adapter, data: bytes) -> Event | None:
-    """Raises ValueError for what is no event at all."""
-    fields = json.loads(text.decode(data, "replace"))
-    if not isinstance(fields, dict):
-        raise ValueError("the event is not an object")
-    event = adapter.parse(fields)
-    return event and event._replace(digest=str(zlib.crc32(data)), hook=sys.argv[0])
+def _write(answer: Fields) -> None:
+    if answer:
+        output.say_json(answer)
 
 
 def _handle(adapter: Adapter) -> int:
     try:
-        event = _parse(adapter, _stdin())
+        event = door.parse(adapter, _stdin(), sys.argv[0])
     except (ValueError, RecursionError):
         if store := _store(adapter, None):
             fault = AgentmailError('a hook takes its event from the CLI, as JSON on stdin with a "session_id"')
-            dispatch.log_failure(store, adapter, fault)
+            door.log_failure(store, adapter, fault)
             raise fault from None
         return 0
     if event is None:
@@ -85,38 +78,53 @@ def _handle(adapter: Adapter) -> int:
     # A start may bring a new id to a process that has a session already.
     store = _store(adapter, None if event.moment is Moment.START else event.conversation)
     if store is None:
-        if answer := dispatch.without_a_store(adapter, event):
-            output.say_json(answer)
+        _write(door.without_a_store(adapter, event))
         return 0
     try:
-        with dispatch.answering(store, adapter, event) as answer:
-            if answer:
-                output.say_json(answer)
+        found = door.answer(store, adapter, event, _write)
     except AgentmailError as error:  # its own exit code may be 2
         raise AgentmailError(str(error)) from None
+    if found and event.moment is not Moment.END:
+        background.keep_companion(store, adapter, found.held.session)
     return 0
 
 
-def _wait(adapter: Adapter, token: str | None = None, program: str = "") -> int:
-    """With a token, a hook has started us in the background. Without, we are a hook ourselves."""
-    _stdin()
-    store = _store(adapter, None)
-    if store is None:
-        return 0
-    from agentmail.session import waiter
+def _wait(adapter: Adapter) -> int:
+    from agentmail.session import waiting_hook
 
-    if token:
-        streams.let_go()
+    data = _stdin()
+    runner = waiting_hook.runner_to_wake(adapter)
+    store = _store(adapter, None) if runner else None
     try:
-        location.stand_beside(store.location)
-        token = token or waiter.own_token(store, adapter)
-        is_woken = token and waiter.Waiter(store, adapter, token).serve(program)
+        is_woken = runner and store and waiting_hook.wait(store, adapter, runner, data)
     except (AgentmailError, OSError) as error:
-        dispatch.log_failure(store, adapter, error)
+        if store:
+            door.log_failure(store, adapter, error)
         raise AgentmailError(explain(error)) from None
     if is_woken:
         output.tell(WAKE_LINE)
-    return REWAKE if is_woken else 0
+    return door.WAKES_BY_EXIT if is_woken else 0
+
+
+def _accompany(adapter: Adapter, token: str, runner: int, program: str) -> int:
+    from agentmail.identity import sessions
+    from agentmail.mailman.log import Log
+    from agentmail.session.companion import Companion
+
+    streams.let_go()
+    store = Store(place := location.here(), Log(place.root, to_file=True))
+    location.stand_beside(store.location)
+    if (held := sessions.load(store, token)) is None:  # the store was deleted just now
+        return 0
+    companion = Companion(store, adapter, held, program)
+    if not (door.name_of(adapter, held.session.id) and held.session.is_placed):
+        companion.serve()
+        return 0
+    from agentmail.session.listener import Listener
+
+    with closing(Listener(companion, runner)) as listener:
+        companion.serve(listener.follow)
+    return 0
 
 
 def _serve_plugin(adapter: Adapter) -> int:
@@ -142,31 +150,11 @@ def _permit(adapter: Adapter) -> int:
     return 0
 
 
-def _follow(adapter: Adapter, token: str) -> int:
-    from agentmail.session import follower
-
-    store = output.store(location.here())
-    streams.let_go()
-    location.stand_beside(store.location)
-    follower.follow(store, adapter, token)
-    return 0
-
-
-def _hold(token: str, descriptor: int) -> int:
-    from agentmail.session import process_lock
-
-    store = output.store(location.here())
-    streams.let_go()
-    location.stand_beside(store.location)
-    process_lock.hold(store, token, descriptor)
-    return 0
-
-
 def _serve_as_mailman() -> int:
     from agentmail.mailman import control
 
     store = output.store(location.here())
     with suppress(AlreadyRunning):
-        if dispatch.is_usable(store):
+        if door.is_usable(store):
             control.serve(store.location, lambda _: None, verbose=False, detached=True, leaves_when_unused=True)
     return 0

@@ -3,7 +3,7 @@
 from agentmail.cli import output
 from agentmail.cli.commands import recipients
 from agentmail.errors import NoName
-from agentmail.mail import onboarding
+from agentmail.mail import briefing
 from agentmail.store import names, pins
 
 
@@ -24,5 +24,5 @@ def run(as_json: bool = False) -> None:
         own, others = None, []
     if own == names.PERSON:  # the briefing is for whichever agent they give it to
         own = None
-    briefing = onboarding.briefing(own, others, pins.load(store))
-    output.report(as_json, {"name": own, "others": others, "text": briefing}, *briefing.splitlines())
+    whole = f"{briefing.introduction(own, pins.load(store))}\n\n{briefing.of_team(others)}\n"
+    output.report(as_json, {"name": own, "others": others, "text": whole}, *whole.splitlines())

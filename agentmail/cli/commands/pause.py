@@ -27,3 +27,5 @@ def run(words: list[str] | None = None, as_json: bool = False) -> None:
     found = pausing.standstill(store)
     heading = "Team paused; `agentmail resume` lifts that"
     output.report(as_json, {"paused": True, **found._asdict()}, heading, *standstill_lines(found))
+    if advice := pausing.advice_on_old_hooks(store):
+        output.warn(f"{advice}; run `agentmail setup`, and restart each")

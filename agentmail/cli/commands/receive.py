@@ -21,9 +21,11 @@ HOOK_DELIVERED = 2
 _START_IS_KNOWN_WITHIN = 0.01
 
 
-def reader_for(store: Store, caller: Caller, *, counts_hops: bool = True) -> receiving.Reader:
+def reader_for(
+    store: Store, caller: Caller, *, counts_hops: bool = True, for_a_model: bool = False
+) -> receiving.Reader:
     """Return a reader that will block. It dates from this process's start, which a turn's end may have followed."""
-    reader = receiving.Reader(store, caller, counts_hops=counts_hops)
+    reader = receiving.Reader(store, caller, counts_hops=counts_hops, for_a_model=for_a_model)
     if caller.token and (own := processes.describe(os.getpid())):
         reader.began = processes.born(own) + _START_IS_KNOWN_WITHIN
     return reader
@@ -74,6 +76,7 @@ def run(
             return 0
         raise
     show = Printer(store, caller, as_json=as_json or ack, several=everything or follow, hook=hook, endless=follow)
+    for_a_model = not (as_json or hook)
     limit = None if everything else 1
     # A hook's mail starts another turn, so the loop breaker applies to it.
     wanted = partial(_is_for_a_hook, Mailbox(store, caller.key)) if hook else None
@@ -86,7 +89,7 @@ def run(
         if wait or follow:
             from agentmail.mail import waiting
 
-            reader = reader_for(store, caller)
+            reader = reader_for(store, caller, for_a_model=for_a_model)
             if follow:
                 waiting.follow(reader, show, seconds)
             elif peek:
@@ -96,7 +99,7 @@ def run(
         elif peek:
             receiving.peek(store, caller, show, limit)
         else:
-            receiving.Reader(store, caller).take(show, limit, wanted)
+            receiving.Reader(store, caller, for_a_model=for_a_model).take(show, limit, wanted)
     show.linger()
     if not (show.count or hook or as_json):
         output.say("No unread messages")

@@ -5,7 +5,8 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
-from agentmail.clis.base import Adapter, Event, Fields, Moment, Reply, text_field
+from agentmail.clis.base import Adapter, Waker
+from agentmail.clis.events import Event, Fields, Limits, Moment, Reply, text_field
 
 if TYPE_CHECKING:
     from agentmail.clis.config import Installation, OwnFile
@@ -28,9 +29,8 @@ class PluginAdapter(Adapter):
     """Its plugin sends events with the usual fields, under the names of the moments, and gets each `Reply` as it is."""
 
     events: Mapping[str, Moment] = {moment.value: moment for moment in Moment}
-    has_plugin = True
-    has_keyless_wake = True
-    takes_context_before_a_tool = False
+    limits = Limits(takes_context_before_a_tool=False)
+    waker: Waker | None = Waker()
 
     def parse(self, fields: Fields) -> Event | None:
         event = super().parse(fields)
@@ -42,14 +42,11 @@ class PluginAdapter(Adapter):
             failed=failed,
             is_heard=is_heard and not (failed and event.moment is Moment.STOP),
             automatic=bool(fields.get("automatic")),
-            is_caught_up=fields.get("caught_up") is True,
+            proves_an_answer=fields.get("caught_up") is True,
         )
 
     def render(self, event: Event, reply: Reply) -> Fields:
         return {name: value for name, value in reply._asdict().items() if value}
-
-    def proves_receipt(self, event: Event, handed_at: float, transcript_size: int) -> bool:
-        return event.is_caught_up and not (event.failed and event.moment is Moment.STOP)
 
     def plugin(self, folder: str, installation: "Installation", *helpers: str, **more: object) -> "OwnFile":
         """Return its plugin, which is the core, these other scripts, and the script of its name."""

@@ -142,7 +142,8 @@ export default {
     async afterTool(context) {
       if (!link) return undefined;
       const hasFailed = context.result.isError || context.result.output?.success === false;
-      const reply = await inTime(send("tool", { ...callOf(context), error: hasFailed ? "an error" : "" }));
+      const outcome = { tool_response: context.result.output, error: hasFailed ? "an error" : "" };
+      const reply = await inTime(send("tool", { ...callOf(context), ...outcome }));
       if (reply.ends_turn) return { stop: true, reason: reply.ends_turn };
       if (isTheLead(context)) return asContext();
       return reply.for_model ? { appendContext: reply.for_model } : undefined;

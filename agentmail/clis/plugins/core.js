@@ -1,5 +1,5 @@
 // What every plugin shares: a link to one agentmail process, which makes all the decisions.
-// `SETUP` stands above this, and the part for one CLI below. agentmail/hooks/bridge.py describes the lines.
+// `SETUP` stands above this, and the part for one CLI below. agentmail/session/bridge.py describes the lines.
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 
@@ -34,7 +34,7 @@ class Link {
     return this.queue;
   }
 
-  // Call this as a request goes to the model, which then has all the text of the replies so far.
+  // Call this as a request goes to the model, which then has all the replies and the tools' results so far.
   asksTheModel() {
     this.preparesARequest()();
   }
@@ -66,7 +66,8 @@ class Link {
     if (SETTLES_MAIL.includes(event.hook_event_name)) this.hasLostAReply = false;
     if (event.hook_event_name !== "relink") this.restarts = 0;
     this.complaint = undefined;
-    if (answer.reply.for_model) this.textsGiven++;
+    const hasAResult = event.tool_response !== undefined && !event.agent_id;
+    if (answer.reply.for_model || hasAResult) this.textsGiven++;
     if (answer.reply.for_person) this.show(answer.reply.for_person, false);
     return answer.reply;
   }

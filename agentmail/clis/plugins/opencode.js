@@ -172,7 +172,9 @@ export const Agentmail = async ({ client, directory }) => {
     },
 
     async "tool.execute.after"({ tool, sessionID, callID, args }, result) {
-      const text = await afterTool(sessionID, { tool_name: tool, tool_input: args, tool_use_id: callID, unheard: !result });
+      const call = { tool_name: tool, tool_input: args, tool_use_id: callID };
+      const shown = result?.content?.map?.((part) => part.text) ?? result?.output;
+      const text = await afterTool(sessionID, { ...call, tool_response: shown, unheard: !result });
       if (text && Array.isArray(result?.content)) result.content.unshift({ type: "text", text }); // MCP's is cut at its end
       else if (text && result) result.output = `${result.output ?? ""}\n\n${text}`;
     },

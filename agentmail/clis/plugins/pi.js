@@ -42,7 +42,9 @@ export default function (pi) {
 
   pi.on("tool_result", async (event, context) => {
     // The result of a call that another tool has made goes to that tool, and not to the model.
-    const fields = { ...call(event), error: event.isError ? "an error" : "", unheard: Boolean(event.parentToolCallId) };
+    const unheard = Boolean(event.parentToolCallId);
+    const result = unheard ? undefined : event.content.map((part) => part.text);
+    const fields = { ...call(event), tool_response: result, error: event.isError ? "an error" : "", unheard };
     const reply = await send("tool", fields);
     if (reply.ends_turn) {
       link.show(reply.ends_turn, false);

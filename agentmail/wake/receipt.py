@@ -1,0 +1,75 @@
+"""When mail that was handed over counts as read: the model has had that very mail, and has answered since. No I/O."""
+
+import re
+from enum import Enum, auto
+
+from agentmail.clis.events import Event, Moment
+from agentmail.store.handovers import Handover
+from agentmail.wake import OUR_PROMPTS
+
+MOST_DOUBTS = 4
+"""After this many, the CLI is taken to keep no record of what hooks hand over, so that mail does not come for ever."""
+_MOST_WORDS = 40
+
+
+class Fate(Enum):
+    """What an event shows of one message."""
+
+    OPEN = auto()
+    SEEN = auto()
+    """A tool's result shows the message that its call has fetched, and the model has yet to answer."""
+    PROVED = auto()
+    """A hook handed it over, and the transcript has it."""
+    READ = auto()
+    """The model has had it, by its own fetch or by the best evidence that its CLI has."""
+    ASSUMED = auto()
+    """The transcript lacks it, as it has lacked all that hooks have handed over lately."""
+    DROPPED = auto()
+    """The model has answered, but the CLI had dropped the hook's reply."""
+    UNSHOWN = auto()
+    """The model has answered, but its own fetch had not shown it the whole message."""
+    MISSED = auto()
+    """The turn has ended before the model answered."""
+
+
+def proof(message_id: str, shown: str) -> list[str]:
+    """Return words from all along a message. They outlast any escaping, but not a `head`, a `tail` or a `grep`."""
+    words = re.findall(r"\w{1,12}", shown)
+    every = len(words) // _MOST_WORDS + 1
+    return [message_id, *reversed(words[::-every])]
+
+
+def shows(text: str, words: list[str]) -> bool:
+    place = 0
+    for word in words:
+        if (place := text.find(word, place)) < 0:
+            return False
+        place += len(word)
+    return True
+
+
+def _proves_an_answer(event: Event) -> bool:
+    has_stopped_well = event.moment is Moment.STOP and not event.failed
+    return event.proves_an_answer and (has_stopped_well or event.moment is Moment.TOOL)
+
+
+def fate(handover: Handover, file: str, heard: list[str] | None, event: Event, doubts: int) -> Fate:
+    """`heard` is what the model has had since the hand-over, as `Transcript.heard` gives it."""
+    words = handover.proofs.get(file, [])
+    if heard is None:  # the event is all the evidence that there is
+        if handover.is_a_fetch and shows(str(event.result), words):
+            return Fate.SEEN
+        heard = ["something"] if _proves_an_answer(event) else []
+        words = words if handover.is_a_fetch else []
+    if any(shows(text, words) for text in heard):
+        return Fate.PROVED if words and not handover.is_a_fetch else Fate.READ
+    if event.moment is Moment.TOOL:
+        if any(heard) and handover.is_a_fetch:
+            return Fate.UNSHOWN
+        return Fate.DROPPED if any(heard) and not doubts else Fate.OPEN
+    if event.moment is Moment.STOP and heard and not event.failed:
+        if handover.is_a_fetch:
+            return Fate.UNSHOWN
+        return Fate.DROPPED if doubts < MOST_DOUBTS else Fate.ASSUMED
+    is_our_own = event.moment is Moment.PROMPT and event.prompt.startswith(OUR_PROMPTS)
+    return Fate.OPEN if is_our_own or event.moment is Moment.DIALOG else Fate.MISSED
