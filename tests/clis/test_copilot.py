@@ -79,12 +79,13 @@ def test_only_a_notice_of_a_dialog_counts():
 
 def test_mail_is_read_at_a_tool_call_only_after_an_answer_of_its_own_model(team, bob):
     team.send("lead", "bob", "plum-1")
-    assert "plum-1" in bob.hook("prompt")["additionalContext"]
+    said = bob.hook("prompt")["additionalContext"]
+    prompt = {"type": "user.message", "data": {"transformedContent": said}}
     answer = {"type": "assistant.message", "timestamp": rfc3339(time.time() + 1)}
-    write_transcript(team, answer | {"timestamp": rfc3339(0)}, answer | {"agentId": "child"})
+    write_transcript(team, answer | {"timestamp": rfc3339(1)}, prompt, answer | {"agentId": "child"})
     bob.hook("tool")
     assert team.unread("bob")
-    write_transcript(team, answer)
+    write_transcript(team, prompt, answer)
     bob.hook("tool")
     assert not team.unread("bob")
 
@@ -105,17 +106,16 @@ def test_a_clear_does_not_end_its_session(team, bob):
 @pytest.mark.parametrize(("last", "is_over"), [("assistant.turn_end", True), ("abort", True), ("hook.end", False)])
 def test_the_transcript_tells_of_a_turn_that_ended_with_no_hook(team, last, is_over):
     path = write_transcript(team, {"type": "assistant.turn_start"}, {"type": last})
-    assert not ADAPTER.was_interrupted(path, time.time(), has_pane=True)
-    assert ADAPTER.was_interrupted(path, time.time() + 9, has_pane=True) == is_over
+    assert ADAPTER.transcript.ending(path, time.time(), has_pane=True) is None
+    assert ADAPTER.transcript.ending(path, time.time() + 9, has_pane=True) == ("" if is_over else None)
 
 
 def test_it_is_woken_without_keys_only_for_a_user_who_has_turned_experiments_on(team):
     team.ok(None, "setup", "copilot")
-    assert not ADAPTER.wakes_without_keys(["copilot"], has_pane=True)
-    assert ADAPTER.wakes_without_keys(["copilot", "--experimental"], has_pane=True)
+    assert not ADAPTER.waker.works(["copilot"], True)
+    assert ADAPTER.waker.works(["copilot", "--experimental"], True)
     (team.home / ".copilot" / "settings.json").write_text('{\r\n"experimental": true}', "utf-8-sig")
-    assert ADAPTER.wakes_without_keys(["copilot"], has_pane=True)
-    assert not ADAPTER.wakes_without_keys(["copilot", "-p", "hi"], has_pane=True)
+    assert ADAPTER.waker.works(["copilot"], True)
 
 
 def test_an_error_is_found_on_its_screen():

@@ -18,7 +18,6 @@ pytestmark = [unix_only, pytest.mark.usefixtures("no_mailman_starts")]
 
 BEGUN = {"type": "context.append_loop_event", "event": {"type": "step.begin"}}
 STOPPING = {"type": "context.append_loop_event", "event": {"type": "step.end", "finishReason": "end_turn"}}
-CONTINUED = {"type": "context.append_message", "message": {"origin": {"kind": "system_trigger", "name": "stop_hook"}}}
 ANSWERED = {"type": "usage.record", "usageScope": "turn"}
 ENDED = {"type": "turn.ended"}
 OWN = '# mine\n[[hooks]]\nevent = "Stop"\ncommand = "beep"\n\n[models.mock]\nmodel = "mock"\n'
@@ -44,14 +43,14 @@ def bob(team, monkeypatch):
 
 
 @pytest.fixture
-def continued(team, bob, monkeypatch):
-    """A turn that its stop hook has made go on with mail. It is the command that was started to follow that turn."""
-    started = []
-    monkeypatch.setattr("agentmail.session.background._start", lambda _, *words: started.append(["hook", *words]))
+def continued(team, bob):
+    """The record of a stop hook that has made a turn go on with mail."""
     bob.hook("prompt")
     team.send("lead", "bob", "plum-1")
-    assert "plum-1" in bob.hook("stop")["hookSpecificOutput"]["permissionDecisionReason"]
-    return started[-1]
+    said = bob.hook("stop")["hookSpecificOutput"]["permissionDecisionReason"]
+    assert "plum-1" in said
+    time.sleep(0.002)  # its records tell the time to the millisecond
+    return {"type": "context.append_message", "message": {"content": said}}
 
 
 def test_the_briefing_waits_for_the_prompt_since_only_that_hook_is_heard(bob):
@@ -90,19 +89,16 @@ def test_a_tools_hook_that_comes_after_the_turn_only_marks_its_edit(team):
     assert ADAPTER.parse(edit).by_subagent
 
 
-@pytest.mark.parametrize(("records", "unread"), [([CONTINUED, ANSWERED, ENDED], 0), ([ANSWERED, CONTINUED, ENDED], 1)])
-def test_a_continued_turn_is_followed_to_its_end(team, continued, monkeypatch, records, unread):
-    monkeypatch.setattr("agentmail.system.streams.let_go", lambda: None)
-    monkeypatch.setattr("agentmail.team.wakes._TRANSCRIPT_LAGS_BY", 0)
-    monkeypatch.setattr("agentmail.session.handler._Hook._back_off", lambda _: None)
-    note(team, *records)
-    team.ok(None, *continued)
+@pytest.mark.parametrize(("order", "unread"), [(1, 0), (-1, 1)])
+def test_a_continued_turn_is_followed_to_its_end(team, bob, continued, clock, order, unread):
+    note(team, *[continued, ANSWERED][::order], ENDED)
+    bob.accompany(clock, seconds=3)
     assert team.entry("bob")["status"] == "ready"
     assert len(team.unread("bob")) == unread
 
 
 def test_mail_that_a_continued_turn_has_answered_is_not_given_again_at_the_next_prompt(team, bob, continued):
-    note(team, CONTINUED, ANSWERED, ENDED)
+    note(team, continued, ANSWERED, ENDED)
     assert "plum-1" not in bob.hook("prompt", prompt=[{"type": "text", "text": WAKE_LINE}])["message"]
     assert not team.unread("bob")
 

@@ -68,8 +68,8 @@ def test_cline_needs_no_dialog_for_our_tools():
 
 def test_opencode_is_woken_only_where_it_has_a_terminal():
     adapter = clis.named("opencode")
-    assert adapter.wakes_without_keys(["opencode", "--continue"], has_pane=False)
-    assert not adapter.wakes_without_keys(["opencode", "run", "hello"], has_pane=True)
+    assert adapter.waker.works(["opencode", "--continue"], False)
+    assert not adapter.waker.works(["opencode", "serve"], True)
 
 
 @unix_only

@@ -32,16 +32,16 @@ COMMAND = {"type": "system", "subtype": "slash_command"}
 def after(team, *records, age=0.0):
     """The fields of an event that comes now, after these records."""
     path, now = team.root / "transcript", time.time()
-    path.write_text(
-        "half a li\n" + "".join(json.dumps(each | {"timestamp": rfc3339(now - age)}) + "\n" for each in records)
-    )
+    with path.open("a") as file:
+        file.write(
+            "half a li\n" + "".join(json.dumps(each | {"timestamp": rfc3339(now - age)}) + "\n" for each in records)
+        )
     return {"transcript_path": str(path), "timestamp": rfc3339(now)}
 
 
 @pytest.fixture
 def bob(team, monkeypatch):
     team.join("lead")
-    monkeypatch.setattr("agentmail.session.background.keep_waiter", lambda *_: None)
     monkeypatch.setenv("QWEN_CODE_MESSAGING_SOCKET", str(team.root / "inbox"))
     monkeypatch.setenv("QWEN_CODE_MESSAGING_TOKEN", "secret")
     return Hooked(team, None, monkeypatch, "qwen", arguments=[])
@@ -49,7 +49,8 @@ def bob(team, monkeypatch):
 
 @pytest.fixture
 def waiter(team, bob):
-    thread = threading.Thread(target=Waiter(bob.store, ADAPTER, team.entry("bob")["session"]["token"]).serve, args=[""])
+    waiter = Waiter(bob.store, ADAPTER, team.entry("bob")["session"]["token"], ADAPTER.waker.wake)
+    thread = threading.Thread(target=waiter.serve, args=[""])
     yield thread
     (team.store / "config.toml").write_text('wake = "off"')
     team.send("lead", "bob", "the end")
@@ -105,7 +106,7 @@ def test_the_wake_carries_the_mail_which_is_read_once_the_model_has_answered(tea
     assert team.entry("bob")["status"] == "work"
     bob.hook("tool", **after(team, CALL, age=60))
     assert team.unread("bob")
-    bob.hook("tool", **after(team, WAKE, CALL, age=-1))
+    bob.hook("tool", **after(team, WAKE | {"message": frame["message"]}, CALL, age=-1))
     assert not team.unread("bob")
 
 
@@ -121,7 +122,7 @@ def test_mail_that_the_socket_did_not_take_is_left_for_a_typed_wake(team, bob, w
 def test_a_stop_after_a_continuation_that_was_never_answered_reads_no_mail(
     team, bob, monkeypatch, records, age, unread
 ):
-    monkeypatch.setattr("agentmail.clis.qwen._TRANSCRIPT_LAGS_BY", 0.06)
+    monkeypatch.setattr(ADAPTER.transcript, "lags_by", 0)
     team.send("lead", "bob", "plum-1")
     assert "plum-1" in bob.context("stop", **after(team, ANSWER, age=60))
     bob.hook("continued_stop", **after(team, *records, age=age))
@@ -136,14 +137,13 @@ def test_an_esc_ends_a_turn_that_a_person_began_just_after_the_last(team, bob):
     assert team.entry("bob")["status"] == "ready"
 
 
-def test_it_needs_keys_with_nobody_at_it_or_if_the_user_keeps_messages_out(team, bob):
-    assert ADAPTER.wakes_without_keys(["qwen"], has_pane=True)
-    assert not ADAPTER.wakes_without_keys(["qwen", "-p", "hi"], has_pane=True)
+def test_it_needs_keys_if_the_user_keeps_messages_out(team, bob):
+    assert ADAPTER.waker.works(["qwen"], True)
     (team.home / ".qwen").mkdir()
     (team.home / ".qwen" / "settings.json").write_text('{"agents": {\n// "crossSessionInbound": "hold"\n}}')
-    assert ADAPTER.wakes_without_keys(["qwen"], has_pane=True)
+    assert ADAPTER.waker.works(["qwen"], True)
     (team.home / ".qwen" / "settings.json").write_text('{"a": "http://b", "agents": {"crossSessionInbound": "hold"}}')
-    assert not ADAPTER.wakes_without_keys(["qwen"], has_pane=True)
+    assert not ADAPTER.waker.works(["qwen"], True)
 
 
 def test_its_three_processes_are_one_cli(monkeypatch):

@@ -10,7 +10,6 @@ import pytest
 
 from agentmail.clis import claude
 from agentmail.identity import liveness, sessions
-from agentmail.session import process_lock
 from agentmail.session.waiter import Waiter
 from agentmail.store import entries, location
 from agentmail.system import lock, processes
@@ -66,7 +65,7 @@ def test_a_waiter_outlasts_the_stores_deletion_and_its_projects_rename(team, sto
 @pytest.mark.parametrize("look", [1, 2], ids=["as it takes its lock", "later"])
 def test_a_waiter_outlasts_a_deletion_in_the_middle_of_a_look(team, store, monkeypatch, look):
     started(team, "bob", "claude")
-    waiter = Waiter(store, claude.ADAPTER, team.entry("bob")["session"]["token"])
+    waiter = Waiter(store, claude.ADAPTER, team.entry("bob")["session"]["token"], lambda *_: None)
     stands, looks = lock.Lock.stands, itertools.count(1)
 
     def stands_until_deleted(held):
@@ -78,16 +77,16 @@ def test_a_waiter_outlasts_a_deletion_in_the_middle_of_a_look(team, store, monke
         return stands(held)
 
     monkeypatch.setattr(lock.Lock, "stands", stands_until_deleted)
-    assert waiter.serve("claude")
+    assert waiter.serve("claude", once=True)
 
 
 def test_a_deletion_just_as_an_agent_starts_does_not_end_its_session(team, store, monkeypatch):
     started(team, "bob", "claude")
     token = team.entry("bob")["session"]["token"]
     with monkeypatch.context() as meanwhile:
-        looks, load = itertools.count(), entries.load
-        meanwhile.setattr(entries, "load", lambda *given: load(*given) if next(looks) else {})
-        process_lock.hold(store, token, -1)
+        meanwhile.setattr(entries, "load", lambda *_, **__: {})
+        meanwhile.setattr("agentmail.system.streams.let_go", lambda: None)
+        team.ok(None, "hook", "claude", "companion", token, 0, "claude")
     assert liveness.is_live(store, entries.load(store)["bob"])
 
 
@@ -108,6 +107,7 @@ def test_a_lock_tells_of_a_session_whose_pid_cannot_be_seen(team, store, monkeyp
     agent = started(team, "bob")
     entry = entries.load(store)["bob"]
     lock = sessions.process_lock(store, sessions.of(store, entry).token).path
+    eventually(lambda: os.path.exists(lock), "its companion is in place")
     monkeypatch.setattr(processes, "space", lambda: "another container")
     store.clock.advance(7 * 86400)
     assert liveness.is_live(store, entry)

@@ -2,7 +2,7 @@
 
 import os
 
-from agentmail.clis.base import Adapter
+from agentmail.clis.base import Adapter, Signs
 from agentmail.clis.config import Hooks, SharedFile
 from agentmail.clis.events import Event, Moment
 from agentmail.clis.profile import Input
@@ -13,8 +13,7 @@ PROMPT = "polly% "
 class Parrot(Adapter):
     name = "parrot"
     title = "Parrot"
-    mark = "PARROT"
-    hook_variable = "PARROT_PERCH"
+    signs = Signs(mark="PARROT", hook_variable="PARROT_PERCH")
     events = {  # noqa: RUF012
         "hatch": Moment.START,
         "hear": Moment.PROMPT,
@@ -27,7 +26,8 @@ class Parrot(Adapter):
         if not fields.get("perch"):
             raise ValueError("the event names no perch")
         moment = self.events.get(fields.get("what"))
-        return moment and Event(moment, fields["perch"], fields["what"], prompt=fields.get("words", ""))
+        words = fields.get("words", "")
+        return moment and Event(moment, fields["perch"], fields["what"], prompt=words, proves_an_answer=True)
 
     def render(self, event, reply):
         return {name: words for name, words in zip(("learn", "squawk"), reply, strict=False) if words}

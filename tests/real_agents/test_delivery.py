@@ -76,7 +76,7 @@ def test_gemini_is_briefed_again_after_compress(real_team):
     real_team.set_up()
     real_team.agent("gemini", "bob")
     real_team.command_line("bob", "/compress")
-    eventually(lambda: real_team.entry("bob")["session"]["lost_briefing"], "it is noticed", PATIENCE)
+    eventually(lambda: real_team.entry("bob")["turn"]["briefing"] == "none", "it is noticed", PATIENCE)
     real_team.say("bob", "and now")
     assert "You are **bob**" in real_team.hears("and now").fresh
 
@@ -132,7 +132,7 @@ def test_codex_shows_as_failed_between_the_tries_that_mail_starts(real_team):
     real_team.agent("codex", "bob")
     real_team.model.answer = lambda call: Refusal(429)
     real_team.send("boss", "bob", "plum-1")
-    eventually(lambda: real_team.entry("bob")["session"]["misses"] >= 2, "it is woken again and again", PATIENCE)
+    eventually(lambda: real_team.entry("bob")["turn"]["misses"] >= 2, "it is woken again and again", PATIENCE)
 
     def shown():
         row = next(each for each in real_team.ok("boss", "recipients", "--json").objects if each["name"] == "bob")

@@ -2,8 +2,7 @@
 
 import pytest
 
-from agentmail.mail.onboarding import MAIL_HEADING
-from agentmail.wake import WAKE_LINE
+from agentmail.wake import MAIL_HEADING, WAKE_LINE
 from tests.real_agents.clis import CLIS
 from tests.real_agents.real_team import PATIENCE
 from tests.real_agents.steps import Gate, Mcp, Shell

@@ -9,8 +9,7 @@ import psutil
 import pytest
 
 from agentmail.clis import plugins
-from agentmail.mail.onboarding import MAIL_HEADING
-from agentmail.wake import WAKE_LINE
+from agentmail.wake import MAIL_HEADING, WAKE_LINE
 from tests.support.team import COMMAND, eventually, require
 
 pytestmark = [

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from agentmail import clis
+from agentmail.clis.transcripts import Transcript
 from agentmail.store import entries
 from agentmail.store.settings import Settings
 from agentmail.system.clock import rfc3339
@@ -50,7 +51,7 @@ class InProcess:
 @pytest.fixture(autouse=True)
 def hooks_run_here(monkeypatch):
     """This process has the hooks' variables, and whatever started it stands for the CLI."""
-    monkeypatch.setattr("agentmail.session.background.keep_process_lock", lambda *_: None)
+    monkeypatch.setattr("agentmail.session.background.keep_companion", lambda *_: None)
 
 
 @pytest.fixture
@@ -101,7 +102,7 @@ def test_tries_after_errors_back_off_and_the_sender_is_told(team, claude, store)
     for _ in range(3):
         claude.woken()
         claude.context("failed_stop")
-        pauses.append(round((team.entry("bob")["session"]["retry_at"] - time.time()) / 5 + 0.4) * 5)
+        pauses.append(round((team.entry("bob")["turn"]["retry_at"] - time.time()) / 5 + 0.4) * 5)
     assert pauses == [5, 15, 45]
     assert decision().action is Action.HOLD
     assert "did not reach its model (400)" in team.ok("alice", "send", "bob", "more").err
@@ -109,13 +110,15 @@ def test_tries_after_errors_back_off_and_the_sender_is_told(team, claude, store)
     assert decision().action is not Action.HOLD
     claude.woken()
     claude.context("stop")
-    assert team.entry("bob")["session"]["misses"] == 0
+    assert team.entry("bob")["turn"]["misses"] == 0
 
 
 def test_a_tool_call_that_the_model_had_already_asked_for_is_no_evidence(team, claude):
+    claude.writes({"type": "user", "message": {"content": "go"}})
     claude.writes({"message": {"content": [{"id": "first"}, {"id": "second"}]}})
     team.send("alice", "bob", "stop now", "--urgent")
-    assert "> stop now" in claude.context("tool", tool_use_id="first")
+    said = claude.context("tool", tool_use_id="first")
+    claude.writes({"type": "attachment", "attachment": {"type": "hook_additional_context", "content": [said]}})
     claude.context("tool", tool_use_id="second")
     assert team.unread("bob")
     claude.context("tool", tool_use_id="third")
@@ -141,23 +144,31 @@ def test_a_second_hook_for_the_same_stop_is_no_evidence(team, claude, monkeypatc
     assert team.entry("bob")["status"] == "work"
 
 
+def geminis_answer(seconds_from_now):
+    return {"type": "gemini", "timestamp": rfc3339(time.time() + seconds_from_now), "tokens": {"total": 2}}
+
+
 def test_gemini_is_handed_nothing_with_a_failed_tool_and_again_after_a_subagent(team, gemini):
+    gemini.writes(geminis_answer(-5))
     team.send("alice", "bob", "stop now", "--urgent")
     assert gemini.context("failed_tool") == ""
     assert "> stop now" in gemini.context("tool")
-    assert gemini.context("tool") == ""
-    assert "> stop now" in gemini.context("tool", tool_name="invoke_agent")
+    assert gemini.context("tool", tool_name="invoke_agent") == ""
+    gemini.writes({"type": "user", "content": "what the subagent has found"})
+    gemini.writes(geminis_answer(5))
+    assert "> stop now" in gemini.context("tool")
 
 
 @pytest.mark.parametrize(
     ("answered", "label", "read"), [(-5, "stop", False), (5, "tool", True), (None, "failed_stop", False)]
 )
-def test_geminis_transcript_says_whether_its_model_answered(team, gemini, answered, label, read):
+def test_geminis_transcript_says_whether_its_model_answered(team, gemini, monkeypatch, answered, label, read):
+    monkeypatch.setattr(Transcript, "lags_by", 0)
     team.send("alice", "bob", "the schema")
-    gemini.woken()
+    gemini.writes({"type": "user", "content": gemini.woken()})
     if answered:
-        gemini.writes({"id": "a", "timestamp": rfc3339(time.time() + answered), "type": "gemini", "tokens": {}})
-    gemini.writes({"id": "b", "timestamp": rfc3339(time.time() + 5), "type": "gemini", "content": "made up"})
+        gemini.writes(geminis_answer(answered))
+    gemini.writes({"timestamp": rfc3339(time.time() + 5), "type": "gemini", "content": "made up"})
     gemini.context(label)
     assert (team.unread("bob") == []) == read
 
@@ -231,11 +242,11 @@ def test_a_dead_agents_reader_takes_nothing(team, store):
     team.send("alice", "bob", "first")
     ended = team.root / "ended"
     agent.begin(["sh", "-c", f'"$@" >/dev/null; touch {ended}', "sh", *COMMAND, "receive", "--follow"])
-    eventually(lambda: not team.unread("bob"))
+    eventually((team.store / "handed" / "bob").exists)
     agent.quit()
     team.send("alice", "bob", "for the next")
     eventually(ended.exists)
-    assert team.drain("bob") == ["for the next"]
+    assert team.drain("bob") == ["first", "for the next"]
 
 
 @pytest.mark.parametrize(("size", "waits"), [(100, []), (9000, [1.0])])

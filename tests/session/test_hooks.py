@@ -5,9 +5,8 @@ import shutil
 
 import pytest
 
-from agentmail.mail.onboarding import MAIL_HEADING
 from agentmail.store import mailman_lock
-from agentmail.wake import WAKE_LINE
+from agentmail.wake import MAIL_HEADING, WAKE_LINE
 from tests.support.clis import Cli, recorded
 from tests.support.team import eventually, linux_only, unix_only
 

@@ -107,8 +107,9 @@ def test_an_esc_shows_in_claudes_transcript_or_with_no_pane_as_silence(tmp_path,
     turn = {"type": "user", "message": {"content": [{"type": "text", "text": last}]}}
     (path := tmp_path / "transcript").write_text(json.dumps(turn, separators=(",", ":")) + '\n{"type":"other"}\n')
     written = os.stat(path).st_mtime
+    ending = claude.ADAPTER.transcript.ending
     waits = (1, 5, 59, 60, 9999)
-    seen = [wait for wait in waits if claude.ADAPTER.was_interrupted(str(path), written + wait, has_pane=bool(pane))]
+    seen = [wait for wait in waits if ending(str(path), written + wait, has_pane=bool(pane)) == ""]
     assert next(iter(seen), None) == after
 
 
@@ -234,7 +235,7 @@ def test_an_api_error_that_claude_has_no_word_for_is_named_by_its_status(error, 
 def test_claude_at_a_dialog_outside_tmux_does_not_count_as_interrupted(tmp_path):
     turn = {"type": "assistant", "message": {"content": [{"type": "tool_use"}]}}
     (path := tmp_path / "transcript").write_text(json.dumps(turn, separators=(",", ":")))
-    assert not claude.ADAPTER.was_interrupted(str(path), time.time() + 9999, has_pane=False)
+    assert claude.ADAPTER.transcript.ending(str(path), time.time() + 9999, has_pane=False) is None
 
 
 def test_expired_mail_is_settled_for_an_agent_that_never_reads(team, mailman):
@@ -272,4 +273,4 @@ def test_an_esc_delays_the_next_wake(team, clock, monkeypatch, no_mailman_starts
     team.send("alice", "bob", "hi")
     assert "> hi" in bob.context("prompt", prompt=WAKE_LINE)
     bob.hook("interrupt")
-    assert team.entry("bob")["session"]["retry_at"] == clock.time() + 5
+    assert team.entry("bob")["turn"]["retry_at"] == clock.time() + 5

@@ -7,7 +7,7 @@ import pytest
 
 from agentmail import clis
 from agentmail.identity import evidence
-from agentmail.session.handler import handle
+from agentmail.session import door
 from agentmail.system import processes
 from agentmail.wake import WAKE_LINE
 from tests.support.clis import recorded
@@ -171,5 +171,7 @@ def test_a_cli_that_inherits_the_persons_name_gets_one_of_its_own(team, bob, mon
     monkeypatch.setattr(evidence, "hook_runner", lambda: other)
     adapter = clis.named("claude")
     event = adapter.parse(recorded("claude", "start", cwd=os.getcwd()))
-    with team.acting_as("@user"), handle(bob.store, adapter, event) as reply:
-        assert "You are **claude**" in reply.for_model
+    answer = {}
+    with team.acting_as("@user"):
+        door.answer(bob.store, adapter, event, answer.update)
+    assert "You are **claude**" in str(answer)

@@ -40,7 +40,7 @@ class Editor:
         event = recorded("claude", label, session_id=self.name, cwd=str(self.folder), **fields) | dict(extra)
         with (
             mock.patch.object(evidence, "hook_runner", lambda: self._runner),
-            mock.patch.object(background, "keep_process_lock"),
+            mock.patch.object(background, "keep_companion"),
         ):
             ran = self.team.ok(
                 self.name, "hook", "claude", stdin=json.dumps(event).encode(), cwd=self.folder, env=self.env

@@ -1,11 +1,13 @@
 """An agent whose hooks run in this process, on the events that its CLI really sends."""
 
 import os
+import time
+from contextlib import suppress
 
 from agentmail import clis
-from agentmail.identity import evidence
-from agentmail.session import guarding
-from agentmail.session.handler import handle
+from agentmail.identity import evidence, sessions
+from agentmail.session import door
+from agentmail.session.companion import Companion
 from agentmail.system import processes
 from tests.support.clis import recorded
 
@@ -18,19 +20,34 @@ class Hooked:
         self.process = team.start(None, command=["sleep", "300"])
         runner = evidence.Program(processes.describe(self.process.pid), [cli, *arguments], cli)
         monkeypatch.setattr(evidence, "hook_runner", lambda: runner)
-        monkeypatch.setattr("agentmail.session.background.keep_process_lock", lambda *_: None)
         self.briefing = self.context("start")
 
     def hook(self, label, **fields):
         adapter = clis.named(self.cli)
         event = adapter.parse(recorded(self.cli, label, cwd=os.getcwd()) | {"session_id": "one"} | fields)
-        answer = guarding.handle if label == "before_tool" else handle
-        with self.team.acting_as("bob"), answer(self.store, adapter, event) as reply:
-            return adapter.render(event, reply)
+        answer = {}
+        with self.team.acting_as("bob"):
+            door.answer(self.store, adapter, event, answer.update)
+        return answer
 
     def context(self, label, **fields):
         answer = self.hook(label, **fields)
         return answer.get("reason") or answer.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+    def accompany(self, clock, seconds):
+        """Run its companion here, for so long on the fake clock."""
+        clock.advance(max(0, time.time() - clock.time()))
+        store, until = self.team.open_store(clock), clock.monotonic() + seconds
+        held = sessions.load(store, self.team.entry("bob")["session"]["token"])
+        companion = Companion(store, clis.named(self.cli), held)
+
+        def each_round():
+            if clock.monotonic() > until:
+                raise KeyboardInterrupt
+
+        with suppress(KeyboardInterrupt):
+            companion.serve(each_round)
+        companion.leave()
 
     def row(self):
         return next(each for each in self.team.ok("lead", "recipients", "--json").objects if each["name"] == "bob")

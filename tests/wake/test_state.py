@@ -37,7 +37,6 @@ def test_an_entry_reads_back_as_the_state_that_the_table_gives(triggers):
         (Facts(State.WAKE_SENT, seconds_in_state=19), Action.WAIT, "without keys"),
         (Facts(State.WAKE_SENT, seconds_in_state=20), Action.TYPE, "about to wake"),
         (Facts(State.BUSY), Action.GLANCE, "its status is work"),
-        (Facts(State.BUSY, interrupted=True, has_waiter=True), Action.SEND, "without keys"),
         (Facts(State.OFFLINE, has_mailman=False), Action.HOLD, "bob is offline"),
         (Facts(State.ENDED), Action.TYPE_TO_SUCCESSOR, "its CLI has ended"),
         (Facts(State.UNKNOWN, reminder_in=5), Action.TYPE_IF_MOVED, "not read yet"),
@@ -54,4 +53,4 @@ def test_each_decision_has_its_reason(facts, action, reason):
 )
 def test_these_hold_a_wake_in_every_state(held_by):
     for each in State:
-        assert decide(Facts(each, has_waiter=True, interrupted=True, **held_by)).action not in WAKES
+        assert decide(Facts(each, has_waiter=True, **held_by)).action not in WAKES
