@@ -8,9 +8,9 @@ from agentmail import text
 from agentmail.clis.base import Adapter
 from agentmail.clis.events import Event, Moment, Reply
 from agentmail.identity import evidence, liveness, sessions
-from agentmail.session import background, guarding, stepping
+from agentmail.session import background, company, guarding, stepping
 from agentmail.session.enrolment import Found
-from agentmail.store import entries, handovers, message, tasks
+from agentmail.store import entries, handovers, message, pins, tasks
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
@@ -107,7 +107,7 @@ class _Hook:
             has_waking_mail=has_waking_mail,
             has_urgent_mail=any(map(message.is_urgent, files)),
             has_overdue_mail=bool(files) and moment is Moment.TOOL and self._has_overdue_mail(files),
-            has_company=may_brief and self._has_company(),
+            has_company=may_brief and company.has_any(self._store, self._entry),
             owes_an_answer=is_a_stop and not has_waking_mail and self._owes_an_answer(),
             has_old_hooks=moment is Moment.START and self._adapter.has_old_hooks(self._session.folder),
         )
@@ -126,11 +126,6 @@ class _Hook:
             return False
         cutoff = (self._store.clock.time() - patience) * 1000
         return self._would_wake([file for file in files if (message.stamp(file) or 0) <= cutoff])
-
-    def _has_company(self) -> bool:
-        from agentmail.session import company
-
-        return company.has_any(self._store, self._entry)
 
     def _has_tasks(self) -> bool:
         return os.path.lexists(self._store.path(tasks.FOLDER))
@@ -162,22 +157,32 @@ class _Hook:
         if fault := background.keep_mailman(self._store):
             self._for_person.append(f"agentmail cannot start its mailman: {fault}")
 
-    def _introduce(self) -> None:
+    def _brief_short(self) -> None:
         from agentmail.mail import briefing
-        from agentmail.store import pins
 
-        self._for_model.append(briefing.introduction(self._entry.name, pins.load(self._store)))
+        self._for_model.append(briefing.short(self._entry.name, pins.load(self._store)))
+        self._say_how_it_is_woken()
+
+    def _brief_rest(self) -> None:
+        from agentmail.mail import briefing
+
+        self._for_model.append(briefing.rest(company.present(self._store, self._entry)))
+
+    def _brief_whole(self) -> None:
+        from agentmail.mail import briefing
+
+        others = company.present(self._store, self._entry)
+        self._for_model.append(briefing.whole(self._entry.name, others, pins.load(self._store)))
+        self._say_how_it_is_woken()
+
+    def _say_how_it_is_woken(self) -> None:
+        from agentmail.mail import briefing
+
         session, daemon = self._session, self._adapter.daemon
         if len(session.holders) > 1 and daemon:
             self._for_person.append(daemon.hides_the_terminal.format(self._entry.name))
         elif not ("pane" in self._entry or session.keyless or session.passing or session.one_off):
             self._for_person.append(briefing.CANNOT_BE_WOKEN)
-
-    def _tell_of_team(self) -> None:
-        from agentmail.mail import briefing
-        from agentmail.session import company
-
-        self._for_model.append(briefing.of_team(company.present(self._store, self._entry)))
 
     def _list_tasks(self) -> None:
         if self._has_tasks():
@@ -237,8 +242,9 @@ class _Hook:
 _ACTIONS = {
     Effect.PERSON_SPOKE: _Hook._reset_hops,
     Effect.KEEP_MAILMAN: _Hook._keep_mailman,
-    Effect.INTRODUCE: _Hook._introduce,
-    Effect.TELL_OF_TEAM: _Hook._tell_of_team,
+    Effect.BRIEF_SHORT: _Hook._brief_short,
+    Effect.BRIEF_REST: _Hook._brief_rest,
+    Effect.BRIEF_WHOLE: _Hook._brief_whole,
     Effect.LIST_TASKS: _Hook._list_tasks,
     Effect.GUARD_NEWS: _Hook._guard_news,
     Effect.HALT: _Hook._halt,

@@ -134,10 +134,9 @@ class Effect(Enum):
 
     PERSON_SPOKE = auto()
     KEEP_MAILMAN = auto()
-    INTRODUCE = auto()
-    """Give the short briefing."""
-    TELL_OF_TEAM = auto()
-    """Give the rest of it."""
+    BRIEF_SHORT = auto()
+    BRIEF_REST = auto()
+    BRIEF_WHOLE = auto()
     LIST_TASKS = auto()
     GUARD_NEWS = auto()
     HALT = auto()
@@ -148,6 +147,12 @@ class Effect(Enum):
     REMIND = auto()
     RELEASE = auto()
 
+
+_TO_BRIEF = {
+    (Briefing.NONE, Briefing.SHORT): (Effect.BRIEF_SHORT, Effect.LIST_TASKS),
+    (Briefing.NONE, Briefing.WHOLE): (Effect.BRIEF_WHOLE, Effect.LIST_TASKS),
+    (Briefing.SHORT, Briefing.WHOLE): (Effect.BRIEF_REST,),
+}
 
 Step = tuple[Turn, set[Effect]]
 
@@ -196,14 +201,9 @@ def _after_receipt(turn: Turn, event: Event, facts: Facts) -> Turn:
 
 def _briefed(turn: Turn, facts: Facts, *effects: Effect) -> Step:
     """Add what the conversation lacks of its briefing. An agent that is alone needs only the short one."""
-    due = set(effects)
-    if turn.briefing is Briefing.NONE:
-        due |= {Effect.INTRODUCE, Effect.LIST_TASKS}
-        turn = turn._replace(briefing=Briefing.SHORT)
-    if turn.briefing is Briefing.SHORT and (facts.has_company or facts.has_mail):
-        due.add(Effect.TELL_OF_TEAM)
-        turn = turn._replace(briefing=Briefing.WHOLE)
-    return turn, due
+    gets_mail = facts.has_mail and Effect.HAND_QUIET not in effects
+    wanted = Briefing.WHOLE if facts.has_company or gets_mail or turn.briefing is Briefing.WHOLE else Briefing.SHORT
+    return turn._replace(briefing=wanted), {*effects, *_TO_BRIEF.get((turn.briefing, wanted), ())}
 
 
 def _comes_again(facts: Facts) -> bool:
@@ -215,7 +215,7 @@ def _start(turn: Turn, event: Event, facts: Facts) -> Step:
     start = f"{event.conversation} {event.cause}"
     turn = after(turn, Signal.COMPACTED if event.carries_on else Signal.STARTS)
     if turn.started == start and facts.now - turn.started_at < _TWIN_HOOK_WITHIN:
-        return turn, set()  # the user's settings and the project's both have our hook
+        return turn, {Effect.KEEP_MAILMAN}  # the user's settings and the project's both have our hook
     turn = turn._replace(started=start, started_at=facts.now, briefing=Briefing.NONE, stops=0, misses=0, retry_at=0)
     turn = turn._replace(has_old_hooks=facts.has_old_hooks)
     return _briefed(turn, facts, Effect.KEEP_MAILMAN) if event.is_heard else (turn, {Effect.KEEP_MAILMAN})

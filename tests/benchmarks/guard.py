@@ -1,4 +1,4 @@
-"""The hooks of an edit and of a shell command, beside those of any other tool call, in a small team and a large one."""
+"""The hooks of an edit and of a shell command, beside hcom's hook with nothing to do, in a small team and a large one."""
 
 import os
 from functools import partial
@@ -10,12 +10,10 @@ from agentmail.guard import checkouts, marks, reserving
 from agentmail.identity import caller
 from agentmail.store import entries
 from tests.benchmarks.rig import against, in_turn, scratch_team
-from tests.benchmarks.sessions import Hooks, add_idle_agents, new_store
+from tests.benchmarks.sessions import Hooks, add_idle_agents, hcoms_hook, new_store
 
 ROUNDS, AGENTS, MARKS = 60, 50, 5000
-TOOL = "any tool call"
 CASES = {
-    TOOL: ("PostToolUse", "Read", {"file_path": "own.py"}),
     "the hook before an edit": ("PreToolUse", "Edit", {"file_path": "own.py"}),
     "the hook after an edit": ("PostToolUse", "Edit", {"file_path": "own.py"}),
     "the hook before `git add own.py && git commit`": (
@@ -47,20 +45,10 @@ def measure(command):
         (trap / "git").write_text(f"#!/bin/sh\n: > {team.root}/git-ran\n")
         (trap / "git").chmod(0o755)
         patch.setenv("PATH", f"{trap}{os.pathsep}{os.environ['PATH']}")
-        ways = {"as a call": Hooks.as_call, "as a command": Hooks.as_command}
-        took = in_turn(
-            {
-                (name, size, way): partial(ways[way], agents[size], *CASES[name])
-                for way in ways
-                for name in CASES
-                for size in agents
-            },
-            ROUNDS,
-        )
+        cases = {(name, size): partial(agents[size].as_command, *CASES[name]) for name in CASES for size in agents}
+        took = in_turn(cases | {"hcom": hcoms_hook(team)}, ROUNDS)
         assert not (team.root / "git-ran").exists()
         assert not list(team.root.glob("*/.agentmail/mailman.log"))
-    for way in ways:
-        for name in list(CASES)[1:]:
-            small, large = took[name, "small", way], took[name, "large", way]
-            yield against(f"{name} {way}, against a tool call's", small, took[TOOL, "small", way], 1)
-            yield against(f"the same with {AGENTS} agents and {MARKS:,} marks", large, took[TOOL, "small", way], 1.2)
+    for name in CASES:
+        yield against(f"{name}, against hcom's idle hook", took[name, "small"], took["hcom"], 1.5)
+        yield against(f"the same with {AGENTS} agents and {MARKS:,} marks", took[name, "large"], took["hcom"], 1.5)

@@ -1,34 +1,24 @@
 """What an agent pays: its hooks beside hcom's and a bare Python, and its commands beside `send`."""
 
-import json
 import os
-import subprocess
 import time
 from functools import partial
 
 from tests.benchmarks.commands import BARE
-from tests.benchmarks.rig import against, in_turn, run, scratch_team, seconds
-from tests.benchmarks.sessions import Hooks, add_idle_agents, new_store
+from tests.benchmarks.rig import against, in_turn, run, scratch_team
+from tests.benchmarks.sessions import Hooks, add_idle_agents, hcoms_hook, new_store
 
 ROUNDS, CROWD = 60, 500
 TOOL, TURNS = "PostToolUse", {"prompt": "UserPromptSubmit", "stop": "Stop"}
 
 
-def after_a_tool(team, command):
+def with_nothing_to_do(team, command):
     agent = Hooks(team, command, new_store(team, "one").location.projects[0]).begin()
-    hcom = partial(subprocess.run, [os.environ["BENCH_HCOM"], "post"], env={"HOME": team.home}, capture_output=True)
-    event = json.dumps(agent.event(TOOL)).encode()
-    took = in_turn(
-        {
-            "bare": lambda: run(team, BARE, None)[0],
-            "hcom": lambda: seconds(lambda: hcom(input=event, check=True)),
-            "call": partial(agent.as_call, TOOL),
-            "command": partial(agent.as_command, TOOL),
-        },
-        ROUNDS,
-    )
-    yield against("the tool hook as an MCP call, against hcom's", took["call"], took["hcom"], 0.5)
-    yield against("the tool hook as a command, against a bare Python", took["command"], took["bare"], 2)
+    events = {"prompt": TURNS["prompt"], "tool": TOOL, "stop": TURNS["stop"]}
+    cases = {moment: partial(agent.as_command, name) for moment, name in events.items()}
+    took = in_turn(cases | {"hcom": hcoms_hook(team)}, ROUNDS)
+    for moment in events:
+        yield against(f"the {moment} hook with nothing to do, against hcom's", took[moment], took["hcom"], 0.6)
 
 
 def with_no_store(team, command):
@@ -86,6 +76,6 @@ def beside_send(team, command):
 
 
 def measure(command):
-    for part in (after_a_tool, with_no_store, in_a_crowd, beside_send):
+    for part in (with_nothing_to_do, with_no_store, in_a_crowd, beside_send):
         with scratch_team() as team:
             yield from part(team, command)

@@ -1,6 +1,8 @@
-"""A benchmark's stand-in for Claude Code: this process runs its hooks, as commands or as calls to the MCP server."""
+"""A benchmark's stand-in for Claude Code: this process runs its hooks."""
 
 import json
+import os
+import time
 from itertools import count
 
 from agentmail.identity import backups, sessions
@@ -9,8 +11,7 @@ from agentmail.store.mailbox import Mailbox
 from agentmail.store.mailman_lock import MailmanLock
 from agentmail.store.store import Store
 from agentmail.system import processes
-from tests.benchmarks.rig import run, seconds
-from tests.support.wire import Wire
+from tests.benchmarks.rig import run
 
 AS_CLAUDE = {"CLAUDE_CODE_ENTRYPOINT": "cli"}
 _calls = count()
@@ -34,40 +35,29 @@ class Hooks:
     def __init__(self, team, command, folder, *, apart=False):
         """A process has one session in a user's records. One that is `apart` has records of its own."""
         self._env = as_claude_apart(folder) if apart else AS_CLAUDE
-        self._team, self._command, self._folder, self._client = team, command, folder, None
+        self._team, self._command, self._folder = team, command, folder
 
     def event(self, name, tool="Read", given=None):
-        fields = {"session_id": f"bench-{self._folder}", "cwd": str(self._folder), "hook_event_name": name}
+        fields = {
+            "session_id": f"bench-{os.path.basename(self._folder)}",
+            "cwd": str(self._folder),
+            "hook_event_name": name,
+        }
         return fields | {"tool_name": tool, "tool_input": given or {}, "tool_use_id": f"toolu_{next(_calls)}"}
 
     def begin(self):
         self.as_command("SessionStart", expect=b"You are")
-        self.as_command("UserPromptSubmit")
+        time.sleep(1)  # its companion starts
+        self._run(self.event("UserPromptSubmit"))
         return self
 
-    def as_command(self, *event, expect=b""):
-        data = json.dumps(self.event(*event)).encode()
-        took, said = run(
-            self._team,
-            self._command,
-            None,
-            "hook",
-            "claude",
-            cwd=self._folder,
-            stdin=data,
-            expect=expect,
-            env=self._env,
-        )
-        assert expect or not said, said
-        return took
+    def _run(self, event, expect=b""):
+        options = {"cwd": self._folder, "stdin": json.dumps(event).encode(), "expect": expect, "env": self._env}
+        return run(self._team, self._command, None, "hook", "claude", **options)
 
-    def as_call(self, *event):
-        self._client = self._client or Wire(
-            self._team, None, command=self._command, cwd=self._folder, env=self._env, bufsize=-1
-        )
-        arguments, answers = self.event(*event) | {"cli": "claude"}, []
-        took = seconds(lambda: answers.append(self._client.call("hook", **arguments)))
-        assert answers == [{}]
+    def as_command(self, *event, expect=b""):
+        took, said = self._run(self.event(*event), expect)
+        assert expect or not said, said
         return took
 
 
@@ -84,3 +74,9 @@ def add_idle_agents(team, store, number):
             Mailbox(store, name).make()
             tokens.append(session.token)
     return tokens
+
+
+def hcoms_hook(team):
+    """Return a case that times hcom's hook after a tool call, with no agent, which is its quickest."""
+    event = json.dumps(Hooks(team, None, team.repo).event("PostToolUse")).encode()
+    return lambda: run(team, [os.environ["BENCH_HCOM"]], None, "post", stdin=event)[0]

@@ -9,6 +9,7 @@ import pytest
 
 from agentmail import clis
 from agentmail.clis.events import Moment, Reply
+from agentmail.clis.plugins import PluginAdapter
 from agentmail.terminals import cells
 from agentmail.terminals.base import Screen
 from tests import made_up
@@ -66,7 +67,7 @@ def test_setup_hooks_each_of_its_events_once_and_can_be_undone(adapter, team, fl
     folder = team.repo if flags else team.home
     made = team.ok(None, "setup", adapter.name, "--json", *flags).objects
     assert all(each["path"].startswith(str(folder)) for each in made)
-    if adapter.has_plugin:
+    if isinstance(adapter, PluginAdapter):
         assert re.search(rf'"hook",\s+"{adapter.name}",\s+"serve"', Path(made[0]["path"]).read_text("utf-8"))
     elif adapter.has_project_hooks or not flags:
         assert set(hooks_in(made[0]["path"])) >= set(adapter.events)

@@ -9,6 +9,7 @@ import pytest
 
 from agentmail import clis
 from agentmail.clis.events import Moment, Reply
+from agentmail.clis.plugins import PluginAdapter
 from agentmail.guard import overview
 from agentmail.mailman.upkeep import Upkeep
 from tests.support.clis import hooks_in, recorded
@@ -191,7 +192,7 @@ def test_each_cli_names_the_files_of_an_edit(cli, tool, given, files):
     assert (event and list(event.tool.files)) == files
 
 
-@pytest.mark.parametrize("cli", [each.name for each in clis.every() if not each.has_plugin])
+@pytest.mark.parametrize("cli", [each.name for each in clis.every() if not isinstance(each, PluginAdapter)])
 def test_each_cli_is_given_a_refusal_and_is_hooked_only_for_edits_and_the_shell(team, cli):
     adapter = clis.named(cli)
     event = adapter.parse(recorded(cli, "before_tool"))

@@ -6,6 +6,7 @@ import os
 import pytest
 
 from agentmail import clis
+from agentmail.clis.plugins import PluginAdapter
 from agentmail.identity import evidence
 from agentmail.session import door
 from agentmail.system import processes
@@ -31,7 +32,9 @@ def holding_a_task(team, bob):
     return task
 
 
-@pytest.mark.parametrize("bob", [each.name for each in clis.every() if not each.has_plugin], indirect=True)
+@pytest.mark.parametrize(
+    "bob", [each.name for each in clis.every() if not isinstance(each, PluginAdapter)], indirect=True
+)
 def test_a_dialog_blocks_until_the_next_tool_call(team, bob):
     bob.hook("dialog")
     assert (bob.row()["state"], bob.row()["detail"]) == ("blocked", "a permission dialog")

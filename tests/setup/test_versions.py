@@ -50,7 +50,7 @@ def test_what_an_earlier_setup_left_is_taken_out(team, install, settings, flags,
     team.ok(None, "setup", "claude")
     install("claude", "echo 2.1.90")
     assert "would update" in team.run(None, "setup", "--dry-run", *flags).out
-    assert "mcp_tool" in settings.read_text()
+    assert "hook claude" in settings.read_text()
     assert team.run(None, "setup", *flags).code == code
     assert team.snapshot(settings.parent) == {settings: OWN_RULES}
 

@@ -24,5 +24,5 @@ def run(as_json: bool = False) -> None:
         own, others = None, []
     if own == names.PERSON:  # the briefing is for whichever agent they give it to
         own = None
-    whole = f"{briefing.introduction(own, pins.load(store))}\n\n{briefing.of_team(others)}\n"
+    whole = briefing.whole(own, others, pins.load(store))
     output.report(as_json, {"name": own, "others": others, "text": whole}, *whole.splitlines())
