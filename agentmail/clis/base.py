@@ -164,7 +164,7 @@ class Adapter(ABC):
             is_a_question=text_field(fields, "tool_name") == self.tools.question,
             call=text_field(fields, "tool_use_id"),
             result=fields.get("tool_response"),
-            proves_an_answer=moment is Moment.STOP or (moment is Moment.TOOL and "tool_use_id" in fields),
+            is_caught_up=moment is Moment.STOP or "tool_use_id" in fields,
             carries_on=cause in (("clear", "resume") if moment is Moment.END else ("compact",)),
         )
 

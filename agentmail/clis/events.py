@@ -57,12 +57,17 @@ class Event(NamedTuple):
     """The same for two hooks that are run for one event."""
     hook: str = ""
     """Different for those two."""
-    proves_an_answer: bool = False
-    """Where no transcript tells, whether this shows that the model has answered all that it was given before."""
+    is_caught_up: bool = False
+    """Where no transcript tells, whether all that the model was given before has been in a request."""
     client: int = 0
     """Under a daemon, the pid of the CLI that the person sits at, if the event tells it."""
     needs_no_dialog: bool = False
     """The tool call does nothing but use mail."""
+
+    @property
+    def follows_an_answer(self) -> bool:
+        has_stopped_well = self.moment is Moment.STOP and not self.failed
+        return self.is_caught_up and (has_stopped_well or self.moment is Moment.TOOL)
 
 
 class Reply(NamedTuple):

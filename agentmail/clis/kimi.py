@@ -85,7 +85,7 @@ class Kimi(Adapter):
         event = event._replace(
             transcript=self._transcript(event.conversation),
             is_heard=event.name in ("UserPromptSubmit", "Stop"),
-            proves_an_answer=event.name == "Stop",
+            is_caught_up=event.name == "Stop",
             failed=(text_field(fields, "error_message") or "an error") if event.name.endswith("Failure") else "",
         )
         if event.moment is Moment.TOOL and event.tool:  # only the guard is to act, since the turn may be over by now

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
-from agentmail.clis.events import Event, Fields, Moment
+from agentmail.clis.events import Event, Fields
 from agentmail.system import files
 from agentmail.system.clock import parse_time
 
@@ -104,7 +104,7 @@ class Transcript:
     def _answered_by(self, event: Event, later: list[Fields], start: int) -> list[str]:
         """Take the event for the answer, unless the model had asked for its tool call before."""
         is_an_earlier_call = event.call and f'"{event.call}"'.encode() in tail(event.transcript, start)
-        if not event.proves_an_answer or is_an_earlier_call or (event.failed and event.moment is Moment.STOP):
+        if is_an_earlier_call or not event.follows_an_answer:
             return []
         texts = (str(told) for told in map(self.told, later) if told)
         return ["", *(text for text in texts if not (event.call and repr(event.call) in text))]

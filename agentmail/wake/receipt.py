@@ -48,18 +48,13 @@ def shows(text: str, words: list[str]) -> bool:
     return True
 
 
-def _proves_an_answer(event: Event) -> bool:
-    has_stopped_well = event.moment is Moment.STOP and not event.failed
-    return event.proves_an_answer and (has_stopped_well or event.moment is Moment.TOOL)
-
-
 def fate(handover: Handover, file: str, heard: list[str] | None, event: Event, doubts: int) -> Fate:
     """`heard` is what the model has had since the hand-over, as `Transcript.heard` gives it."""
     words = handover.proofs.get(file, [])
     if heard is None:  # the event is all the evidence that there is
         if handover.is_a_fetch and shows(str(event.result), words):
             return Fate.SEEN
-        heard = ["something"] if _proves_an_answer(event) else []
+        heard = ["something"] if event.follows_an_answer else []
         words = words if handover.is_a_fetch else []
     if any(shows(text, words) for text in heard):
         return Fate.PROVED if words and not handover.is_a_fetch else Fate.READ

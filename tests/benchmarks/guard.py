@@ -1,4 +1,4 @@
-"""The hooks of an edit and of a shell command, beside hcom's hook with nothing to do, in a small team and a large one."""
+"""The hooks of an edit and of a shell command, beside the idle hook of hcom, in a small team and a large one."""
 
 import os
 from functools import partial

@@ -27,7 +27,7 @@ class Parrot(Adapter):
             raise ValueError("the event names no perch")
         moment = self.events.get(fields.get("what"))
         words = fields.get("words", "")
-        return moment and Event(moment, fields["perch"], fields["what"], prompt=words, proves_an_answer=True)
+        return moment and Event(moment, fields["perch"], fields["what"], prompt=words, is_caught_up=True)
 
     def render(self, event, reply):
         return {name: words for name, words in zip(("learn", "squawk"), reply, strict=False) if words}

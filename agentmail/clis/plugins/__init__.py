@@ -42,7 +42,7 @@ class PluginAdapter(Adapter):
             failed=failed,
             is_heard=is_heard and not (failed and event.moment is Moment.STOP),
             automatic=bool(fields.get("automatic")),
-            proves_an_answer=fields.get("caught_up") is True,
+            is_caught_up=fields.get("caught_up") is True,
         )
 
     def render(self, event: Event, reply: Reply) -> Fields:
