@@ -4,16 +4,15 @@ Each agent has a tree of them for each checkout, in the shape of that checkout. 
 `open` for each agent, however many files are marked. Whether a mark still stands is for `uncommitted.py` to say.
 """
 
-import json
 import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from agentmail.guard import FOLDER
 from agentmail.guard.checkouts import Checkout, Place
-from agentmail.store import git_head, message
+from agentmail.store import git_head
 from agentmail.store.store import Store
-from agentmail.system import files
+from agentmail.system import files, typed
 
 _ENDING = ".mark"
 
@@ -43,8 +42,7 @@ def _parts(token: str, checkout: Checkout, path: str) -> list[str]:
 def put(store: Store, token: str, place: Place) -> Mark:
     checkout, path = place
     mark = Mark(token, checkout, path, git_head.commit(checkout.root), stamp_of(checkout.absolute(path)))
-    *folders, name = _parts(token, checkout, path)
-    store.replace(os.path.join(store.folder(*folders), name), message.dump(mark._asdict()), durable=False)
+    store.save(_parts(token, checkout, path), mark)
     return mark
 
 
@@ -54,11 +52,7 @@ def remove(store: Store, mark: Mark) -> None:
 
 def _read(path: str) -> Mark | None:
     """A mark is not synced, so a crash may leave one empty. Its agent has then ended too."""
-    data = files.read_if_there(path, 2**16)
-    if not data:
-        return None
-    fields = json.loads(data)
-    return Mark(**fields | {"checkout": Checkout(*fields["checkout"])})
+    return typed.decode(Mark, files.read_if_there(path, 2**16))
 
 
 def _trees(store: Store) -> list[str]:

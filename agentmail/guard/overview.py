@@ -53,7 +53,7 @@ def look(store: Store) -> dict[str, Work]:
             for each in reserving.listing(store):
                 found.setdefault(names.key(each["holder"]), no_work()).reserved.append(each["pattern"])
             _add_marks(store, found)
-    except (AgentmailError, OSError, ValueError, TypeError) as error:
+    except (AgentmailError, OSError) as error:
         store.warn(f"cannot tell which files the agents have: {explain(error)}")
     return found
 

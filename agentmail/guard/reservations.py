@@ -1,9 +1,8 @@
 """The table of reservations: what it holds, who holds each, and when one ends."""
 
-import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from agentmail import text
@@ -13,10 +12,11 @@ from agentmail.guard.checkouts import Place
 from agentmail.guard.teammates import Teammates
 from agentmail.store import location, message, names
 from agentmail.store.store import Store
-from agentmail.system import files
+from agentmail.system import files, typed
 from agentmail.system.clock import rfc3339
 
 _FILE = "reservations.json"
+_RENEWALS = (FOLDER, "renewals")
 _LARGEST = 2**25
 
 
@@ -32,6 +32,11 @@ class Party(NamedTuple):
     """It is empty for a script, which has no session."""
     named_at: float
     """A time at which it had this name."""
+
+    @property
+    def file(self) -> str:
+        """The name of the file with its renewals."""
+        return self.token or checkouts.digest(self.name)
 
     def present_name(self, store: Store, team: Teammates) -> str:
         """Return what it is called now, or nothing if its session has ended."""
@@ -79,23 +84,9 @@ class Reservation(NamedTuple):
         }
 
 
-def _party(fields: list[Any]) -> Party:
-    name, token, named_at = fields
-    return Party(str(name), str(token), float(named_at))
-
-
-def _parse(fields: dict[str, Any]) -> Reservation:
-    return Reservation(
-        id=str(fields["id"]),
-        holder=_party(fields["holder"]),
-        repository=str(fields["repository"]),
-        pattern=str(fields["pattern"]),
-        globs=[str(each) for each in fields["globs"]],
-        reason=str(fields["reason"]),
-        lasts=float(fields["lasts"]),
-        expires=float(fields["expires"]),
-        refused=[_party(each) for each in fields["refused"]],
-    )
+class _Table(NamedTuple):
+    store: str
+    reservations: list[Reservation]
 
 
 def load(store: Store) -> list[Reservation]:
@@ -104,38 +95,29 @@ def load(store: Store) -> list[Reservation]:
     data = files.read_if_there(path, _LARGEST)
     if data is None:
         return []
-    try:
-        record = json.loads(data)
-        counts = record["store"] == store.origin() or not location.is_committed(store.location)
-        return [_parse(each) for each in record["reservations"]] if counts else []
-    except (ValueError, TypeError, LookupError, RecursionError):
-        raise Damaged(f"{path} is damaged; the next `agentmail reserve` sets it aside") from None
+    table = typed.decode(_Table, data)
+    is_ours = (table and table.store == store.origin()) or not location.is_committed(store.location)
+    if table is None and is_ours:
+        raise Damaged(f"{path} is damaged; the next `agentmail reserve` sets it aside")
+    return table.reservations if table and is_ours else []
 
 
-def _renewal_path(store: Store, holder: Party) -> str:
-    return store.path(FOLDER, "renewals", holder.token or checkouts.digest(holder.name))
-
-
-def _renewals(path: str) -> dict[str, float]:
+def _renewals(store: Store, file: str) -> dict[str, float]:
     """Return a holder's latest expiries, by the reservation's id. A crash may have left the file empty."""
-    with suppress(ValueError, TypeError, AttributeError):
-        written = json.loads(files.read_if_there(path, _LARGEST) or b"{}")
-        return {key: float(expires) for key, expires in written.items()}
-    return {}
+    return typed.decode(dict[str, float], files.read_if_there(store.path(*_RENEWALS, file), _LARGEST)) or {}
 
 
 def forget_renewal(store: Store, reservation: Reservation) -> None:
-    path = _renewal_path(store, reservation.holder)
-    renewals = _renewals(path)
+    renewals = _renewals(store, reservation.holder.file)
     if renewals.pop(reservation.id, None):
-        store.replace(path, message.dump(renewals), durable=False)
+        store.save([*_RENEWALS, reservation.holder.file], renewals)
 
 
 def standing(store: Store, table: list[Reservation], team: Teammates) -> list[Reservation]:
     """Return those that have not ended, each with its latest expiry."""
     renewals: dict[str, float] = {}
-    for path in {_renewal_path(store, each.holder) for each in table}:
-        renewals |= _renewals(path)
+    for file in {each.holder.file for each in table}:
+        renewals |= _renewals(store, file)
     renewed = [each._replace(expires=max(each.expires, renewals.get(each.id, 0))) for each in table]
     now = store.clock.time()
     return [each for each in renewed if each.expires > now and (not each.holder.token or team.live(each.holder.token))]
@@ -146,10 +128,9 @@ def renew(store: Store, editor: Party, team: Teammates) -> None:
     own = [each for each in load(store) if each.holder.is_same(editor, store, team)]
     renewals: dict[str, dict[str, float]] = {}
     for each in standing(store, own, team):
-        renewals.setdefault(_renewal_path(store, each.holder), {})[each.id] = store.clock.time() + each.lasts
-    for path, expiries in renewals.items():
-        store.folder(FOLDER, "renewals")
-        store.replace(path, message.dump(expiries), durable=False)
+        renewals.setdefault(each.holder.file, {})[each.id] = store.clock.time() + each.lasts
+    for file, expiries in renewals.items():
+        store.save([*_RENEWALS, file], expiries)
 
 
 @contextmanager
@@ -167,10 +148,9 @@ def editing(store: Store, team: Teammates) -> Iterator[list[Reservation]]:
         kept = {each.id for each in table}
         _announce(store, [each for each in before if each.id not in kept], team)  # first, so that a crash loses none
         record = {"store": store.origin(), "reservations": [each._asdict() for each in table]}
-        store.replace(os.path.join(store.folder(FOLDER), _FILE), message.dump(record))
-        for path in {_renewal_path(store, each.holder) for each in before}:
-            if not any(path == _renewal_path(store, each.holder) for each in table):
-                files.remove(path)
+        store.save([FOLDER, _FILE], record, durable=True)
+        for file in {each.holder.file for each in before} - {each.holder.file for each in table}:
+            files.remove(store.path(*_RENEWALS, file))
 
 
 def _load_or_set_aside(store: Store) -> list[Reservation]:

@@ -82,15 +82,15 @@ class Panes:
         return {}
 
     @cached_property
-    def _bindings(self) -> dict[str, object]:
-        return records.load(self._store, BINDINGS)
+    def _bindings(self) -> dict[str, str]:
+        return records.load(self._store, BINDINGS, dict[str, str])
 
     def _named(self, pane: Pane) -> Pane:
         """A session's name comes first, then a bound name, and then the window's."""
         if entry := self._sessions.get(pane.address):
             return pane._replace(name=entry.name, bound=True, has_session=True)
         if not pane.bound and (name := self._bindings.get(spelled(pane.address))):
-            return pane._replace(name=str(name), bound=True)
+            return pane._replace(name=name, bound=True)
         return pane._replace(name=pane.name.strip())
 
     def on(self, server: Server) -> list[Pane]:

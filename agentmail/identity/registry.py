@@ -283,7 +283,7 @@ def _save_binding(store: Store, address: Address, name: str, panes: Panes) -> No
     """Drop the bindings of this server's closed panes on the way."""
     on_server = spelled(address._replace(instance="", id="")).removesuffix("\n")
     still_open = {spelled(pane.address) for pane in panes.on(address.server)}
-    bindings = records.load(store, BINDINGS)
+    bindings = records.load(store, BINDINGS, dict[str, str])
     kept = {pane: each for pane, each in bindings.items() if pane in still_open or not pane.startswith(on_server)}
     records.save(store, BINDINGS, kept | {spelled(address): name})
 

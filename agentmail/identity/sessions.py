@@ -3,10 +3,10 @@
 import os
 from typing import NamedTuple
 
-from agentmail.store import entries, typed
+from agentmail.store import entries
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.store import Store
-from agentmail.system import processes
+from agentmail.system import processes, typed
 from agentmail.system.lock import Lock
 from agentmail.system.processes import Process
 

@@ -96,14 +96,13 @@ def _labels(store: Store) -> Iterator[str]:
 
 def _sweep(store: Store, now: float) -> None:
     """Remove what killed processes left: temporary files, and the files of locks that nobody holds."""
-    for name in files.names_in(store.path("tmp")):
-        with suppress(FileNotFoundError):
-            if name.endswith(".part") and os.lstat(path := store.path("tmp", name)).st_mtime < now - _LEFTOVER_AGE:
-                files.remove(path)
+    cutoff = now - _LEFTOVER_AGE
+    for name in files.older_in(store.path("tmp"), cutoff):
+        if name.endswith(".part"):
+            files.remove(store.path("tmp", name))
     # The lock of a session that has not been released has to stay, since it is what says that the session has died.
     unreleased = [each.session for each in sessions.among(store, entries.load(store)) if not each.session.ended]
-    for name in set(files.names_in(store.path("locks"))) - {f"session-{each.token}" for each in unreleased}:
+    for name in set(files.older_in(store.path("locks"), cutoff)) - {f"session-{each.token}" for each in unreleased}:
         with suppress(FileNotFoundError):
-            old = os.lstat(store.path("locks", name)).st_mtime < now - _LEFTOVER_AGE
-            if old and name.startswith(_TRANSIENT_LOCKS) and (lock := store.lock(name, transient=True)).acquire():
+            if name.startswith(_TRANSIENT_LOCKS) and (lock := store.lock(name, transient=True)).acquire():
                 lock.release()

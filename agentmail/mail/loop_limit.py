@@ -5,8 +5,6 @@ carries that count. So the count grows around a cycle of any length, and fresh w
 """
 
 import errno
-import json
-import os
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -15,7 +13,7 @@ from agentmail.errors import explain
 from agentmail.store import entries, names, settings
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
-from agentmail.system import files
+from agentmail.system import files, typed
 from agentmail.system.clock import parse_time, rfc3339
 
 IDLE = 600
@@ -48,13 +46,8 @@ def _was_released(store: Store, envelope: Envelope) -> bool:
 
 
 def _last_chain(store: Store, key: str) -> _Chain:
-    try:
-        hops, at, sent = json.loads(files.read(store.path("hops", key), 100))
-        chain = _Chain(int(hops), float(at), bool(sent))
-        began = rfc3339(chain.at)
-    except (OSError, ValueError, TypeError, OverflowError):
-        return _Chain()
-    return _Chain() if began <= _resumed_at(store) else chain
+    chain = typed.load(_Chain, store.path("hops", key), 100)
+    return chain if chain and 0 < chain.at < 1e11 and rfc3339(chain.at) > _resumed_at(store) else _Chain()
 
 
 def _load(store: Store, key: str) -> _Chain:
@@ -71,9 +64,8 @@ def _has_sat_idle(store: Store, key: str, since: float) -> bool:
 
 
 def _save(store: Store, key: str, hops: int, *, sent: bool) -> None:
-    record = json.dumps([hops, store.clock.time(), sent]).encode()
     try:
-        store.replace(os.path.join(store.folder("hops"), key), record, durable=False)
+        store.save(["hops", key], [hops, store.clock.time(), sent])
     except OSError as error:
         if error.errno != errno.ENOSPC:  # the command's next write says that
             store.warn(f"the loop count was not kept: {explain(error)}")

@@ -3,43 +3,61 @@
 import json
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from hashlib import sha256
-from typing import Any, Self
+from typing import Any, NamedTuple
 
 from agentmail import text
-from agentmail.errors import AgentmailError, BadMessage
+from agentmail.errors import AgentmailError
 from agentmail.remote.outbox import Outbox
 from agentmail.remote.relay_settings import is_label
 from agentmail.store import message, names, tasks
 from agentmail.store.delivery import Copy, deliver, has_arrived
-from agentmail.store.destination import Destination
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
-from agentmail.system import files
+from agentmail.system import files, typed
 
 KEPT_FOR = 7 * 86400
+_FOLDER = "keys"
+_LARGEST = 2 * message.LARGEST_FILE
+
+
+class _Addressed(NamedTuple):
+    label: str
+    """A mailbox's key, or an outbox's TEAM/HOST."""
+    envelope: Envelope
+    """Without its payload."""
+
+    @property
+    def is_whole(self) -> bool:
+        is_an_outbox = self.label.count("/") == 1 and all(map(is_label, self.label.split("/")))
+        has_parties = all(self.envelope.get(side) for side in ("from", "to"))
+        return (names.is_key(self.label) or is_an_outbox) and has_parties and message.is_id(self.envelope.get("id"))
+
+    def copy(self, store: Store, payload: Any) -> Copy:
+        box = Outbox(store, *self.label.split("/")) if "/" in self.label else Mailbox(store, self.label)
+        return Copy(box, self.envelope | {"payload": payload})
+
+
+class _Sent(NamedTuple):
+    at: float
+    digest: str
+    copies: list[_Addressed]
+    payload: Any = ...
+    """It is left out once every copy is delivered. None is a payload like any other."""
 
 
 class Retry:
-    """One sender's key. Racing retries take turns inside `with`."""
+    """One sender's key. Racing retries take turns by its `lock`."""
 
     def __init__(self, store: Store, sender: str, key: str, content: object) -> None:
         if not key:
             raise AgentmailError("a key cannot be empty")
-        name = sha256(text.encode(f"{sender}/{key}")).hexdigest()[:32]
         self._store, self._key = store, key
-        self._path = os.path.join(store.folder("keys", durable=True), name)
+        self._name = sha256(text.encode(f"{sender}/{key}")).hexdigest()[:32]
+        self._folder = store.folder(_FOLDER, durable=True)
         self._digest = sha256(json.dumps(content).encode()).hexdigest()
-        self._lock = store.lock(f"key-{name}", transient=True)
-
-    def __enter__(self) -> Self:
-        self._lock.__enter__()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._lock.release()
+        self.lock = store.lock(f"key-{self._name}", transient=True)
 
     def finish_earlier(self, compose: Callable[[], list[Copy]]) -> list[Envelope] | None:
         """Return the envelopes of an earlier try, less their payloads, once all are delivered. None if it is new.
@@ -48,16 +66,14 @@ class Retry:
         """
         if (record := self._load()) is None:
             return None
-        if record["digest"] != self._digest:
-            self._check_recipients([envelope for _, envelope in record["copies"]], compose())
+        earlier = [each.envelope for each in record.copies]
+        if record.digest != self._digest:
+            self._check_recipients(earlier, compose())
             self._store.warn(f"the key {self._key} was used for a different message; nothing new is sent")
-        if "payload" in record:
-            copies = [
-                Copy(_box(self._store, key), envelope | {"payload": record["payload"]})
-                for key, envelope in record["copies"]
-            ]
+        if record.payload is not ...:
+            copies = [each.copy(self._store, record.payload) for each in record.copies]
             self._complete(record, copies, [copy for copy in copies if not has_arrived(copy)])
-        return [envelope for _, envelope in record["copies"]]
+        return earlier
 
     def _check_recipients(self, earlier: list[Envelope], copies: list[Copy]) -> None:
         if {names.key(each["to"]) for each in earlier} != {names.key(copy.envelope["to"]) for copy in copies}:
@@ -66,64 +82,47 @@ class Retry:
 
     def send(self, copies: list[Copy]) -> None:
         """The record is durable before any copy is, and holds the payload until all are."""
-        bare = [(c.destination.label, {k: v for k, v in c.envelope.items() if k != "payload"}) for c in copies]
-        record = {"at": self._store.clock.time(), "digest": self._digest, "copies": bare}
-        self._save(record | {"payload": copies[0].envelope["payload"]})
+        addressed = [_Addressed(copy.destination.label, _without_payload(copy.envelope)) for copy in copies]
+        record = _Sent(self._store.clock.time(), self._digest, addressed, copies[0].envelope["payload"])
+        self._save(record._asdict())
         self._complete(record, copies, copies)
 
-    def _complete(self, record: dict[str, Any], copies: list[Copy], missing: list[Copy]) -> None:
+    def _complete(self, record: _Sent, copies: list[Copy], missing: list[Copy]) -> None:
         tasks.record(self._store, [copy.envelope for copy in missing])
         deliver(self._store, missing)
         for copy in copies if len(missing) < len(copies) else ():
             copy.destination.sync()  # the earlier try may have stopped short of this
-        self._save({name: value for name, value in record.items() if name != "payload"})
+        self._save(_without_payload(record._asdict()))
 
-    def _save(self, record: dict[str, Any]) -> None:
-        self._store.replace(self._path, message.dump(record))
-        files.sync_folder(os.path.dirname(self._path))
+    def _save(self, fields: dict[str, Any]) -> None:
+        self._store.save([_FOLDER, self._name], fields, durable=True)
+        files.sync_folder(self._folder)
 
-    def _load(self) -> dict[str, Any] | None:
-        if (data := files.read_if_there(self._path, 2 * message.LARGEST_FILE)) is None:
+    def _load(self) -> _Sent | None:
+        path = os.path.join(self._folder, self._name)
+        data = files.read_if_there(path, _LARGEST)
+        record = typed.decode(_Sent, data)
+        if data is None or (record and record.at < self._store.clock.time() - KEPT_FOR):
             return None
-        with suppress(BadMessage, ValueError, LookupError, TypeError, AttributeError):
-            record: dict[str, Any] = message.parse_json(text.decode(data), message.DEEPEST + 3)
-            if record["at"] < self._store.clock.time() - KEPT_FOR:
-                return None
-            whole = (
-                _is_label(key) and message.is_id(each["id"]) and each["to"] and each["from"]
-                for key, each in record["copies"]
-            )
-            if record["digest"] and all(whole):
-                return record
-        raise AgentmailError(
-            f"the record of the key {self._key} is damaged; see `agentmail log`, or remove {self._path}"
-        )
+        if record and record.digest and all(each.is_whole for each in record.copies):
+            return record
+        raise AgentmailError(f"the record of the key {self._key} is damaged; see `agentmail log`, or remove {path}")
 
 
-def _is_label(label: str) -> bool:
-    """Tell whether it is a mailbox's key, or an outbox's TEAM/HOST."""
-    return names.is_key(label) or (label.count("/") == 1 and all(map(is_label, label.split("/"))))
-
-
-def _box(store: Store, label: str) -> Destination:
-    return Outbox(store, *label.split("/")) if "/" in label else Mailbox(store, label)
+def _without_payload(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if name != "payload"}
 
 
 def unfinished(store: Store) -> set[str]:
     """Return the ids of sends that were cut short. Their receipts tell a retry which copies have arrived."""
-    ids: set[str] = set()
-    for name in files.names_in(store.path("keys")):
-        with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
-            record = json.loads(files.read(store.path("keys", name), 2 * message.LARGEST_FILE))
-            if "payload" in record:
-                ids.update(envelope["id"] for _, envelope in record["copies"])
-    return ids
+    found = (typed.load(_Sent, store.path(_FOLDER, name), _LARGEST) for name in files.names_in(store.path(_FOLDER)))
+    cut_short = (record for record in found if record and record.payload is not ...)
+    return {each.envelope["id"] for record in cut_short for each in record.copies if each.is_whole}
 
 
 def forget_old(store: Store) -> None:
-    for name in files.names_in(store.path("keys")):
-        with suppress(FileNotFoundError):
-            if os.lstat(path := store.path("keys", name)).st_mtime < store.clock.time() - KEPT_FOR:
-                with store.lock(f"key-{name}", transient=True):
-                    if os.lstat(path).st_mtime < store.clock.time() - KEPT_FOR:  # unless it was used anew meanwhile
-                        files.remove(path)
+    cutoff = store.clock.time() - KEPT_FOR
+    for name in files.older_in(store.path(_FOLDER), cutoff):
+        with store.lock(f"key-{name}", transient=True):
+            if files.is_older(store.path(_FOLDER, name), cutoff):  # unless it was used anew meanwhile
+                files.remove(store.path(_FOLDER, name))

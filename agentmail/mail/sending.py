@@ -103,7 +103,8 @@ class Sender:
 
         message.check_payload(draft.payload)
         self._open(make=True)
-        with Retry(self.store, self.caller.key, key, [draft.to, draft.reply_to, draft.payload]) as retry:
+        retry = Retry(self.store, self.caller.key, key, [draft.to, draft.reply_to, draft.payload])
+        with retry.lock:
             earlier = retry.finish_earlier(lambda: self.compose(draft, panes))
             if earlier is not None:
                 return self._sent(earlier)

@@ -20,7 +20,7 @@ class Ferry:
         self._store = store
         self._bell, self._mailboxes = store.path(outbox.BELL), store.path("mailboxes", "")
         self._links: list[Link] = []
-        self._file_state: tuple[int, int, int] | None = None
+        self._version: object = None
         self._due_at = self._tidy_at = float("-inf")
 
     def is_news(self, path: str) -> bool:
@@ -37,16 +37,10 @@ class Ferry:
         if now < self._due_at:
             return False
         self._due_at = now + EVERY
-        self._follow_the_file()
+        version = files.version(user_config.links_file())
+        if version != self._version:
+            self._version, self._links = version, list(links.of_or_none(self._store).values())
         return bool(self._links)
-
-    def _follow_the_file(self) -> None:
-        state = None
-        with suppress(OSError):
-            found = os.stat(user_config.links_file())
-            state = found.st_ino, found.st_mtime_ns, found.st_size
-        if state != self._file_state:
-            self._file_state, self._links = state, list(links.of_or_none(self._store).values())
 
     def round(self) -> bool:
         """Cross each link, and tell whether more may wait. One that is broken holds up no other."""

@@ -34,9 +34,7 @@ class Lookout:
     def __init__(self, store: Store, log: Callable[[str], None]) -> None:
         self._store, self._log = store, log
         self._inbox = Mailbox(store, names.PERSON_KEY)
-        self._told: dict[str, list[str]] = {
-            kind: causes for kind, causes in records.load(store, _TOLD).items() if isinstance(causes, list)
-        }
+        self._told = records.load(store, _TOLD, dict[str, list[str]])
         self._agents_at = self._tasks_at = 0.0
         self._mail: set[str] = set()
         self._suspected: Entries = {}

@@ -5,7 +5,6 @@ They are filed by the hour in the message's own timestamp, which a repeat shares
 
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 
 from agentmail.remote import hosts
 from agentmail.store import names
@@ -50,10 +49,5 @@ class Seen:
             self._ids(hour).update(ids)
 
     def forget_old(self) -> None:
-        for hour in files.names_in(self._store.path(*self._parts)):
-            with suppress(FileNotFoundError):
-                if (
-                    os.lstat(path := self._store.path(*self._parts, hour)).st_mtime
-                    < self._store.clock.time() - KEPT_FOR
-                ):
-                    files.remove(path)
+        for hour in files.older_in(self._store.path(*self._parts), self._store.clock.time() - KEPT_FOR):
+            files.remove(self._store.path(*self._parts, hour))

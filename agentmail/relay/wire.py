@@ -10,6 +10,7 @@ from agentmail import text
 from agentmail.errors import AgentmailError, BadMessage
 from agentmail.store import entries, message, names
 from agentmail.store.message import Envelope
+from agentmail.system import typed
 from agentmail.system.clock import parse_time
 from agentmail.wake import activity
 
@@ -59,7 +60,7 @@ def parcel(lines: Iterable[bytes]) -> bytes:
 
 def pointer(digest: str, parts: int) -> bytes:
     """Stands for a parcel that went ahead in parts."""
-    return message.dump({"v": VERSION, "digest": digest, "parts": parts})
+    return typed.dump({"v": VERSION, "digest": digest, "parts": parts})
 
 
 def item(line: bytes) -> dict[str, Any]:
@@ -136,11 +137,11 @@ def receipt(line: bytes) -> HostReceipt:
 
 
 def receipt_line(each: HostReceipt) -> bytes:
-    return message.dump({name: value for name, value in each._asdict().items() if value})
+    return typed.dump({name: value for name, value in each._asdict().items() if value})
 
 
 def heartbeat_parcel(own: Heartbeat) -> bytes:
-    return parcel([message.dump(own._asdict())])
+    return parcel([typed.dump(own)])
 
 
 def heartbeat(data: bytes) -> Heartbeat:

@@ -6,7 +6,7 @@ do this: a mailbox is read by other programs, and holds a whole file for each me
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 from agentmail.store import delivery, message
 from agentmail.store.delivery import Copy
@@ -50,18 +50,13 @@ def deliver(store: Store, copies: Sequence[Copy]) -> None:
         sources = []
         for bundle in _bundled(message.dump(copy.envelope) for copy in copies):
             path = store.temporary()
-            stack.callback(_discard, path)
+            stack.callback(files.discard, path)
             files.write(path, b"".join(bundle))
             sources += [path] * len(bundle)
         if _can_link(store, sources[0]):
             delivery.place(store, copies, sources)
         else:
             delivery.deliver(store, copies)
-
-
-def _discard(path: str) -> None:
-    with suppress(OSError):  # `cleanup` sweeps what is left
-        files.remove(path)
 
 
 def _can_link(store: Store, path: str) -> bool:

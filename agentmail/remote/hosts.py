@@ -1,14 +1,11 @@
 """What the mailman knows of the server and the other hosts, written down for commands that never touch the network."""
 
-import json
-import os
-from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from agentmail.remote.relay_settings import is_label
-from agentmail.store import message, names
+from agentmail.store import names
 from agentmail.store.store import Store
-from agentmail.system import files, lock
+from agentmail.system import files, lock, typed
 
 FOLDER = "relay"
 LINK_FILE = "mailman.link"
@@ -44,19 +41,7 @@ class Host(NamedTuple):
     def status_of(self, name: str) -> str | None:
         """Return the agent's status. That is empty if it has none, and None if there is no such agent."""
         key = names.key(name)
-        return next((str(status) for agent, status in self.agents.items() if names.key(agent) == key), None)
-
-
-_Record = TypeVar("_Record", Link, Host)
-
-
-def _load(path: str, blank: _Record) -> _Record | None:
-    with suppress(OSError, ValueError, TypeError, RecursionError):
-        fields: dict[str, Any] = json.loads(files.read(path, 2**20))
-        record = blank._replace(**{name: fields[name] for name in blank._fields if name in fields})
-        if list(map(type, record)) == list(map(type, blank)):
-            return record
-    return None
+        return next((status for agent, status in self.agents.items() if names.key(agent) == key), None)
 
 
 def is_relaying(store: Store) -> bool:
@@ -66,13 +51,13 @@ def is_relaying(store: Store) -> bool:
 
 def link(store: Store) -> Link | None:
     """One that came with a clone counts for nothing."""
-    found = _load(store.path(LINK_FILE), Link("", "", ""))
+    found = typed.load(Link, store.path(LINK_FILE))
     return found if found and is_label(found.team) and is_label(found.host) and store.is_local() else None
 
 
 def save_link(store: Store, now: Link | None) -> None:
     if now:
-        store.replace(store.path(LINK_FILE), message.dump(now._asdict()), durable=False)
+        store.save([LINK_FILE], now)
     else:
         files.remove(store.path(LINK_FILE))
 
@@ -83,7 +68,7 @@ def _path(store: Store, team: str, *host: str) -> str:
 
 def host(store: Store, team: str, name: str) -> Host | None:
     """As last heard of. None if it has never been seen."""
-    found = _load(_path(store, team, name), Host("", 0.0, {}))
+    found = typed.load(Host, _path(store, team, name))
     return found if found and found.name == name else None
 
 
@@ -107,8 +92,8 @@ def connected(store: Store, name: str) -> Host | None:
 
 
 def save(store: Store, team: str, heard: Host) -> None:
-    folder = store.folder(FOLDER, names.key(team), "hosts", durable=True)
-    store.replace(os.path.join(folder, names.key(heard.name)), message.dump(heard._asdict()), durable=False)
+    store.folder(FOLDER, names.key(team), durable=True)  # mail will rest on it
+    store.save([FOLDER, names.key(team), "hosts", names.key(heard.name)], heard)
 
 
 def forget(store: Store, team: str, name: str) -> None:

@@ -97,8 +97,7 @@ def _editing() -> Iterator[list[_Pair]]:
     files.make_folders(os.path.dirname(path))
     with Lock(f"{path}.lock", transient=True):
         yield (pairs := _load())
-        files.write(f"{path}.new", text.encode(_HEADING + tomlkit.dumps({"link": pairs})), how=os.O_TRUNC)
-        files.replace(f"{path}.new", path)
+        files.write_whole(path, text.encode(_HEADING + tomlkit.dumps({"link": pairs})))
         files.sync_folder(os.path.dirname(path))
 
 

@@ -125,8 +125,8 @@ def _default_host(store: Store, team: str) -> str:
     """
     from socket import gethostname
 
-    if is_label(first_name := records.load(store, _DEFAULTS).get(team)):
-        return str(first_name)
+    if is_label(first_name := records.load(store, _DEFAULTS, dict[str, str]).get(team, "")):
+        return first_name
     plain = tidied(gethostname().partition(".")[0])
     suffixed = f"{plain[:58]}-{zlib.crc32(os.fsencode(store.root)) % 0x10000:04x}"
     first = _user_of(team, plain)
@@ -136,7 +136,7 @@ def _default_host(store: Store, team: str) -> str:
 
 def keep_host(store: Store, settings: RelaySettings) -> None:
     """Record that this store has its host name, unless another store on the machine has."""
-    defaults = records.load(store, _DEFAULTS)
+    defaults = records.load(store, _DEFAULTS, dict[str, str])
     if settings.team not in defaults and settings.host == _default_host(store, settings.team):
         records.save(store, _DEFAULTS, defaults | {settings.team: settings.host})
     if not os.path.isdir(_user_of(settings.team, settings.host)):

@@ -1,17 +1,26 @@
 """Each settings file as it was before `setup`, so that `--remove` can put it back to the byte."""
 
-import json
 import os
 from contextlib import suppress
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from agentmail.system import files, user_folders
+from agentmail.system import files, typed, user_folders
 
 
 class Original(NamedTuple):
     content: bytes | None
     """None if there was no file."""
+
+
+class _Record(NamedTuple):
+    path: str = ""
+    before: str | None = None
+    """The file's bytes, as Latin-1."""
+    after: str | None = None
+    """A digest of what `setup` wrote."""
+    standing: str | None = None
+    """The nearest folder above it that `setup` did not make."""
 
 
 def _name(path: str) -> str:
@@ -28,20 +37,16 @@ def _former_file(path: str) -> str:
     return os.path.join(state, "agentmail", "originals", _name(path))
 
 
-def _load(path: str) -> dict[str, Any]:
-    for file in (_file(path), _former_file(path)):
-        with suppress(OSError, ValueError):
-            if isinstance(record := json.loads(files.read(file, 2**31)), dict):
-                return record
-    return {}
+def _load(path: str) -> _Record:
+    return typed.load(_Record, _file(path), 2**31) or typed.load(_Record, _former_file(path), 2**31) or _Record()
 
 
 def of(path: str, now: bytes | None) -> Original | None:
     """Only if nobody has changed the file since `setup` did."""
     record = _load(path)
-    if now is None or record.get("after") != sha256(now).hexdigest():
+    if now is None or record.after != sha256(now).hexdigest():
         return None
-    return Original(before.encode("latin-1") if isinstance(before := record.get("before"), str) else None)
+    return Original(None if record.before is None else record.before.encode("latin-1"))
 
 
 def keep(path: str, before: bytes | None, after: bytes, *, pristine: bool) -> None:
@@ -49,22 +54,18 @@ def keep(path: str, before: bytes | None, after: bytes, *, pristine: bool) -> No
     standing = os.path.dirname(path)
     while not os.path.isdir(standing):
         standing = os.path.dirname(standing)
-    record = {
-        "path": path,
-        "before": original.content.decode("latin-1") if original and original.content is not None else None,
-        "after": sha256(after).hexdigest() if original else None,
-        "standing": _load(path).get("standing", standing),
-    }
+    content = original.content.decode("latin-1") if original and original.content is not None else None
+    record = _Record(path, content, sha256(after).hexdigest() if original else None, _load(path).standing or standing)
     files.remove(_former_file(path))
     files.make_folders(os.path.dirname(_file(path)), 0o700)
-    files.write(_file(path), json.dumps(record).encode(), how=os.O_TRUNC)
+    files.write(_file(path), typed.dump(record), how=os.O_TRUNC)
 
 
 def forget(path: str) -> None:
     """Also remove the folders that were made for the file, if they are now empty."""
-    standing, folder = _load(path).get("standing"), os.path.dirname(path)
+    standing, folder = _load(path).standing, os.path.dirname(path)
     files.remove(_file(path))
     files.remove(_former_file(path))
     with suppress(OSError):
-        while isinstance(standing, str) and len(folder) > len(standing) and files.remove_if_empty(folder):
+        while standing and len(folder) > len(standing) and files.remove_if_empty(folder):
             folder = os.path.dirname(folder)

@@ -3,7 +3,6 @@
 Neither the newest messages nor the one with a given id cost more to find as the archive grows.
 """
 
-import json
 import os
 import time
 from collections.abc import Callable, Container, Iterator
@@ -12,7 +11,7 @@ from typing import NamedTuple
 from agentmail.errors import BadMessage
 from agentmail.store import message
 from agentmail.store.store import Store
-from agentmail.system import files
+from agentmail.system import files, typed
 from agentmail.system.clock import parse_time, rfc3339
 
 _GLANCE = 65536
@@ -58,14 +57,13 @@ def keep(store: Store, source: str, mailbox: str, file: str, message_id: str, st
                 raise
     receipt = Receipt(state, rfc3339(at), mailbox, f"{hour}/{second}/{os.path.basename(filed)}")
     path = os.path.join(store.folder("receipts"), _receipt_name(message_id))
-    files.write(path, json.dumps(receipt._asdict()).encode(), how=os.O_TRUNC, durable=False)
+    files.write(path, typed.dump(receipt), how=os.O_TRUNC, durable=False)
 
 
 def receipt(store: Store, message_id: str) -> Receipt | None:
     try:
-        fields = json.loads(files.read(store.path("receipts", _receipt_name(message_id)), 4096))
-        return Receipt(*(str(fields[name]) for name in Receipt._fields))
-    except (FileNotFoundError, files.Unfit, ValueError, LookupError, TypeError, RecursionError):
+        return typed.decode(Receipt, files.read(store.path("receipts", _receipt_name(message_id)), 4096))
+    except (FileNotFoundError, files.Unfit):
         return None
 
 
@@ -145,8 +143,5 @@ def remove_before(store: Store, cutoff: float, *, dry_run: bool, but: Container[
 
 def _settled_at(receipt_path: str | None, file: str) -> float:
     """With no receipt, the time of sending has to do."""
-    try:
-        settled = parse_time(json.loads(files.start_of(receipt_path, 4096))["at"]) if receipt_path else None
-    except (ValueError, LookupError, TypeError, RecursionError):
-        settled = None
-    return settled or (message.stamp(file) or 0) / 1000
+    found = typed.decode(Receipt, files.start_of(receipt_path, 4096)) if receipt_path else None
+    return (found and parse_time(found.at)) or (message.stamp(file) or 0) / 1000

@@ -1,7 +1,6 @@
 """Putting messages into mailboxes so that they survive a power cut."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError, explain
@@ -25,9 +24,7 @@ def deliver(store: Store, copies: Sequence[Copy]) -> None:
         syncing.write_new(staged, (message.dump(copy.envelope) for copy in copies))
         place(store, copies, staged)
     finally:
-        with suppress(OSError):  # `cleanup` sweeps what is left
-            for path in staged:
-                files.remove(path)
+        files.discard(*staged)
 
 
 def deliver_once(store: Store, copies: Sequence[Copy]) -> None:

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from agentmail.store import message, typed
+from agentmail.store import message
 from agentmail.store.store import Store
-from agentmail.system import files
+from agentmail.system import files, typed
 
 _FOLDER = "handed"
 

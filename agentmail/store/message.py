@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 from agentmail import text
 from agentmail.errors import BadMessage
+from agentmail.system import typed
 from agentmail.system.clock import parse_time, rfc3339
 
 Envelope = dict[str, Any]
@@ -18,7 +19,6 @@ NOT_TEXT = "the message is not text (UTF-8, or UTF-16 with a byte-order mark); p
 _TOO_DEEP = f"the JSON is nested over {DEEPEST} deep; flatten it, or put it in a file and send the path"
 _ALPHABET = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 _BYTE_TO_LETTER = (_ALPHABET * 5)[:256].encode()
-_ENCODER = json.JSONEncoder(ensure_ascii=False)
 _ENDINGS = (".json", ".JSON")
 _URGENT = "-urgent.json"
 
@@ -142,7 +142,7 @@ def compose(sender: str, recipient: str, payload: Any, now: float) -> Envelope:
 
 
 def dump(envelope: Envelope) -> bytes:
-    return text.encode(_ENCODER.encode(envelope)) + b"\n"
+    return typed.dump(envelope)
 
 
 def parse(data: bytes, mailbox: str, file: str) -> Envelope:

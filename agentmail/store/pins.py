@@ -34,22 +34,22 @@ class Change(NamedTuple):
     holds: bool
 
 
-def _load(store: Store) -> tuple[list[Pin], list[Change]]:
-    table = records.load(store, FILE, travels=True)
-    try:
-        untold = [Change(Pin(*map(str, pin)), str(by), bool(holds)) for pin, by, holds in table.get("untold", [])]
-        return [Pin(*map(str, each)) for each in table.get("pins", [])], untold
-    except (TypeError, ValueError):
-        return [], []
+class _Table(NamedTuple):
+    pins: list[Pin] = []  # noqa: RUF012
+    untold: list[Change] = []  # noqa: RUF012
+
+
+def _load(store: Store) -> _Table:
+    return records.load(store, FILE, _Table, travels=True)
 
 
 def load(store: Store) -> list[Pin]:
     """Return the pins, oldest first."""
-    return _load(store)[0]
+    return _load(store).pins
 
 
 def _save(store: Store, pins: list[Pin], untold: list[Change]) -> None:
-    records.save(store, FILE, {"pins": pins, "untold": untold})
+    records.save(store, FILE, _Table(pins, untold))
     files.sync_folder(store.root)
 
 
@@ -64,7 +64,7 @@ def add(store: Store, by: str, decision: str) -> Pin:
         pins, untold = _load(store)
         if same := next((each for each in pins if each.text == decision), None):
             return same
-        pins.append(new)
+        pins = [*pins, new]
         size = sum(len(text.encode(each.line)) + 3 for each in pins)
         if size > ROOM:
             raise AgentmailError(
@@ -88,7 +88,7 @@ def remove(store: Store, by: str, written: str) -> Pin:
 
 def tell_untold(store: Store, tell: Callable[[Change], None]) -> None:
     """Give each change to `tell`, and forget them all if that ends well."""
-    if _load(store)[1]:
+    if _load(store).untold:
         with store.lock("pins"):
             pins, untold = _load(store)
             for change in untold:

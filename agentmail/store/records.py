@@ -1,25 +1,30 @@
-"""Small JSON files in the store that hold one table each."""
+"""Small files in the store that hold one table each, beside a mark of the store that wrote it."""
 
-import json
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
-from agentmail.store import location, message
+from agentmail.store import location
 from agentmail.store.store import Store
-from agentmail.system import files
+from agentmail.system import typed
+
+T = TypeVar("T")
 
 
-def load(store: Store, file: str, *, travels: bool = False) -> dict[str, Any]:
+class _Marked(NamedTuple):
+    store: str
+    table: Any
+
+
+def load(store: Store, file: str, kind: type[T], *, travels: bool = False) -> T:
     """Return the table. One that is damaged is empty.
 
     So is one that came with a copy of the store, unless it `travels` with the mail, and git did not bring it.
     """
-    try:
-        record = json.loads(files.read(store.path(file), 2**22))
-        counts = record["store"] == store.origin() or (travels and not location.is_committed(store.location))
-        return dict(record["table"]) if counts else {}
-    except (OSError, ValueError, TypeError, LookupError, RecursionError):
-        return {}
+    found = typed.load(_Marked, store.path(file))
+    if found and (found.store == store.origin() or (travels and not location.is_committed(store.location))):
+        return typed.parse(kind, found.table) or kind()
+    return kind()
 
 
-def save(store: Store, file: str, table: dict[str, Any]) -> None:
-    store.replace(store.path(file), message.dump({"store": store.origin(), "table": table}))
+def save(store: Store, file: str, table: object, *, durable: bool = True) -> None:
+    fields = table._asdict() if hasattr(table, "_asdict") else table
+    store.save([file], _Marked(store.origin(), fields), durable=durable)

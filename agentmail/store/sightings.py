@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from agentmail.store import mailman_lock, message, records
+from agentmail.store import mailman_lock, records
 from agentmail.store.store import Store
 
 FILE = "mailman.screens"
@@ -17,17 +17,10 @@ class Sighting(NamedTuple):
 
 
 def publish(store: Store, seen: dict[str, Sighting]) -> None:
-    store.replace(store.path(FILE), message.dump({"store": store.origin(), "table": seen}), durable=False)
+    records.save(store, FILE, seen, durable=False)
 
 
 def load(store: Store) -> dict[str, Sighting]:
     """Return them by the key of the name. Those of a mailman that has ended count for nothing."""
-    try:
-        table = records.load(store, FILE)
-        if not (table and mailman_lock.is_taken(store)):
-            return {}
-        return {
-            key: Sighting(str(state), str(why), float(at), str(then)) for key, (state, why, at, then) in table.items()
-        }
-    except (OSError, ValueError, TypeError):
-        return {}
+    seen = records.load(store, FILE, dict[str, Sighting])
+    return seen if seen and mailman_lock.is_taken(store) else {}

@@ -1,13 +1,13 @@
 """The store's folder: making it, checking it, and writing into it safely."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from agentmail import text
 from agentmail.errors import AgentmailError
 from agentmail.store import location, tidying
-from agentmail.system import files
+from agentmail.system import files, typed
 from agentmail.system.clock import Clock
 from agentmail.system.lock import Lock
 
@@ -111,11 +111,10 @@ class Store:
         """
         if not self._began_here():
             return False
-        try:
-            index = os.stat(self.location.git_index or "")
-        except OSError:
+        index = files.version(self.location.git_index or "")
+        if index is None:
             return True
-        state = f"{self.origin()} {index.st_ino} {index.st_mtime_ns} {index.st_size}"
+        state = " ".join([self.origin(), *map(str, index)])
         if not self._holds("untracked", state):
             if location.is_committed(self.location):
                 return False
@@ -153,10 +152,13 @@ class Store:
             files.write(path, data, durable=durable)
             yield path
         finally:
-            with suppress(OSError):  # `cleanup` sweeps what is left
-                files.remove(path)
+            files.discard(path)
 
     def replace(self, path: str, data: bytes, *, durable: bool = True) -> None:
         """Change a file so that a reader sees the old content or the new."""
-        with self.staged(data, durable=durable) as staged:
-            files.replace(staged, path)
+        files.write_whole(path, data, durable=durable, staged=self.temporary())
+
+    def save(self, parts: Sequence[str], record: object, *, durable: bool = False) -> None:
+        """Replace the file at this place with a record. The folders above it are made if need be."""
+        folder = self.folder(*parts[:-1], durable=durable)
+        self.replace(folder + os.sep + parts[-1], typed.dump(record), durable=durable)

@@ -70,8 +70,7 @@ def _is_noted(shelter: str) -> bool:
 
 def _write(shelter: str, name: str, data: bytes) -> None:
     files.make_folders(shelter, 0o700)
-    files.write(staged := os.path.join(shelter, f"{name}.{os.urandom(4).hex()}"), data, durable=False)
-    files.replace(staged, os.path.join(shelter, name))
+    files.write_whole(os.path.join(shelter, name), data, durable=False)
 
 
 # Out of git's reach

@@ -173,6 +173,13 @@ def remove(path: str) -> None:
         _patiently(lambda: os.unlink(path))
 
 
+def discard(*paths: str) -> None:
+    """Remove temporary files if that can be done. In a store, `cleanup` sweeps what is left."""
+    with suppress(OSError):
+        for path in paths:
+            remove(path)
+
+
 def wait_until_gone(path: str) -> None:
     """Windows can keep a removed name while another process looks at it, and Wine even lets it be opened."""
     for pause in _SHARING_RETRIES:
@@ -252,11 +259,33 @@ def identity(path: str) -> tuple[int, int] | None:
     return found.st_dev, found.st_ino
 
 
-def write_whole(path: str, data: bytes, *, durable: bool = True) -> None:
-    """Change a file outside any store, so that a reader sees the old content or the new."""
-    staged = f"{path}.{os.urandom(4).hex()}.part"
+def version(path: str) -> tuple[int, int, int] | None:
+    """Return a value that changes when the file does."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return found.st_ino, found.st_mtime_ns, found.st_size
+
+
+def is_older(path: str, moment: float) -> bool:
+    """Tell whether a file is there, and was last changed before that moment."""
+    try:
+        return os.lstat(path).st_mtime < moment
+    except FileNotFoundError:
+        return False
+
+
+def older_in(folder: str, moment: float) -> list[str]:
+    return [name for name in names_in(folder) if is_older(os.path.join(folder, name), moment)]
+
+
+def write_whole(path: str, data: bytes, *, durable: bool = True, staged: str = "") -> None:
+    """Change a file so that a reader sees the old content or the new. It is written as `staged`, or else beside it."""
+    staged = staged or f"{path}.{os.urandom(4).hex()}.part"
     try:
         write(staged, data, durable=durable)
         replace(staged, path)
-    finally:
-        remove(staged)
+    except BaseException:
+        discard(staged)
+        raise

@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from agentmail.store import typed
 from agentmail.store.entries import Entry
+from agentmail.system import typed
 from agentmail.system.clock import parse_time, rfc3339
 from agentmail.wake.state import State, Trigger, after
 from agentmail.wake.turn import IN_A_TURN, Briefing, Phase, Turn

@@ -1,13 +1,12 @@
 """The files that stand for one run. Listing a pane reads only these, so it works from a sandbox and never waits."""
 
-import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from agentmail.errors import explain
-from agentmail.system import files, lock, user_folders
+from agentmail.system import files, lock, typed, user_folders
 from agentmail.terminals.base import Gone, Unreachable
 
 NO_SCREEN = "the screen model of its `agentmail run` has ended; start the agent again to have it typed to"
@@ -34,10 +33,12 @@ def socket_of(path: str) -> str:
 def load(path: str) -> Record:
     try:
         if lock.is_held(path + _LOCK):
-            return Record(**json.loads(files.read(path, _LARGEST)))
+            if record := typed.decode(Record, files.read(path, _LARGEST)):
+                return record
+            raise Unreachable("the record of its `agentmail run` is damaged")
     except FileNotFoundError:
         pass
-    except (OSError, ValueError, TypeError) as error:
+    except OSError as error:
         raise Unreachable(f"cannot read the record of its `agentmail run`: {explain(error)}") from None
     raise Gone("its `agentmail run` has ended")
 
@@ -54,8 +55,7 @@ def has_lost_its_screen(path: str) -> bool:
 
 
 def save(path: str, record: Record) -> None:
-    files.write(f"{path}.new", json.dumps(record._asdict()).encode(), how=os.O_TRUNC, durable=False)
-    files.replace(f"{path}.new", path)
+    files.write_whole(path, typed.dump(record), durable=False)
 
 
 @contextmanager

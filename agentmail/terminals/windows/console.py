@@ -112,9 +112,7 @@ class Console(Terminal):
         for file in os.listdir(folder):
             if not _living(file.partition(".")[0]):
                 files.remove(os.path.join(folder, file))
-        path = os.path.join(folder, pane.server.path)
-        files.write(staged := f"{path}.{os.getpid()}", name.encode(), how=os.O_TRUNC, durable=False)
-        files.replace(staged, path)
+        files.write_whole(os.path.join(folder, pane.server.path), name.encode(), durable=False)
 
     def _ask(self, action: str, line: str = "") -> Any:
         import threading
