@@ -126,7 +126,7 @@ class Doctor:
         elif line := tidying.unignoring_line(where):
             remedy = f"add the line {os.path.basename(where.root)}/ at the end of .gitignore"
             yield FAULT, f"the line {line[:40]} of .gitignore keeps git from ignoring it, {danger}", remedy
-        elif tidying.is_in_reach(self._store):
+        elif tidying.is_in_reach(where):
             yield FAULT, f"it is not yet hidden from git, {danger}", "agentmail setup"
 
     def _name(self) -> Iterator[Said]:
@@ -236,7 +236,7 @@ class Doctor:
             why = progress.trouble_of(store, outbox.Outbox(store, links.TEAM, name))
             is_stuck = waiting and store.clock.time() - (message.stamp(waiting[0]) or 0) / 1000 > diagnosis.STUCK_AFTER
             if waiting and (why or is_stuck):
-                cause = why or "mailman.log says why, unless the mailman is of an earlier release"
+                cause = why or "mailman.log says why"
                 yield FAULT, f"{len(waiting)} message(s) wait for {name}: {cause}", "agentmail links"
             else:
                 yield (NOTE, why) if why else (OK, f"{name} is {linked[name].root}")

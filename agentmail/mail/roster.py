@@ -78,7 +78,7 @@ class Roster:
     """
 
     def __init__(self, store: Store, caller: Caller | None, panes: Panes) -> None:
-        self._store, self._caller, self._panes = store, caller, panes
+        self._store, self._caller, self.panes = store, caller, panes
         self._own = caller.key if caller else None
         self._ignored = ignore.ignored(store)
 
@@ -96,8 +96,8 @@ class Roster:
         found: dict[str, Pane] = {}
         if self._caller and (address := self._caller.address):
             with suppress(Unreachable):  # a sandbox: the store's own names still work
-                own = self._panes.at(address)
-                for pane in self._panes.on(address.server):
+                own = self.panes.at(address)
+                for pane in self.panes.on(address.server):
                     is_the_persons = (pane == own and self._own == names.PERSON_KEY) or resolve.is_a_bare_shell(pane)
                     if own and pane.groups & own.groups and pane.name and not is_the_persons:
                         found.setdefault(names.key(pane.name), pane)
@@ -108,11 +108,6 @@ class Roster:
         from agentmail.remote.directory import Directory
 
         return Directory(self._store)
-
-    def follow(self, earlier: "Roster") -> None:
-        """Take over what an earlier roster has just learnt of the other hosts."""
-        if "directory" in vars(earlier) and earlier.directory.is_fresh:
-            self.directory = earlier.directory
 
     def everyone(self) -> list[Recipient]:
         return self.local() + self.remote()

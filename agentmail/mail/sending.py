@@ -50,7 +50,7 @@ class Sender:
     def __init__(self, store: Store, caller: Caller, *, counts_hops: bool = True) -> None:
         self.store, self.caller, self._counts_hops = store, caller, counts_hops and caller.key != names.PERSON_KEY
         self._prepared = False
-        self._last_roster: tuple[Panes | None, Roster] | None = None
+        self._last_roster: Roster | None = None
 
     def send(self, draft: Draft, panes: Panes | None = None) -> list[Envelope]:
         """Returns each copy's envelope, once all are durable."""
@@ -145,12 +145,9 @@ class Sender:
     def _roster(self, panes: Panes | None) -> Roster:
         """Drafts that share one look at the panes, as those of a batch do, share one at the names."""
         last = self._last_roster
-        if panes is None or last is None or last[0] is not panes:
-            roster = Roster(self.store, self.caller, panes or Panes(self.store))
-            if last:
-                roster.follow(last[1])
-            last = self._last_roster = panes, roster
-        return last[1]
+        if last is None or last.panes is not panes:
+            last = self._last_roster = Roster(self.store, self.caller, panes or Panes(self.store))
+        return last
 
     def _copy(self, roster: Roster, recipient: Recipient, envelope: Envelope) -> Copy:
         if recipient.host is None:

@@ -55,7 +55,7 @@ class Mailman:
         self._lock = mailman_lock.MailmanLock(store, for_agents=leaves_when_unused)
         self._lock.take()
         teams.note(store.root)
-        tidying.note_made(store)
+        tidying.note_made(store.location)
         self.courier: Courier | None = None
         if relay:
             from agentmail.relay import courier

@@ -67,7 +67,6 @@ class Departures:
 
     def _packed(self, box: Outbox, room: int) -> Iterator[Consignment]:
         loaded: list[str] = []
-        box.reads_ahead = True
 
         def lines() -> Iterator[bytes]:
             for file in message.in_reading_order(box.files()):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from agentmail import text
 from agentmail.errors import AgentmailError, BadMessage
+from agentmail.remote import bundles
 from agentmail.store import entries, message, names
 from agentmail.store.message import Envelope
 from agentmail.system import typed
@@ -42,16 +43,7 @@ class Heartbeat(NamedTuple):
 
 def pack(lines: Iterable[bytes], room: int) -> Iterator[list[bytes]]:
     """Group lines into parcels of at most `room` bytes. A longer line gets one to itself."""
-    group: list[bytes] = []
-    size = len(HEADER)
-    for line in lines:
-        if group and (size + len(line) > room or len(group) == MOST_ITEMS):
-            yield group
-            group, size = [], len(HEADER)
-        group.append(line)
-        size += len(line)
-    if group:
-        yield group
+    return bundles.grouped(lines, room - len(HEADER), MOST_ITEMS)
 
 
 def parcel(lines: Iterable[bytes]) -> bytes:

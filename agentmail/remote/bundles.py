@@ -16,39 +16,31 @@ from agentmail.system import files
 _LARGEST = 16 * 1024  # it is read whole for each of its messages
 
 
-def _start_of(data: bytes, message_id: str) -> int:
-    """Where that message's line starts, or 0 if it is the first or is not there."""
-    return data.find(b'\n{"id": "%s"' % message_id.encode()) + 1
-
-
-def holds(data: bytes, message_id: str) -> bool:
-    """Whether this is a bundle with that message after its first."""
-    return _start_of(data, message_id) > 0
-
-
 def line_of(data: bytes, message_id: str) -> bytes:
-    """One message out of a file that may be a bundle."""
-    start = _start_of(data, message_id)
+    """One message out of a file that may be a bundle. If no later line is that message, it is the first."""
+    start = data.find(b'\n{"id": "%s"' % message_id.encode()) + 1
     return data[start : data.find(b"\n", start) + 1 or None]
 
 
-def _bundled(lines: Iterable[bytes]) -> Iterator[list[bytes]]:
-    bundle: list[bytes] = []
+def grouped(lines: Iterable[bytes], room: int, most: int | None = None) -> Iterator[list[bytes]]:
+    """Yield groups of at most `room` bytes and `most` lines. A longer line gets a group to itself."""
+    group: list[bytes] = []
     size = 0
     for line in lines:
-        if bundle and size + len(line) > _LARGEST:
-            yield bundle
-            bundle, size = [], 0
-        bundle.append(line)
+        if group and (size + len(line) > room or len(group) == most):
+            yield group
+            group, size = [], 0
+        group.append(line)
         size += len(line)
-    yield bundle
+    if group:
+        yield group
 
 
 def deliver(store: Store, copies: Sequence[Copy]) -> None:
     """Like `delivery.deliver`, which takes over on a disk without hard links."""
     with ExitStack() as stack:
         sources = []
-        for bundle in _bundled(message.dump(copy.envelope) for copy in copies):
+        for bundle in grouped((message.dump(copy.envelope) for copy in copies), _LARGEST):
             path = store.temporary()
             stack.callback(files.discard, path)
             files.write(path, b"".join(bundle))

@@ -30,14 +30,9 @@ class Directory:
     """The other hosts. What it has found, it does not read again."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._made_at = store, store.clock.monotonic()
+        self._store = store
         self._hosts: dict[str, Host | None] = {}
         self._outboxes: dict[str, Outbox] = {}
-
-    @property
-    def is_fresh(self) -> bool:
-        """Whether it may serve the next of a stream of sends."""
-        return self._store.clock.monotonic() - self._made_at < 0.1
 
     @cached_property
     def links(self) -> dict[str, Link]:

@@ -53,9 +53,6 @@ class Outbox(RelayFolder, Destination):
         super().__init__(store, names.key(f"@{host}"), names.key(team), stage, names.key(host))
         self.team, self.host, self.stage = team, host, stage
         self.label = f"{team}/{host}"
-        self._last_read = b""
-        self.reads_ahead = False
-        """Whether a bundle is read once for all its messages. That is for one who knows that their files stay."""
 
     def at(self, stage: str) -> "Outbox":
         return Outbox(self.store, self.team, self.host, stage)
@@ -67,9 +64,7 @@ class Outbox(RelayFolder, Destination):
 
     def line(self, file: str) -> bytes:
         """The message as it is stored. Its file may be a bundle, which holds others too."""
-        if not (self.reads_ahead and bundles.holds(self._last_read, _id_of(file))):
-            self._last_read = files.read(self.path(file), message.LARGEST_FILE)
-        return bundles.line_of(self._last_read, _id_of(file))
+        return bundles.line_of(files.read(self.path(file), message.LARGEST_FILE), _id_of(file))
 
     def settle(self, file: str, state: str, at: float) -> None:
         """Move the copy to the archive."""

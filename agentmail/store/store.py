@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 from agentmail import text
 from agentmail.errors import AgentmailError
-from agentmail.store import location, tidying
+from agentmail.store import location, message, names, tidying
 from agentmail.system import files, typed
 from agentmail.system.clock import Clock
 from agentmail.system.lock import Lock
@@ -15,6 +15,7 @@ FORMAT = 1
 _FOLDERS = ("tmp", "locks", "mailboxes")
 _REPEAT_AFTER = 3600.0
 _PROTECT_EVERY = 10.0
+_MADE_AGAIN = "The store has been made again."
 _GO_FILES = ("recipients.jsonl", "mailman.pid")
 
 
@@ -73,7 +74,7 @@ class Store:
                 if not os.path.lexists(self.path(".gitignore")):
                     self.replace(self.path(".gitignore"), tidying.IGNORE_ALL)
             if tidying.was_deleted(self.location):
-                tidying.put_back(self)
+                self._put_back()
             self.replace(self.path("format"), b"%d\n" % FORMAT)
             files.sync_folder(self.root)
         if not self._began_here() and not location.is_committed(self.location):
@@ -82,11 +83,26 @@ class Store:
             self._protect_at = float("-inf")
         self.protect()
 
+    def _put_back(self) -> None:
+        """Give a store that was deleted its pause or abort, and the person the news."""
+        for halt, data in tidying.kept(self.location).items():
+            self.replace(self.path(halt), data)
+        news, now = tidying.news(self.location), self.clock.time()
+        envelope = message.compose(names.MAILMAN, names.PERSON, f"Mail was lost: {news}. {_MADE_AGAIN}", now)
+        envelope["id"] = tidying.NEWS_ID
+        inbox = self.folder("mailboxes", names.PERSON_KEY, durable=True)
+        with self.lock("once"):  # of several that make the store at once, the first tells
+            if tidying.was_deleted(self.location) and tidying.NEWS_ID not in map(message.id_in_name, os.listdir(inbox)):
+                file = message.file_name(int(now * 1000), os.getpid(), 0, envelope)
+                self.replace(os.path.join(inbox, file), message.dump(envelope))
+                files.sync_folder(inbox)
+        self.warn(news)
+
     def protect(self) -> None:
         """Keep the store out of git's reach. A waiting reader and the mailman come here all the time."""
         if self.clock.monotonic() >= self._protect_at:
             self._protect_at = self.clock.monotonic() + _PROTECT_EVERY
-            tidying.protect(self)
+            tidying.protect(self.location)
 
     def _holds_nothing_else(self) -> bool:
         return set(os.listdir(self.root)) <= {*_FOLDERS, *_GO_FILES, ".git", ".gitignore", "format", "config.toml"}

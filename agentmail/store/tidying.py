@@ -10,14 +10,11 @@ The shelter also keeps a copy of a pause or an abort, and a note that there has 
 import os
 import zlib
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from agentmail.store import location
 from agentmail.store.location import Location
 from agentmail.system import files, user_folders
-
-if TYPE_CHECKING:
-    from agentmail.store.store import Store
 
 HALTS = (".paused", ".failed")
 IGNORE_ALL = b"*\n"
@@ -76,30 +73,30 @@ def _write(shelter: str, name: str, data: bytes) -> None:
 # Out of git's reach
 
 
-def protect(store: "Store") -> None:
+def protect(where: Location) -> None:
     """A sandbox cannot write git's folder. The next command outside one does this then."""
     with suppress(OSError):
-        inside = _in_repository(store.location)
-        if inside is None or not _is_ours_to_hide(store):
+        inside = _in_repository(where)
+        if inside is None or not _is_ours_to_hide(where):
             return
-        if not unignoring_line(store.location):
+        if not unignoring_line(where):
             _exclude(inside)
-            if not is_protected(store.location):
-                _nest(store, _inner_shelter(inside))
-        elif _shelter_named_in(store.root):  # `git add -A` fails at an empty repository that is not ignored
-            files.remove(store.path(".git"))
+            if not is_protected(where):
+                _nest(where, _inner_shelter(inside))
+        elif _shelter_named_in(where.root):  # `git add -A` fails at an empty repository that is not ignored
+            files.remove(os.path.join(where.root, ".git"))
         if not _is_noted(_inner_shelter(inside)):
-            _fill(store, _inner_shelter(inside))
-            files.remove(os.path.join(_outer_shelter(store.location), _MADE))
+            _fill(where, _inner_shelter(inside))
+            files.remove(os.path.join(_outer_shelter(where), _MADE))
 
 
-def _is_ours_to_hide(store: "Store") -> bool:
-    is_the_usual = os.path.basename(store.root) == location.FOLDER
-    return is_the_usual or files.read_if_there(store.path(".gitignore"), _LARGEST) == IGNORE_ALL
+def _is_ours_to_hide(where: Location) -> bool:
+    is_the_usual = os.path.basename(where.root) == location.FOLDER
+    return is_the_usual or files.read_if_there(os.path.join(where.root, ".gitignore"), _LARGEST) == IGNORE_ALL
 
 
-def is_in_reach(store: "Store") -> bool:
-    return bool(_in_repository(store.location)) and _is_ours_to_hide(store) and not is_protected(store.location)
+def is_in_reach(where: Location) -> bool:
+    return bool(_in_repository(where)) and _is_ours_to_hide(where) and not is_protected(where)
 
 
 def _shelter_named_in(root: str) -> str:
@@ -115,14 +112,14 @@ def is_protected(where: Location) -> bool:
     return location.is_git_folder(shelter) if shelter else os.path.lexists(os.path.join(where.root, ".git"))
 
 
-def _nest(store: "Store", shelter: str) -> None:
+def _nest(where: Location, shelter: str) -> None:
     files.make_folders(shelter, 0o700)
     for name in ("objects", "refs"):
         files.make_folder(os.path.join(shelter, name), durable=False)
     for name, content in _EMPTY_REPOSITORY.items():
         _write(shelter, name, content)
-    relative = os.path.relpath(shelter, store.root).replace(os.sep, "/")  # so that the repository can be renamed
-    store.replace(store.path(".git"), os.fsencode(f"gitdir: {relative}\n"), durable=False)
+    relative = os.path.relpath(shelter, where.root).replace(os.sep, "/")  # so that the repository can be renamed
+    files.write_whole(os.path.join(where.root, ".git"), os.fsencode(f"gitdir: {relative}\n"), durable=False)
 
 
 def _exclude(inside: _InRepository) -> None:
@@ -158,17 +155,17 @@ def unignoring_line(where: Location) -> str:
 # If it is deleted all the same
 
 
-def note_made(store: "Store") -> None:
-    shelter = shelter_of(store.location)
+def note_made(where: Location) -> None:
+    shelter = shelter_of(where)
     if not _is_noted(shelter):
         with suppress(OSError):
-            _fill(store, shelter)
+            _fill(where, shelter)
 
 
-def _fill(store: "Store", shelter: str) -> None:
+def _fill(where: Location, shelter: str) -> None:
     """Give a new shelter what stands in the store, and then the note."""
     for halt in HALTS:
-        if (data := files.read_if_there(store.path(halt), _LARGEST)) is None:
+        if (data := files.read_if_there(os.path.join(where.root, halt), _LARGEST)) is None:
             files.remove(os.path.join(shelter, halt))
         else:
             _write(shelter, halt, data)
@@ -190,34 +187,13 @@ def news(where: Location) -> str:
     )
 
 
-def keep(store: "Store", halt: str, data: bytes) -> None:
+def keep(where: Location, halt: str, data: bytes) -> None:
     with suppress(OSError):  # the store's own file is enough while there is a store
-        _write(shelter_of(store.location), halt, data)
-        note_made(store)
+        _write(shelter_of(where), halt, data)
+        note_made(where)
 
 
-def forget(store: "Store", halt: str) -> None:
-    path = os.path.join(shelter_of(store.location), halt)
-    if os.path.lexists(path):
-        files.remove(path)
-
-
-def path_of(store: "Store", halt: str) -> str:
-    """Return the file of a pause or an abort, which is the copy while the store is deleted."""
-    return os.path.join(shelter_of(store.location), halt) if was_deleted(store.location) else store.path(halt)
-
-
-def put_back(store: "Store") -> None:
-    """Give a store that is being made again its pause or abort, and the person the news."""
-    from agentmail.store import delivery, message, names
-    from agentmail.store.mailbox import Mailbox
-
-    shelter = shelter_of(store.location)
-    for halt in HALTS:
-        if (data := files.read_if_there(os.path.join(shelter, halt), _LARGEST)) is not None:
-            store.replace(store.path(halt), data)
-    words = f"Mail was lost: {news(store.location)}. The store has been made again."
-    envelope = message.compose(names.MAILMAN, names.PERSON, words, store.clock.time())
-    envelope["id"] = NEWS_ID
-    delivery.deliver_once(store, [delivery.Copy(Mailbox(store, names.PERSON_KEY), envelope)])
-    store.warn(news(store.location))
+def kept(where: Location) -> dict[str, bytes]:
+    """Return the shelter's copy of a pause and of an abort, by the name of the file."""
+    found = {halt: files.read_if_there(os.path.join(shelter_of(where), halt), _LARGEST) for halt in HALTS}
+    return {halt: data for halt, data in found.items() if data is not None}

@@ -124,7 +124,6 @@ def test_a_request_that_waited_is_refused_and_so_is_nonsense(team, bob):
 
     assert "too late" in ask('{"action": "enter", "until": 1, "held": false}')["error"]
     assert "took too long" in ask('{"action": "enter", "until": 1e12, "held": true}')["occupied"]
-    assert "earlier release" in ask('{"action": "dance", "until": 1e12}')["error"]
     assert "error" in ask("[")
     assert keys(team) == ""
 

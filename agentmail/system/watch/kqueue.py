@@ -8,10 +8,9 @@ import os
 import select
 import sys
 import threading
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
-
-from agentmail.system.watch import Folders, OnChange
 
 OPEN_FILES = 32
 _MOST_DESCRIPTORS = 10240  # macOS's OPEN_MAX
@@ -34,7 +33,7 @@ def _allow_more_descriptors() -> None:
 class Kqueue:
     name = "kqueue"
 
-    def __init__(self, folders: Folders, on_change: OnChange) -> None:
+    def __init__(self, folders: Mapping[str, bool], on_change: Callable[[str], None]) -> None:
         self._roots, self._on_change = folders, on_change
         self._paths: dict[int, str] = {}
         self._folders: dict[str, int] = {}

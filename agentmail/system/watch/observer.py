@@ -2,11 +2,10 @@
 
 import os
 import threading
+from collections.abc import Callable, Mapping
 
 from watchdog import events
 from watchdog.observers.api import BaseObserver
-
-from agentmail.system.watch import Folders, OnChange
 
 _FOR_CLOSING = 2.0
 # Without a filter every read is an event.
@@ -23,7 +22,9 @@ _WANTED: list[type[events.FileSystemEvent]] = [
 
 
 class Observer(events.FileSystemEventHandler):
-    def __init__(self, name: str, observer: BaseObserver, folders: Folders, on_change: OnChange) -> None:
+    def __init__(
+        self, name: str, observer: BaseObserver, folders: Mapping[str, bool], on_change: Callable[[str], None]
+    ) -> None:
         self.name, self._observer, self._on_change = name, observer, on_change
         try:
             for folder, nested in folders.items():

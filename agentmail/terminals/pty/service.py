@@ -67,6 +67,4 @@ class Service(NamedTuple):
             self.keys.insert(b"\r", needs_hold=request["held"])
         elif action == "alert":
             self.output.alert(request["line"])
-        else:
-            raise Unreachable(f"this `agentmail run` is of an earlier release, and cannot {action}")
         return None
