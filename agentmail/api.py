@@ -13,7 +13,7 @@ from agentmail.guard import reserving
 from agentmail.identity import person, stores
 from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
-from agentmail.mail import asking, decisions, history, owed, roster, tracking, waiting
+from agentmail.mail import asking, history, roster, tracking, waiting
 from agentmail.mail.receiving import Claims, Reader
 from agentmail.mail.sending import Draft, Sender
 from agentmail.store import location, names
@@ -21,7 +21,8 @@ from agentmail.store.destination import AlreadyRead
 from agentmail.store.mailbox import Claim
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
-from agentmail.team.activities import Team
+from agentmail.team import decisions, open_tasks
+from agentmail.team.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -164,13 +165,13 @@ class Agent:
     def done(self, message: Message | str, payload: Any = None) -> str:
         """Close a task, and answer in its thread."""
         with _our_errors():
-            draft = owed.closing(self._store, self._sender.caller, _id(message), payload)
+            draft = open_tasks.closing(self._store, self._sender.caller, _id(message), payload)
             return str(self._sender.send(draft)[0]["id"])
 
     def pending(self) -> list[Message]:
         """Return the team's open tasks and questions, oldest first. `raw["age"]` is in seconds."""
         with _our_errors():
-            return [_message(each) for each in owed.pending(self._store)]
+            return [_message(each) for each in open_tasks.pending(self._store)]
 
     def pin(self, text: str) -> str:
         """Keep a decision for the whole team, and return the pin's id."""
@@ -196,9 +197,7 @@ class Agent:
     def recipients(self) -> list[dict[str, Any]]:
         """Return who can be written to, each with the fields of `agentmail recipients --json`."""
         with _our_errors():
-            panes, caller = Panes(self._store), self._sender.caller
-            team = Team(self._store, panes, looks=True)
-            return [team.listed(each, caller) for each in roster.Roster(self._store, caller, panes).everyone()]
+            return Snapshot(self._store, self._sender.caller).recipients()
 
     def recall(self, message: Message | str) -> bool:
         """Take back a message that this name sent. False if it is too late."""

@@ -11,9 +11,8 @@ from agentmail import clis, terminals
 from agentmail.errors import AgentmailError, NoName, explain
 from agentmail.identity import liveness
 from agentmail.identity.caller import identify
-from agentmail.identity.panes import NoPane, Panes
+from agentmail.identity.panes import Panes
 from agentmail.mail import unread
-from agentmail.mail.roster import Roster
 from agentmail.mailman import control
 from agentmail.relay import diagnosis
 from agentmail.remote import links, outbox, progress
@@ -21,9 +20,6 @@ from agentmail.setup import diagnosis as setup_diagnosis
 from agentmail.setup import install
 from agentmail.store import (
     abort,
-    entries,
-    holds,
-    ignore,
     location,
     mailbox,
     mailman_lock,
@@ -33,15 +29,14 @@ from agentmail.store import (
     settings,
     tidying,
 )
-from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 from agentmail.system import files, lock
 from agentmail.system.watch import Watch
 from agentmail.team import pausing, wakes
-from agentmail.team.activities import Team
+from agentmail.team.snapshot import Snapshot
 from agentmail.terminals.base import Unreachable
-from agentmail.wake import state
+from agentmail.wake.state import Reason
 
 OK, NOTE, FAULT = "ok", "note", "fault"
 START_MAILMAN = "agentmail mailman --daemon"
@@ -68,6 +63,7 @@ Said = tuple[str, str] | tuple[str, str, str]
 class Doctor:
     def __init__(self, store: Store, skill: str, tools: list[dict[str, object]]) -> None:
         self._store, self._skill, self._panes = store, skill, Panes(store)
+        self._snapshot = Snapshot(store, panes=self._panes)
         self._tools = tools
         self._usable = self._hooked = False
 
@@ -189,7 +185,7 @@ class Doctor:
             yield (OK, watch.backend) if works else (NOTE, "this disk sends no events", "export AGENTMAIL_WATCH=off")
 
     def _mailman(self) -> Iterator[Said]:
-        known = entries.load_or_none(self._store)
+        known = self._snapshot.roster.entries
         if (pid := control.running(self._store)) is not None:
             if mailman_lock.is_outdated(self._store):
                 yield NOTE, f"one of an earlier release is running (PID: {pid})", START_MAILMAN
@@ -201,18 +197,18 @@ class Doctor:
             yield FAULT, "none runs", START_MAILMAN
 
     def _mail(self) -> Iterator[Said]:
-        store, known, waiting = self._store, entries.load_or_none(self._store), False
-        for box in (Mailbox(store, key) for key in mailbox.keys(store)):
-            if box.key != names.PERSON_KEY and (found := box.files()):
-                waiting, entry = True, known.get(box.key)
-                level, why, fix = self._why(box, entry)
-                age = store.clock.time() - (message.stamp(min(found)) or 0) / 1000
-                since = f", the oldest for {age // 60:.0f} min" if 60 <= age < 1e9 else ""
-                yield (
-                    level,
-                    f"{entry.name if entry else names.from_key(box.key)}: {len(found)} unread{since}; {why}",
-                    fix,
-                )
+        store, entries = self._store, self._snapshot.roster.entries
+        boxes = (Mailbox(store, key) for key in mailbox.keys(store) if key != names.PERSON_KEY)
+        waiting = {box: found for box in boxes if (found := box.files())}
+        for box, found in waiting.items():
+            name = entries[box.key].name if box.key in entries else names.from_key(box.key)
+            reason = self._snapshot.why_mail_waits(box.key, wakes.mail_in(unread.survey(box)))
+            if names.is_reserved(name):
+                reason = Reason("no agent can have that name", "agentmail log --agent {it}")
+            age = store.clock.time() - (message.stamp(min(found)) or 0) / 1000
+            since = f", the oldest for {age // 60:.0f} min" if 60 <= age < 1e9 else ""
+            text = f"{name}: {len(found)} unread{since}; {reason.about()}"
+            yield reason.level, text, reason.remedy.replace("{it}", shlex.quote(name))
         if not waiting:
             yield OK, "none is waiting"
 
@@ -222,8 +218,7 @@ class Doctor:
             yield FAULT, advice, "agentmail setup   (and restart each)"
         if standing := pause.standing(store):
             yield NOTE, standing.line, "agentmail resume"
-        agents = Roster(store, None, self._panes).everyone()
-        for stall in Team(store, self._panes, looks=True).stalls(agents):
+        for stall in self._snapshot.stalls():
             yield NOTE, stall, "agentmail top"
         if waiting := Mailbox(store, names.PERSON_KEY).files():
             yield NOTE, f"{len(waiting)} unread for the person", "agentmail inbox"
@@ -240,20 +235,3 @@ class Doctor:
                 yield FAULT, f"{len(waiting)} message(s) wait for {name}: {cause}", "agentmail links"
             else:
                 yield (NOTE, why) if why else (OK, f"{name} is {linked[name].root}")
-
-    def _why(self, box: Mailbox, entry: Entry | None) -> tuple[str, str, str]:
-        store, name = self._store, entry.name if entry else names.from_key(box.key)
-        if names.is_reserved(name):
-            return NOTE, "no agent can have that name", f"agentmail log --agent {shlex.quote(name)}"
-        facts = wakes.facts(store, entry, settings.usable(store), wakes.mail_in(unread.survey(box)))
-        facts = facts._replace(
-            ignored=box.key in ignore.ignored(store),
-            has_mailman=control.running(store) is not None,
-            hold=holds.load(store).get(box.key, ""),
-        )
-        try:
-            self._panes.find(box.key, entry)
-        except (NoPane, Unreachable) as error:
-            facts = facts._replace(no_pane=str(error))
-        reason = state.decide(facts).reason
-        return reason.level, reason.about(), reason.remedy.replace("{it}", shlex.quote(name))

@@ -174,8 +174,8 @@ class Panes:
             if pane is None or programs.plain(pane.command) in programs.SHELLS:
                 return None
             if store.location.chosen or not other_store(store, pane):
-                is_afar = own and own[:2] != pane.address[:2]
-                return f"pane {pane.address.id}" + (f" of another {pane.address.server.kind}" if is_afar else "")
+                is_elsewhere = own and own[:2] != pane.address[:2]
+                return f"pane {pane.address.id}" + (f" of another {pane.address.server.kind}" if is_elsewhere else "")
         return None
 
     def why_gone(self, key: str, entry: Entry | None) -> str | None:

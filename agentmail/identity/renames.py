@@ -84,9 +84,9 @@ def present_name(store: Store, name: str, at: float, *, is_inherited: bool = Fal
     return name
 
 
-def party(store: Store, owed: Envelope, side: str) -> str:
+def party(store: Store, task: Envelope, side: str) -> str:
     """Return what the `from` or the `to` of an open task or question is called now."""
-    name = str(owed[side])
-    present = present_name(store, name, parse_time(owed["timestamp"]) or 0, is_inherited=True)
+    name = str(task[side])
+    present = present_name(store, name, parse_time(task["timestamp"]) or 0, is_inherited=True)
     # One that was sent in the moment of the rename, or from another host, is forwarded with its message.
     return forwards(store).get(names.key(name), name) if present == name else present

@@ -52,9 +52,9 @@ class _Answer:
         self._look_at_peer = 0.0
         self._has_left: Callable[[], str | None] = lambda: _peer_has_left(reader.store, names.key(question["to"]))
         if "to_host" in question:
-            from agentmail.mail import afar
+            from agentmail.mail import peers
 
-            self._has_left = afar.peer(reader.store, question).has_left
+            self._has_left = peers.of(reader.store, question).has_left
 
     def arrived(self) -> bool:
         # The peer first: one that replies and then leaves has still answered.

@@ -3,13 +3,13 @@
 import os
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from agentmail import terminals
 from agentmail.errors import AgentmailError, RecipientNotFound
 from agentmail.identity import liveness, renames, resolve
 from agentmail.identity.caller import Caller
-from agentmail.identity.panes import Panes
+from agentmail.identity.panes import Panes, other_store
 from agentmail.store import entries, ignore, mailbox, names, user_config
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.store import Store
@@ -54,21 +54,49 @@ class Recipient(NamedTuple):
     key: str
     entry: Entry | None = None
     host: str | None = None
-    details: dict[str, Any] | None = None
-    """What another host has told of its agent."""
     is_linked: bool = False
     """Whether it is of a linked store, and so of another team."""
 
 
-def may_have_others(store: Store) -> bool:
-    """Tell cheaply whether there may be a relay or a link."""
-    return os.path.lexists(store.path("mailman.link")) or os.path.lexists(user_config.links_file())
+class OtherHost(NamedTuple):
+    """One of the relay's hosts, as last heard, or a linked store, as it is."""
+
+    name: str
+    own_name: str
+    """What it calls this store."""
+    agents: dict[str, str]
+    """Each one's status, or an empty one."""
+    details: dict[str, dict[str, str]]
+    """What a relay's host has told of each."""
+    linked: Store | None = None
+
+    def address(self, name: str) -> str:
+        """Return what we call an agent that has this name there."""
+        return name.removesuffix(f"@{self.own_name}") if not name or "@" in name[1:] else f"{name}@{self.name}"
 
 
-def _afar(name: str, host: str, status: object = None, details: dict[str, Any] | None = None) -> Recipient:
+def other_hosts(store: Store) -> list[OtherHost]:
+    """Return those that have not gone. A link hides a host of the same name."""
+    if not (os.path.lexists(store.path("mailman.link")) or os.path.lexists(user_config.links_file())):
+        return []
+    from agentmail.remote import hosts, links
+
+    found = {}
+    if relay := hosts.link(store):
+        present = hosts.present(store, relay.team)
+        found = {each.name: OtherHost(each.name, relay.host, each.agents, each.details) for each in present}
+    for link in links.of_or_none(store).values():
+        found.pop(link.name, None)
+        with suppress(AgentmailError, OSError):  # `links` and `doctor` tell of that
+            there = link.open(store)
+            found[link.name] = OtherHost(link.name, link.own_name, Roster(there).statuses(), {}, there)
+    return list(found.values())
+
+
+def _on_host(name: str, host: str, status: str = "", *, is_linked: bool = False) -> Recipient:
     address = f"{name}@{host}"
     entry = Entry(recipient=address, status=status) if status else None
-    return Recipient(address, names.key(address), entry, host, details)
+    return Recipient(address, names.key(address), entry, host, is_linked)
 
 
 class Roster:
@@ -77,10 +105,13 @@ class Roster:
     Each is read when needed.
     """
 
-    def __init__(self, store: Store, caller: Caller | None, panes: Panes) -> None:
-        self._store, self._caller, self.panes = store, caller, panes
+    def __init__(self, store: Store, caller: Caller | None = None, panes: Panes | None = None) -> None:
+        self._store, self._caller, self.panes = store, caller, panes or Panes(store)
         self._own = caller.key if caller else None
-        self._ignored = ignore.ignored(store)
+
+    @cached_property
+    def ignored(self) -> set[str]:
+        return ignore.ignored(self._store)
 
     @cached_property
     def entries(self) -> Entries:
@@ -109,18 +140,18 @@ class Roster:
 
         return Directory(self._store)
 
+    @cached_property
+    def other_hosts(self) -> list[OtherHost]:
+        return other_hosts(self._store)
+
     def everyone(self) -> list[Recipient]:
         return self.local() + self.remote()
 
     def remote(self) -> list[Recipient]:
         """The agents of the hosts and the linked stores that have not gone."""
-        if not may_have_others(self._store):
-            return []
-        from agentmail.mail.afar import places
-
         return [
-            _afar(name, host.name, status, host.details.get(name))._replace(is_linked=is_linked)
-            for host, _, is_linked in places(self._store)
+            _on_host(name, host.name, status, is_linked=host.linked is not None)
+            for host in self.other_hosts
             for name, status in host.agents.items()
         ]
 
@@ -133,8 +164,20 @@ class Roster:
         return [
             Recipient(spelled[key], key, self.entries.get(key))
             for key in dict.fromkeys([*self.windows, *sorted(spelled)])
-            if key not in names.RESERVED_KEYS and (key == self._own or key not in self._ignored)
+            if key not in names.RESERVED_KEYS and (key == self._own or key not in self.ignored)
         ]
+
+    def statuses(self) -> dict[str, str]:
+        """Return what other hosts see: every name here with its status, and the windows that work in this project."""
+        found = {}
+        with suppress(Unreachable):
+            for pane in self.panes.live_on(terminals.own_server()):
+                if pane.name and pane.folder and not other_store(self._store, pane):
+                    found[names.key(pane.name)] = pane.name, ""
+        for each in self.local():
+            status = (each.entry and each.entry.status) or ""
+            found[each.key] = each.name, "offline" if self.panes.why_gone(each.key, each.entry) else status
+        return dict(agent for key, agent in sorted(found.items()) if key not in self.ignored)
 
     def others(self) -> list[Recipient]:
         return [each for each in self.everyone() if each.key != self._own]
@@ -171,17 +214,17 @@ class Roster:
         if host and host in self.directory.links:
             if not (create or key == names.PERSON_KEY):
                 self._check_linked(name, host)
-            return _afar(name, host)
+            return _on_host(name, host)
         if host and not self.directory.is_own(host):
             self.directory.check(name, host, create=create or key == names.PERSON_KEY)
-            return _afar(name, host)
+            return _on_host(name, host)
         if key == self._own:
             raise RecipientNotFound("recipient not found: cannot send message to self")
         if key == names.PERSON_KEY:
             return Recipient(names.PERSON, key)
         if key in names.RESERVED_KEYS:
             raise RecipientNotFound(f"recipient not found: {names.MAILMAN} only sends news, and needs no answer")
-        if key in self._ignored:
+        if key in self.ignored:
             raise RecipientNotFound(f"recipient not found: {name} is listed in .agentmailignore")
         if create:
             return Recipient(names.for_an_agent(name), key)
@@ -197,8 +240,6 @@ class Roster:
 
     def _check_linked(self, name: str, host: str) -> None:
         """Raise unless the linked store has this agent. Mail for one that is away waits, whoever it is for."""
-        from agentmail.mail.afar import as_host
-
         try:
             there = self.directory.links[host].open(self._store)
         except (AgentmailError, OSError):
@@ -206,7 +247,7 @@ class Roster:
         key = names.key(name)
         if key in ignore.ignored(there):
             raise RecipientNotFound(f"recipient not found: {name} is listed in the .agentmailignore of {host}")
-        if not files.is_folder(there.path("mailboxes", key)) and as_host(there, host).status_of(name) is None:
+        if not files.is_folder(there.path("mailboxes", key)) and key not in map(names.key, Roster(there).statuses()):
             raise RecipientNotFound(f"recipient not found: {name}@{host}; {self._hint(f'{name}@{host}')}")
 
     def _was_lost(self, key: str) -> bool:

@@ -146,7 +146,7 @@ class Sender:
         """Drafts that share one look at the panes, as those of a batch do, share one at the names."""
         last = self._last_roster
         if last is None or last.panes is not panes:
-            last = self._last_roster = Roster(self.store, self.caller, panes or Panes(self.store))
+            last = self._last_roster = Roster(self.store, self.caller, panes)
         return last
 
     def _copy(self, roster: Roster, recipient: Recipient, envelope: Envelope) -> Copy:

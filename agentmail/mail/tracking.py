@@ -43,10 +43,10 @@ def checked_id(written: str) -> str:
 
 def open_task(store: Store, message_id: str) -> Envelope:
     """Return the record of a task or a question, or raise if that is not open."""
-    owed = tasks.load(store, message_id)
-    if owed is None or tasks.is_void(store, owed):
+    task = tasks.load(store, message_id)
+    if task is None or tasks.is_void(store, task):
         raise AgentmailError(f"#{message_id} is not an open task; `agentmail pending` lists those")
-    return owed
+    return task
 
 
 def find(store: Store, written: str) -> Tracked:
@@ -69,8 +69,8 @@ def find_or_none(store: Store, message_id: str) -> Tracked | None:
                     return found
         if (path := archive.path_of(store, message_id)) and (found := in_archive(store, path)):
             return found
-        if owed := tasks.load(store, message_id):  # its sender was killed before it was delivered
-            return Tracked(owed, "unread", None, Mailbox.of(store, str(owed["to"])))
+        if task := tasks.load(store, message_id):  # its sender was killed before it was delivered
+            return Tracked(task, "unread", None, Mailbox.of(store, str(task["to"])))
     return None
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from agentmail.errors import AgentmailError
 from agentmail.identity import liveness
-from agentmail.mail import unread
+from agentmail.mail import roster, unread
 from agentmail.store import entries, names, tasks
 from agentmail.store.entries import Entries
 from agentmail.store.message import Envelope
@@ -28,19 +28,25 @@ def blocked_asks(store: Store, known: Entries) -> list[Envelope]:
     return sorted(found, key=lambda each: str(each["timestamp"]))
 
 
-def _afar(store: Store) -> list[Wait]:
+def _on_other_hosts(store: Store) -> list[Wait]:
     """Return the waits of other hosts' agents. One for an agent here counts only while its question is open."""
-    from agentmail.team import activities
-
-    remote = activities.afar(store)
-    owed = [each for each in tasks.still_open(store) if each.get("awaits_reply")] if remote else []
-    questions = {(names.key(str(each["from"])), names.key(str(each["to"]))): each["id"] for each in owed}
+    others = roster.other_hosts(store)
+    unanswered = [each for each in tasks.still_open(store) if each.get("awaits_reply")] if others else []
+    questions = {(names.key(str(each["from"])), names.key(str(each["to"]))): each["id"] for each in unanswered}
     found = []
-    for name, activity in remote.items():
-        question = questions.get((names.key(name), names.key(activity.waits_for)), "")
-        if question or "@" in activity.waits_for:
-            found.append(Wait(name, activity.waits_for, question))
+    for host in others:
+        told = [Wait(name, details.get("waits_for", "")) for name, details in host.details.items()]
+        for wait in _in_store(host.linked) if host.linked else told:
+            asker, asked = f"{wait.asker}@{host.name}", host.address(wait.asked)
+            question = questions.get((names.key(asker), names.key(asked)), "")
+            if question or "@" in asked:
+                found.append(Wait(asker, asked, question))
     return found
+
+
+def _in_store(store: Store) -> list[Wait]:
+    questions = blocked_asks(store, entries.load_or_none(store))
+    return [Wait(str(each["from"]), str(each["to"]), each["id"]) for each in questions]
 
 
 def _has_another_reader(store: Store, key: str, asks: int) -> bool:
@@ -50,8 +56,7 @@ def _has_another_reader(store: Store, key: str, asks: int) -> bool:
 
 def refuse_a_cycle(store: Store, asker: str, asked: str) -> None:
     """Raise if the one who is asked waits, at any remove, for the asker."""
-    waits = [Wait(str(q["from"]), str(q["to"]), q["id"]) for q in blocked_asks(store, entries.load_or_none(store))]
-    waits += _afar(store)
+    waits = _in_store(store) + _on_other_hosts(store)
     paths: list[list[Wait]] = [[Wait(asker, asked)]]
     seen = set()
     while paths:

@@ -16,6 +16,7 @@ from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.settings import Settings
 from agentmail.team import wakes
+from agentmail.team.snapshot import Snapshot
 from agentmail.terminals.base import Address, Occupied
 from agentmail.wake import WAKE_LINE, record, screen, turn
 from agentmail.wake.state import Action, Trigger, decide
@@ -144,7 +145,7 @@ class Attempt:
         store = self.mailbox.store
         with suppress(OSError):
             self.entry = entries.load(store).get(self.mailbox.key)
-        facts = wakes.facts(store, self.entry, self.settings)
+        facts = Snapshot(store, looks=False).facts(self.mailbox.key, self.entry, self.settings)
         action = decide(facts._replace(has_new_urgent_mail=self.is_urgent)).action
         wanted = Action.TYPE_TO_SUCCESSOR if self.to_successor else Action.TYPE
         return action is wanted and has_mail(self.mailbox, self.settings)

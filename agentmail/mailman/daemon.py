@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 from agentmail.errors import AgentmailError, AlreadyRunning, explain
 from agentmail.mail import forwarding
 from agentmail.mailman.events import EventFilter
-from agentmail.mailman.ferry import Ferry
-from agentmail.mailman.lookout import Lookout
+from agentmail.mailman.link_rounds import LinkRounds
 from agentmail.mailman.schedule import Schedule
+from agentmail.mailman.team_watch import TeamWatch
 from agentmail.mailman.upkeep import Upkeep
 from agentmail.mailman.visits import Visits
 from agentmail.remote import hosts, relay_settings
-from agentmail.store import holds, intake, mailman_lock, message, teams, tidying
+from agentmail.store import intake, mailman_lock, mailman_notes, message, teams, tidying
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store
 from agentmail.system.watch import Watch
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
     from agentmail.relay.courier import Courier
 
 UPKEEP_EVERY = 1.0
-_LOOKOUT = "the lookout"  # no agent has a key with a space
-_FERRY = "the ferry"
+_TEAM_WATCH = "the team watch"  # no agent has a key with a space
+_LINKS = "the links"
 GATHER_FOR = 0.01  # in a burst, so that the loop does not wake for each of its events
 FOR_ATTEMPTS = 5.0  # at a stop, so that no line is left pasted and unsent
 
@@ -71,8 +71,8 @@ class Mailman:
         self._upkeep_at = 0.0
         self._published: dict[str, str] | None = None
         self._sessions = Upkeep(store)
-        self._lookout = Lookout(store, log)
-        self._ferry = Ferry(store)
+        self._team_watch = TeamWatch(store, log)
+        self._links = LinkRounds(store)
         self._leaves_when_unused = leaves_when_unused
         self.stopping = False
 
@@ -101,8 +101,8 @@ class Mailman:
     def _on_change(self, changes: EventFilter, path: str) -> None:
         if self.courier:
             self.courier.notice(path)
-        if self._ferry.is_news(path):
-            self._inbox.put(self._ferry.call)
+        if self._links.is_news(path):
+            self._inbox.put(self._links.call)
         if path == self.store.path(mailman_lock.STOP_FILE):
             self._inbox.put(self._upkeep)
         elif changes.matters(path):
@@ -143,7 +143,7 @@ class Mailman:
         self._cross_links()
         if (reasons := self.visits.holds()) != self._published:
             with suppress(OSError):  # the log has them too
-                holds.publish(self.store, reasons)
+                mailman_notes.publish_holds(self.store, reasons)
                 self._published = reasons
 
     def _take_news(self, wait: float) -> None:
@@ -168,35 +168,35 @@ class Mailman:
         elif not self.stopping:
             self.store.protect()  # after a `git init`, or a change to `.gitignore`
             self._sessions.run()
-            self._look_out()
+            self._watch_the_team()
         if self._leaves_when_unused and self._sessions.is_unused():
             self._log("no agent has run for an hour, so this mailman leaves; the next hook starts another")
             self.stop()
 
-    def _look_out(self) -> None:
+    def _watch_the_team(self) -> None:
         looped = self.visits.looped
 
         def work() -> Callable[[], None]:
-            self._lookout.round(looped)
+            self._team_watch.round(looped)
             return lambda: None
 
-        if _LOOKOUT not in self.visits.busy and self._lookout.is_due(looped):
-            self.visits.in_thread(_LOOKOUT, work)
+        if _TEAM_WATCH not in self.visits.busy and self._team_watch.is_due(looped):
+            self.visits.in_thread(_TEAM_WATCH, work)
 
     def _cross_links(self) -> None:
         def work() -> Callable[[], None]:
-            return self._ferry.call if self._ferry.round() else lambda: None
+            return self._links.call if self._links.round() else lambda: None
 
-        if _FERRY not in self.visits.busy and self._ferry.take_due():
-            self.visits.in_thread(_FERRY, work)
+        if _LINKS not in self.visits.busy and self._links.take_due():
+            self.visits.in_thread(_LINKS, work)
 
     def _empty_the_outbox(self) -> None:
         """Carry what waits for linked stores, since theirs may have no mailman."""
         deadline = time.monotonic() + FOR_ATTEMPTS
-        self._ferry.call()
+        self._links.call()
         while self._lock.stands() and time.monotonic() < deadline:
             self._cross_links()
-            if _FERRY not in self.visits.busy:
+            if _LINKS not in self.visits.busy:
                 return
             self.finish_attempts()
 

@@ -12,12 +12,13 @@ from agentmail.mailman import memory as memories
 from agentmail.mailman.attempt import Attempt, Glance, count_as_ready, disarm_if_empty, glance, tell_of_loop
 from agentmail.mailman.memory import Memory
 from agentmail.mailman.typist import Outcome, Result
-from agentmail.store import entries, ignore, mailbox, message, names
+from agentmail.store import mailbox, message, names
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store
 from agentmail.team import wakes
+from agentmail.team.snapshot import Snapshot
 from agentmail.wake import state
 from agentmail.wake.state import Action
 
@@ -53,7 +54,7 @@ class Visits:
         self.memories: dict[str, Memory] = {}
         self.busy: set[str] = set()
         """Agents with a thread under way."""
-        self._owed: set[str] = set()  # those of them that a check has passed over
+        self._passed_over: set[str] = set()  # those of them that a check has left for later
         self._looped: set[str] = set()
         self._due: dict[str, float] = {}
 
@@ -69,25 +70,20 @@ class Visits:
             self._visit(due)
 
     def _visit(self, keys: Iterable[str]) -> None:
-        known, panes, ignored = entries.load_or_none(self._store), Panes(self._store), self._ignored()
+        team = Snapshot(self._store, looks=False)
+        known = team.roster.entries
         for key in sorted(keys, key=lambda key: (not (key in known and known[key].status), key)):
             self._due.pop(key, None)
             if key in self.busy:
-                self._owed.add(key)
+                self._passed_over.add(key)
                 continue
             try:
-                self._visit_one(Mailbox(self._store, key), known.get(key), panes, key in ignored)
+                self._visit_one(Mailbox(self._store, key), known.get(key), team)
             except OSError as error:
                 self._store.warn(f"skipping the mailbox of {names.from_key(key)}: {explain(error)}")
 
-    def _ignored(self) -> set[str]:
-        try:
-            return ignore.ignored(self._store)
-        except OSError as error:
-            self._store.warn(f"ignoring no window: {explain(error)}")
-            return set()
-
-    def _visit_one(self, box: Mailbox, entry: Entry | None, panes: Panes, ignored: bool) -> None:
+    def _visit_one(self, box: Mailbox, entry: Entry | None, team: Snapshot) -> None:
+        panes = team.roster.panes
         now, files = self._store.clock.monotonic(), message.in_reading_order(box.files())
         name = entry.name if entry else names.from_key(box.key)
         found = unread.survey(box, files, self._settings.max_hops)
@@ -98,8 +94,7 @@ class Visits:
             return
         self._looped.discard(box.key)
         memory = self.memories[box.key] = memories.remembered(self.memories.get(box.key), frozenset(files))
-        facts = wakes.facts(self._store, entry, self._settings)._replace(ignored=ignored)
-        facts = memories.added_to(facts, memory, entry, now, self._settings)
+        facts = memories.added_to(team.facts(box.key, entry, self._settings), memory, entry, now, self._settings)
         action, reason, again_in = state.decide(facts)
         if action in (Action.HOLD, Action.GLANCE) or (action is Action.TYPE_IF_MOVED and again_in is None):
             self._say(memory, f"not waking {name}: {reason.about()}", reason.about())
@@ -134,7 +129,7 @@ class Visits:
         has_sat_idle = memories.has_sat_idle(memory, entry.arming, seen.at_rest, self._store.clock.monotonic())
         why = "has sat idle for a minute" if has_sat_idle else "has ended its turn with no hook"
         if has_sat_idle or (seen.at_rest is not None and wakes.ending(self._store, entry) is not None):
-            self._owed.add(box.key)
+            self._passed_over.add(box.key)
             self.in_thread(box.key, work)
 
     def _visit_quiet(self, box: Mailbox, name: str, entry: Entry | None, panes: Panes, found: unread.Survey) -> None:
@@ -176,8 +171,8 @@ class Visits:
         def back(finish: Callable[[], None]) -> None:
             self.busy.discard(key)
             finish()
-            if key in self._owed and key not in self.busy:
-                self._owed.discard(key)
+            if key in self._passed_over and key not in self.busy:
+                self._passed_over.discard(key)
                 self._due[key] = self._store.clock.monotonic()
 
         threading.Thread(target=lambda: self._post(partial(back, work())), name=f"wake {key}", daemon=True).start()

@@ -12,7 +12,7 @@ from agentmail.guard import reserving
 from agentmail.identity import evidence
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
-from agentmail.mail import asking, decisions, display, history, owed, portions, presence, roster, tracking
+from agentmail.mail import asking, display, history, portions, presence, roster, tracking
 from agentmail.mail.receiving import Reader
 from agentmail.mail.roster import Roster, Target
 from agentmail.mail.sending import Draft, Sender
@@ -20,8 +20,8 @@ from agentmail.mcp import digest
 from agentmail.store.entries import STATUSES
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
-from agentmail.team import delays
-from agentmail.team.activities import Team
+from agentmail.team import decisions, delays, open_tasks
+from agentmail.team.snapshot import Snapshot
 
 Fields = dict[str, Any]
 ASK_FOR, ASK_AT_MOST = 120, 540  # the CLIs give a tool ten minutes
@@ -115,10 +115,10 @@ class Call:
         asking.ask(_sender(self._store, self._caller), reader, draft, self._show, timeout)
 
     def done(self, id: str, message: str = "") -> None:
-        self._send(owed.closing(self._store, self._caller, id, message or None))
+        self._send(open_tasks.closing(self._store, self._caller, id, message or None))
 
     def pending(self) -> None:
-        self._answer(digest.within_room(owed.pending(self._store)))
+        self._answer(digest.within_room(open_tasks.pending(self._store)))
 
     def pin(self, text: str) -> None:
         self._answer({"id": decisions.pin(_sender(self._store, self._caller), text).id})
@@ -155,8 +155,8 @@ class Call:
         self._answer({"reservations": reserving.listing(self._store)})
 
     def list_recipients(self) -> None:
-        listed, team = [], Team(self._store, self._panes, looks=True)
-        for each in Roster(self._store, self._caller, self._panes).everyone():
+        listed, team = [], Snapshot(self._store, self._caller, self._panes)
+        for each in team.roster.everyone():
             status = {"status": each.entry.status} if each.entry and each.entry.status else {}
             known = {field: value for field, value in team.describe(each).items() if value is not None}
             listed.append({"name": each.name, "is_current": each.key == self._caller.key} | status | known)

@@ -6,11 +6,11 @@ from contextlib import suppress
 from agentmail.relay.server import MAIL, RECEIPTS
 from agentmail.store.store import Store
 
-OUTBOX, OWED_RECEIPTS, SURVEY, HEARTBEAT = "outbox", "owed_receipts", "survey", "heartbeat"
+OUTBOX, DUE_RECEIPTS, SURVEY, HEARTBEAT = "outbox", "due_receipts", "survey", "heartbeat"
 NAME, AUDIT, TIDY = "name", "audit", "tidy"
-EVERY = {NAME: 5, OUTBOX: 1, MAIL: 5, RECEIPTS: 5, OWED_RECEIPTS: 2, SURVEY: 5, HEARTBEAT: 5, AUDIT: 30, TIDY: 3600}
+EVERY = {NAME: 5, OUTBOX: 1, MAIL: 5, RECEIPTS: 5, DUE_RECEIPTS: 2, SURVEY: 5, HEARTBEAT: 5, AUDIT: 30, TIDY: 3600}
 """The seconds after which each is done though nothing has called for it."""
-_REST = {OWED_RECEIPTS: 0.1, SURVEY: 0.25}
+_REST = {DUE_RECEIPTS: 0.1, SURVEY: 0.25}
 """The least time between two runs of a job that lists folders."""
 _AGENTS_SURVEYED_A_SECOND = 4
 

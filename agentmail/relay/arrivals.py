@@ -29,11 +29,11 @@ from agentmail.system import files
 from agentmail.system.clock import rfc3339
 
 ARRIVING = "arriving"
-OWED = "owed"
+RECEIPT_DUE = "owed"  # as format 1 spells it
 """A second name for each such message, until its sender has been told how it left the mailbox."""
 
 
-class OwedReceipt(NamedTuple):
+class DueReceipt(NamedTuple):
     host: str
     receipt: HostReceipt
     path: str
@@ -95,13 +95,13 @@ class Arrivals:
 
     def _hand_over(self, folder: RelayFolder) -> None:
         """One broken mailbox holds up no other."""
-        box, owed = Mailbox(self._store, folder.key), self._folder(OWED, folder.key)
+        box, due = Mailbox(self._store, folder.key), self._folder(RECEIPT_DUE, folder.key)
         try:
             box.make()
-            owed.make()
+            due.make()
             arriving = {folder.path(file): file for file in sorted(folder.files())}
             for source, file in arriving.items():
-                _duplicate(source, owed.path(file))
+                _duplicate(source, due.path(file))
             for source, file in arriving.items():  # in one run, so that the watcher takes their events together
                 try:
                     files.replace(source, box.path(file))
@@ -118,19 +118,19 @@ class Arrivals:
         files.sync_folder(os.path.dirname(path))
         self._store.warn(f"something from the host {origin[:63]} is not mail, and was moved to {path}: {fault}")
 
-    def owed_receipts(self) -> Iterator[OwedReceipt]:
-        """The receipts that are owed: for the mail that has left its mailbox."""
-        for owed in self._folders(OWED):
-            if not (gone := set(owed.files())):
+    def due_receipts(self) -> Iterator[DueReceipt]:
+        """The receipts that are due: for the mail that has left its mailbox."""
+        for due in self._folders(RECEIPT_DUE):
+            if not (gone := set(due.files())):
                 continue
-            gone.difference_update(self._folder(ARRIVING, owed.key).files())
+            gone.difference_update(self._folder(ARRIVING, due.key).files())
             with suppress(files.Unfit):
-                gone.difference_update(Mailbox(self._store, owed.key).files())
-                for key in renames.later_keys(self._store, owed.key) if gone else ():
+                gone.difference_update(Mailbox(self._store, due.key).files())
+                for key in renames.later_keys(self._store, due.key) if gone else ():
                     gone.difference_update(Mailbox(self._store, key).files())
                 for file in sorted(gone):
-                    if (envelope := owed.load(file)) and is_label(host := envelope.get("from_host")):
-                        yield OwedReceipt(str(host), self._receipt(envelope), owed.path(file))
+                    if (envelope := due.load(file)) and is_label(host := envelope.get("from_host")):
+                        yield DueReceipt(str(host), self._receipt(envelope), due.path(file))
 
     def _receipt(self, envelope: Envelope) -> HostReceipt:
         if found := archive.receipt(self._store, envelope["id"]):

@@ -12,7 +12,7 @@ import nats.errors
 
 from agentmail.errors import explain
 from agentmail.relay import connection, faults
-from agentmail.relay.agenda import OUTBOX, OWED_RECEIPTS, SURVEY, Agenda
+from agentmail.relay.agenda import DUE_RECEIPTS, OUTBOX, SURVEY, Agenda
 from agentmail.relay.exchange import Exchange
 from agentmail.relay.faults import Fault
 from agentmail.relay.namesakes import HostBid
@@ -21,7 +21,7 @@ from agentmail.remote import hosts, outbox
 from agentmail.remote.hosts import Link
 from agentmail.remote.progress import RESTART
 from agentmail.remote.relay_settings import RelaySettings
-from agentmail.store import abort, entries, pause, sightings
+from agentmail.store import abort, entries, mailman_notes, pause
 from agentmail.store.store import Store
 
 FOR_THE_OUTBOX = 10.0
@@ -40,7 +40,9 @@ class Courier:
         self._loop, self._agenda, self._bid = asyncio.new_event_loop(), Agenda(store), HostBid(store.clock)
         self._thread = threading.Thread(target=self._run, name="relay", daemon=True)
         self._patience, self._pause = PATIENCE[0], PAUSE[0]
-        self._jobs = {store.path(each.FILE): SURVEY for each in (entries, sightings, pause, abort)}
+        self._jobs = {
+            store.path(file): SURVEY for file in (entries.FILE, mailman_notes.SCREENS, pause.FILE, abort.FILE)
+        }
         self._jobs[store.path(outbox.BELL)] = OUTBOX
         self._mailboxes = store.path("mailboxes")
         self._publish(self._link, anew=True)
@@ -53,7 +55,7 @@ class Courier:
         job = self._jobs.get(path, "")
         if path.startswith(self._mailboxes):
             is_mailbox = path.rpartition(os.sep)[0] == self._mailboxes
-            job = SURVEY if is_mailbox else "" if os.access(path, os.F_OK) else OWED_RECEIPTS
+            job = SURVEY if is_mailbox else "" if os.access(path, os.F_OK) else DUE_RECEIPTS
         if job and not self._agenda.is_called(job):
             self._post(lambda: self._agenda.call(job))
 

@@ -29,10 +29,10 @@ def _carry(origin: Store, origin_name: str, target: Store, target_name: str) -> 
         for consignment in departures.due(target_name, _ROOM):
             departures.learn(target_name, arrivals.accept(origin_name, wire.lines(consignment.data)))
             has_moved = True
-        owed = [each for each in arrivals.owed_receipts() if each.host == origin_name]
-        if owed:
-            departures.learn(target_name, [each.receipt for each in owed])
-        for each in owed:
+        due = [each for each in arrivals.due_receipts() if each.host == origin_name]
+        if due:
+            departures.learn(target_name, [each.receipt for each in due])
+        for each in due:
             files.remove(each.path)
     return has_moved
 

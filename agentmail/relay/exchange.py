@@ -7,8 +7,8 @@ from itertools import islice
 
 from agentmail.errors import BadMessage
 from agentmail.relay import faults, heartbeats, wire
-from agentmail.relay.agenda import AUDIT, EVERY, HEARTBEAT, NAME, OUTBOX, OWED_RECEIPTS, SURVEY, TIDY, Agenda
-from agentmail.relay.arrivals import Arrivals, OwedReceipt
+from agentmail.relay.agenda import AUDIT, DUE_RECEIPTS, EVERY, HEARTBEAT, NAME, OUTBOX, SURVEY, TIDY, Agenda
+from agentmail.relay.arrivals import Arrivals, DueReceipt
 from agentmail.relay.departures import Consignment, Departures
 from agentmail.relay.faults import Fault, Refused
 from agentmail.relay.namesakes import HostBid
@@ -52,7 +52,7 @@ class Exchange:
         # No more mail is taken: this machine may be about to vanish.
         while await self._forward():
             pass
-        while await self._send_owed_receipts():
+        while await self._send_due_receipts():
             pass
         await self._server.show(
             self._heartbeats.heartbeat(self._shown[0] or wire.Heartbeat({}, 0), self._server.room, leaving=True)
@@ -72,7 +72,7 @@ class Exchange:
         # Ours is about the newest, so it tells the server's time, whatever our own clock says.
         behind = self._store.clock.time() - max((each.at for each in shown), default=0)
         self._heard = {each.origin: (each.data, each.at + behind) for each in shown} | self._heard
-        for job in (OUTBOX, MAIL, RECEIPTS, OWED_RECEIPTS):
+        for job in (OUTBOX, MAIL, RECEIPTS, DUE_RECEIPTS):
             self._agenda.call(job)
 
     def _on_bell(self, kind: str) -> None:
@@ -92,7 +92,7 @@ class Exchange:
             OUTBOX: self._forward,
             MAIL: self._take_mail,
             RECEIPTS: self._take_receipts,
-            OWED_RECEIPTS: self._send_owed_receipts,
+            DUE_RECEIPTS: self._send_due_receipts,
             AUDIT: self._audit,
             TIDY: self._tidy,
         }
@@ -210,14 +210,14 @@ class Exchange:
         for group in wire.pack(map(wire.receipt_line, receipts), self._server.room):
             await self._server.put(RECEIPTS, host, wire.parcel(group))
 
-    async def _send_owed_receipts(self) -> bool:
-        by_host: dict[str, list[OwedReceipt]] = {}
-        for owed in islice(self._arrivals.owed_receipts(), _PARCELS_A_TURN * wire.MOST_ITEMS):
-            by_host.setdefault(owed.host, []).append(owed)
-        for host, owed_receipts in by_host.items():
-            await self._tell(host, [owed.receipt for owed in owed_receipts])
-            for owed in owed_receipts:
-                files.remove(owed.path)
+    async def _send_due_receipts(self) -> bool:
+        by_host: dict[str, list[DueReceipt]] = {}
+        for due in islice(self._arrivals.due_receipts(), _PARCELS_A_TURN * wire.MOST_ITEMS):
+            by_host.setdefault(due.host, []).append(due)
+        for host, due_receipts in by_host.items():
+            await self._tell(host, [due.receipt for due in due_receipts])
+            for due in due_receipts:
+                files.remove(due.path)
         return bool(by_host)
 
     async def _audit(self) -> bool:

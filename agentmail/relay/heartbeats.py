@@ -1,12 +1,12 @@
 """Who is where: this host's heartbeat for the others, and theirs written down for our commands."""
 
 from agentmail.errors import BadMessage
-from agentmail.mail import afar
 from agentmail.relay import wire
 from agentmail.remote import hosts
 from agentmail.remote.hosts import Host
 from agentmail.remote.relay_settings import is_label
 from agentmail.store.store import Store
+from agentmail.team.snapshot import Snapshot
 
 SHOW_EVERY = 5.0
 _HEARTBEATS_A_SECOND = 10  # in the whole team: each goes to every host
@@ -14,8 +14,9 @@ _MISSED = 3
 
 
 def agents(store: Store) -> wire.Heartbeat:
-    own = afar.as_host(store, "")
-    return wire.Heartbeat(own.agents, 0, own.details)
+    team = Snapshot(store, looks=False)
+    statuses = team.roster.statuses()
+    return wire.Heartbeat(statuses, 0, team.details(statuses))
 
 
 class Heartbeats:

@@ -32,15 +32,15 @@ def _summary(payload: object) -> str:
 
 def record(store: Store, envelopes: Iterable[Envelope]) -> list[str]:
     """Open a record for each task or question among them, and return their ids."""
-    owed = [each for each in envelopes if each.get("task") or each.get("awaits_reply")]
-    for envelope in owed:
+    opened = [each for each in envelopes if each.get("task") or each.get("awaits_reply")]
+    for envelope in opened:
         store.folder(FOLDER, durable=True)
         fields = {name: envelope[name] for name in _FIELDS if name in envelope}
         data = message.dump(fields | {"payload": _summary(envelope["payload"])})
         store.replace(_path(store, envelope["id"]), data, durable=bool(envelope.get("task")))
-    if any(each.get("task") for each in owed):
+    if any(each.get("task") for each in opened):
         files.sync_folder(store.path(FOLDER))
-    return [each["id"] for each in owed]
+    return [each["id"] for each in opened]
 
 
 @contextmanager
@@ -59,12 +59,12 @@ def recording(store: Store, envelopes: Iterable[Envelope]) -> Iterator[None]:
 def close_answered(store: Store, envelopes: Iterable[Envelope]) -> None:
     """Remove the record of each task that one of these closes, and of each question that one answers."""
     for envelope in envelopes:
-        owed = load(store, envelope["reply_to"]) if message.is_id(envelope.get("reply_to")) else None
-        if owed is None:
+        task = load(store, envelope["reply_to"]) if message.is_id(envelope.get("reply_to")) else None
+        if task is None:
             continue
-        is_an_answer = owed.get("awaits_reply") and names.key(str(envelope["from"])) != names.key(str(owed["from"]))
+        is_an_answer = task.get("awaits_reply") and names.key(str(envelope["from"])) != names.key(str(task["from"]))
         if envelope.get("done") or is_an_answer:
-            _remove(store, owed["id"])
+            _remove(store, task["id"])
 
 
 def _remove(store: Store, message_id: str) -> None:
@@ -91,10 +91,10 @@ def _all(store: Store) -> list[Envelope]:
     return sorted(filter(None, found), key=lambda each: str(each["timestamp"]))
 
 
-def is_void(store: Store, owed: Envelope) -> bool:
+def is_void(store: Store, task: Envelope) -> bool:
     """Tell whether its message will never be read: it was recalled or refused, or it has expired."""
-    receipt = archive.receipt(store, owed["id"])
-    return receipt.state != "read" if receipt else message.is_expired(owed, store.clock.time())
+    receipt = archive.receipt(store, task["id"])
+    return receipt.state != "read" if receipt else message.is_expired(task, store.clock.time())
 
 
 def still_open(store: Store) -> list[Envelope]:

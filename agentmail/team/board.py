@@ -6,18 +6,17 @@ from typing import NamedTuple
 
 from agentmail.identity import renames
 from agentmail.identity.caller import Caller
-from agentmail.identity.panes import Panes
 from agentmail.mail import display, unread
-from agentmail.mail.roster import Recipient, Roster
+from agentmail.mail.roster import Recipient
 from agentmail.remote import hosts, outbox
 from agentmail.remote.hosts import Link
-from agentmail.store import abort, holds, intake, mailbox, mailman_lock, names, pause, settings, tasks
+from agentmail.store import abort, intake, mailbox, mailman_lock, names, pause, tasks
 from agentmail.store.destination import Tracked
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.team import wakes
-from agentmail.team.activities import Team
+from agentmail.team.snapshot import Snapshot
 from agentmail.wake import state
 from agentmail.wake.activity import STUCK
 
@@ -71,15 +70,16 @@ def look(store: Store, caller: Caller | None, *, with_linked: bool = True) -> Bo
         with suppress(OSError):
             intake.take_in(store)
     mailman = (mailman_lock.pid(store) or 0) if mailman_lock.is_taken(store) else None
-    panes, reasons, afar, debts = Panes(store), holds.load(store), _unread_afar(store), _debts(store)
-    team, agents = Team(store, panes, looks=True), _agents(store, caller, panes)
-    agents = [each for each in agents if with_linked or not each.is_linked]
+    team, unread_elsewhere, debts = Snapshot(store, caller), _unread_elsewhere(store), _debts(store)
+    # The window that the person sits in is left out, unless it has used its mail.
+    onlooker = caller.key if caller and caller.named_by == "window" and caller.key not in mailbox.keys(store) else None
+    agents = [each for each in team.roster.everyone() if each.key != onlooker and (with_linked or not each.is_linked)]
     rows = []
     for each in agents:
         if each.host:
-            row = AgentRow(each.name, each.entry.status if each.entry else None, afar[each.key], None, None)
+            row = AgentRow(each.name, each.entry.status if each.entry else None, unread_elsewhere[each.key], None, None)
         else:
-            row = _row(store, each, reasons, mailman is not None)
+            row = _row(store, team, each)
         rows.append(row._replace(**team.describe(each), owes=tuple(debts[each.key])))
     paused = pause.standing(store)
     return Board(
@@ -94,13 +94,6 @@ def look(store: Store, caller: Caller | None, *, with_linked: bool = True) -> Bo
         relay=hosts.link(store) if hosts.is_relaying(store) else None,
         unsent=sum(map(len, outbox.unsent(store).values())),
     )
-
-
-def _agents(store: Store, caller: Caller | None, panes: Panes) -> list[Recipient]:
-    """Leave out the window that the person sits in, unless it has used its mail."""
-    is_an_onlooker = caller and caller.named_by == "window" and caller.key not in mailbox.keys(store)
-    own = caller.key if caller and is_an_onlooker else None
-    return [each for each in Roster(store, caller, panes).everyone() if each.key != own]
 
 
 def for_the_person(store: Store) -> list[Envelope]:
@@ -126,19 +119,18 @@ def shortened(each: Tracked) -> Tracked:
     return each._replace(envelope=each.envelope | {"payload": body})
 
 
-def _unread_afar(store: Store) -> Counter[str]:
+def _unread_elsewhere(store: Store) -> Counter[str]:
     sent = (box.look(file) for box in outbox.boxes(store) for file in box.files()[:_OPENED])
     return Counter(names.key(str(each.envelope["to"])) for each in sent if each and each.state == "unread")
 
 
-def _row(store: Store, agent: Recipient, reasons: dict[str, str], has_mailman: bool) -> AgentRow:
+def _row(store: Store, team: Snapshot, agent: Recipient) -> AgentRow:
     files = (box := Mailbox(store, agent.key)).files()
     looked_at = (box.look(file) for file in files[:_OPENED])
     are_due = [unread.is_due(store, each.envelope) for each in looked_at if each and each.state == "unread"]
     held = None
-    if any(are_due):
-        facts = wakes.facts(store, agent.entry, settings.usable(store), wakes.mail_in(unread.survey(box)))
-        reason = state.decide(facts._replace(has_mailman=has_mailman, hold=reasons.get(agent.key, ""))).reason
+    if any(are_due) and (mail := wakes.mail_in(unread.survey(box))) is not state.Mail.QUIET:
+        reason = team.why_mail_waits(agent.key, mail)
         held = None if reason is state.ABOUT_TO_TYPE else reason.about()
     read_at = agent.entry.get("last_read_at") if agent.entry else None
     return AgentRow(

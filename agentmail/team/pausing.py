@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 from agentmail.identity import liveness, person, recovery, sessions
 from agentmail.identity.caller import Caller
-from agentmail.identity.panes import Panes
 from agentmail.mail import history, loop_limit, unread
-from agentmail.mail.roster import Roster, Target
+from agentmail.mail.roster import Target
 from agentmail.mail.sending import Draft, Sender
 from agentmail.store import abort, entries, handovers, mailbox, names, pause
 from agentmail.store.store import Store
-from agentmail.team.activities import Team
+from agentmail.team.snapshot import Snapshot
 from agentmail.wake import record, turn
 
 _GO_ON = "The team was paused, which ended your turn. The pause is over: go on with what you were doing."
@@ -53,9 +52,8 @@ def _forget_earlier_halts(store: Store) -> None:
 
 
 def standstill(store: Store) -> Standstill:
-    panes = Panes(store)
-    team, found = Team(store, panes, looks=True), Standstill([], [], [])
-    for agent in Roster(store, None, panes).everyone():
+    team, found = Snapshot(store), Standstill([], [], [])
+    for agent in team.roster.everyone():
         state = team.of(agent.name).state
         if state == "gone" or agent.is_linked:
             continue

@@ -14,29 +14,29 @@ _REMINDED = "reminded"
 def held_by(store: Store, name: str) -> list[Envelope]:
     """Return the open tasks and questions that the agent has read."""
     found = []
-    for owed in tasks.still_open(store):
-        holder = renames.party(store, owed, "to")
-        if names.key(holder) == names.key(name) and archive.receipt(store, owed["id"]):
-            found.append(owed)
+    for task in tasks.still_open(store):
+        holder = renames.party(store, task, "to")
+        if names.key(holder) == names.key(name) and archive.receipt(store, task["id"]):
+            found.append(task)
     return found
 
 
-def _item(owed: Envelope) -> str:
-    kind, command = ("Task", "done") if owed.get("task") else ("Question", "reply")
-    sender, start = text.json_line(str(owed["from"])[:60]), text.json_line(owed["payload"])
-    return f'- {kind} #{owed["id"]} from {sender}: {start}. To close it: `agentmail {command} {owed["id"]} "TEXT"`'
+def _item(task: Envelope) -> str:
+    kind, command = ("Task", "done") if task.get("task") else ("Question", "reply")
+    sender, start = text.json_line(str(task["from"])[:60]), text.json_line(task["payload"])
+    return f'- {kind} #{task["id"]} from {sender}: {start}. To close it: `agentmail {command} {task["id"]} "TEXT"`'
 
 
-def listing(owed: list[Envelope]) -> str:
-    """Return the reminder, which is empty if nothing is owed."""
-    if not owed:
+def listing(held: list[Envelope]) -> str:
+    """Return the reminder, which is empty if nothing is open."""
+    if not held:
         return ""
     lines, room = [], _ROOM
-    for line in map(_item, owed):
+    for line in map(_item, held):
         room -= len(text.encode(line))
         if room >= 0:
             lines.append(line)
-    more = f"There are {len(owed) - len(lines)} more. " if len(lines) < len(owed) else ""
+    more = f"There are {len(held) - len(lines)} more. " if len(lines) < len(held) else ""
     closing = f"{more}`agentmail pending` shows them in full. Leave a task open until it is done."
     return "\n".join([REMINDER_HEADING, *lines, closing])
 

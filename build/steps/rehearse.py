@@ -26,7 +26,7 @@ from workshop import ROOT, WORK, call, from_conda_forge, need
 from steps import test, wine
 
 TMUX_VERSIONS = ("3.2a", "3.6a")
-TMUX_TESTS = ("tests/terminals", "tests/mailman/test_typing.py", "tests/mailman/test_lookout.py")
+TMUX_TESTS = ("tests/terminals", "tests/mailman/test_typing.py", "tests/mailman/test_team_watch.py")
 CASE_TESTS = ("tests/identity/test_panes.py", "tests/reliability/test_planted.py")
 _MACOS_TEMPORARY = "folders/zz/zyxvpxvq6csfxvn_n0000000000000/T"
 

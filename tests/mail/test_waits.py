@@ -26,9 +26,9 @@ def chain(team, pool, *names):
 
 
 @pytest.mark.parametrize("names", ["ab", "abcd"])
-def test_it_is_refused_at_any_length_and_names_the_question_that_is_owed(team, pool, names):
-    owed = chain(team, pool, *names)
-    with pytest.raises(AgentmailError, match=f"a waits for .*you; first answer question #{owed}"):
+def test_it_is_refused_at_any_length_and_names_the_question_to_answer(team, pool, names):
+    question = chain(team, pool, *names)
+    with pytest.raises(AgentmailError, match=f"a waits for .*you; first answer question #{question}"):
         Agent(names[-1]).ask("a", "and you?", timeout=60)
     assert not team.unread("a")
 

@@ -63,13 +63,13 @@ def test_no_name_leaves_the_store_or_passes_for_a_local_one(team, store):
     assert sorted(path.name for path in team.repo.iterdir()) == [".agentmail", ".git", "sub"]
 
 
-def test_a_repeat_is_dropped_even_after_cleanup_and_its_receipt_is_still_owed(team, store):
+def test_a_repeat_is_dropped_even_after_cleanup_and_its_receipt_is_still_due(team, store):
     Arrivals(store, "real_team").accept("a", [line(1), line(1), line(2, expires_at=NOW)])
     assert team.drain("bob") == [1]
     team.ok("bob", "cleanup", "--delivered-hours", "0")
     assert team.ok("bob", "log").out == ""
     (restarted := Arrivals(store, "real_team")).accept("a", [line(1), line(3)])
-    assert [(each.host, *each.receipt[:2]) for each in restarted.owed_receipts()] == [
+    assert [(each.host, *each.receipt[:2]) for each in restarted.due_receipts()] == [
         ("a", "id000001", "read"),
         ("a", "id000002", "expired"),
     ]
@@ -111,7 +111,7 @@ def test_a_broken_mailbox_holds_up_no_other_and_loses_nothing(team, store):
     (blocker := team.store / "mailboxes" / "bob").write_text("")
     (arrivals := Arrivals(store, "real_team")).accept("a", [line(1), line(2, to="carol@b")])
     assert "mail for bob waits" in team.warnings[0]
-    assert list(arrivals.owed_receipts()) == []
+    assert list(arrivals.due_receipts()) == []
     assert team.drain("carol") == [2]
     blocker.unlink()
     arrivals.recover()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from agentmail.mail import afar
+from agentmail.mail import peers
 from agentmail.relay import crossing
 from agentmail.remote import links
 from agentmail.store import location, user_config
@@ -95,7 +95,7 @@ def test_one_mailman_carries_an_ask_and_a_recall_over_a_link_that_is_newer_than_
 
 
 def test_an_ask_ends_when_its_peer_goes_but_not_before_its_last_words_have_come(team, backend):
-    peer = afar.peer(team.open_store(), {"to": "api@backend", "to_host": "backend"})
+    peer = peers.of(team.open_store(), {"to": "api@backend", "to_host": "backend"})
     assert peer.has_left() is None
     send(team, "goodbye", who="api", to="web@repo", cwd=backend)
     team.ok("api", "status", "offline", cwd=backend)
@@ -222,7 +222,7 @@ def test_that_check_notices_a_carrier_that_forgets_what_it_has_delivered(team, b
 
 
 @unix_only
-def test_mail_from_afar_follows_a_rename_and_is_not_said_to_be_read(team, backend):
+def test_mail_from_a_link_follows_a_rename_and_is_not_said_to_be_read(team, backend):
     team.window("worker", cwd=backend)
     team.ok("worker", "name", cwd=backend)
     task = send(team, "add the endpoint", "--task", to="worker@backend")

@@ -3,8 +3,8 @@
 from agentmail.cli import acting, content, output
 from agentmail.cli.commands import send
 from agentmail.identity.panes import Panes
-from agentmail.mail import owed
 from agentmail.mail.sending import Sender
+from agentmail.team import open_tasks
 
 
 def run(
@@ -24,4 +24,4 @@ def run(
     sender = Sender(store, acting.answering(store, panes, words[0]))
     has_text = words[1:] or any(each is not None for each in (message, file, data))
     payload = content.payload(words[1:], message, file, data) if has_text else None
-    send.send_and_report(sender, panes, owed.closing(store, sender.caller, words[0], payload), as_json)
+    send.send_and_report(sender, panes, open_tasks.closing(store, sender.caller, words[0], payload), as_json)

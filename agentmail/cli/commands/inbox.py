@@ -6,11 +6,9 @@ from agentmail.cli import output
 from agentmail.cli.printer import Printer
 from agentmail.identity import person
 from agentmail.identity.caller import as_person
-from agentmail.identity.panes import Panes
 from agentmail.mail import receiving
-from agentmail.mail.roster import Roster
 from agentmail.system import streams
-from agentmail.team.activities import Team
+from agentmail.team.snapshot import Snapshot
 
 
 def run(peek: bool = False, as_json: bool = False) -> None:
@@ -33,6 +31,5 @@ def run(peek: bool = False, as_json: bool = False) -> None:
     if not show.count:
         output.say("No unread messages")
     if streams.is_terminal(sys.stdout):
-        panes = Panes(store)
-        stalls = Team(store, panes, looks=True).stalls(Roster(store, None, panes).everyone())
+        stalls = Snapshot(store).stalls()
         output.say(*([""] if stalls else []), *(f"Stuck: {line}" for line in stalls))

@@ -3,8 +3,8 @@
 from agentmail.cli import output
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
-from agentmail.mail import decisions
 from agentmail.mail.sending import Sender
+from agentmail.team import decisions
 
 
 def run(words: list[str], as_json: bool = False) -> None:

@@ -7,10 +7,10 @@ from agentmail.errors import NoName
 from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
 from agentmail.identity.resolve import REMEDY
-from agentmail.mail.roster import Recipient, Roster
+from agentmail.mail.roster import Roster
 from agentmail.store import intake
 from agentmail.store.store import Store
-from agentmail.team.activities import Team
+from agentmail.team.snapshot import Snapshot
 
 
 def team(store: Store) -> tuple[Caller, Roster]:
@@ -24,10 +24,10 @@ def team(store: Store) -> tuple[Caller, Roster]:
     return caller, Roster(store, caller, panes)
 
 
-def _long_lines(store: Store, caller: Caller, everyone: list[Recipient], activities: Team) -> list[str]:
+def _long_lines(store: Store, caller: Caller, snapshot: Snapshot) -> list[str]:
     rows = [["NAME", "STATE", "FOR", "CLI", "BRANCH", "FOLDER", "DOING", "DETAIL"]]
-    for each in everyone:
-        told, since = activities.describe(each), activities.of(each.name).since
+    for each in snapshot.roster.everyone():
+        told, since = snapshot.describe(each), snapshot.of(each.name).since
         length = durations.spelled(store.clock.time() - since) if since else None
         name = f"{each.name} [you]" if each.key == caller.key else each.name
         cells = [
@@ -57,15 +57,12 @@ def run(long: bool = False, as_json: bool = False) -> None:
         if terminals.own_address():
             raise
         raise NoName(f"not running inside a {terminals.USUAL} session; outside one, {REMEDY}") from None
-    everyone, activities = roster.everyone(), Team(store, Panes(store), looks=True)
-    if long and not as_json:
-        output.say(*_long_lines(store, caller, everyone, activities))
-        return
-    for each in everyone:
-        you, status = each.key == caller.key, each.entry.status if each.entry else None
-        if as_json:
-            output.say_json(activities.listed(each, caller))
-        elif each.host and status:
-            output.say(f"{each.name} [{status}]")
-        else:
-            output.say(f"{each.name} [you]" if you else each.name)
+    if as_json:
+        for listed in Snapshot(store, caller, roster.panes).recipients():
+            output.say_json(listed)
+    elif long:
+        output.say(*_long_lines(store, caller, Snapshot(store, caller, roster.panes)))
+    else:
+        for each in roster.everyone():
+            label = "you" if each.key == caller.key else each.host and each.entry and each.entry.status
+            output.say(f"{each.name} [{label}]" if label else each.name)

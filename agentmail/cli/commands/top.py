@@ -66,7 +66,7 @@ def _look(store: Store, caller: Caller | None) -> board.Board:
 
 
 def _work(store: Store, caller: Caller | None) -> None:
-    from agentmail.cli.desk.app import Screen
-    from agentmail.cli.desk.model import Desk
+    from agentmail.cli.live_top.app import Screen
+    from agentmail.cli.live_top.model import Model
 
-    Screen(Desk(store, caller)).run()
+    Screen(Model(store, caller)).run()

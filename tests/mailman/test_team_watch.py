@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from tests.hooks.test_team import Hooked
 
-from agentmail.mailman import lookout
+from agentmail.mailman import team_watch
 from agentmail.store import entries
 from agentmail.system.clock import rfc3339
 from tests.support.team import eventually, linux_only, require, unix_only
@@ -63,7 +63,7 @@ def test_a_dialog_is_told_after_30_seconds_and_once(mailman, told, bob):
 def test_tries_that_keep_failing_are_one_cause(mailman, told, bob):
     for _ in range(2):
         bob.hook("prompt")
-        mailman.pass_time(lookout.LOOK_AT_AGENTS_EVERY)
+        mailman.pass_time(team_watch.LOOK_AT_AGENTS_EVERY)
         bob.hook("stop", hook_event_name="StopFailure", error="rate_limit")
         mailman.pass_time(31)
     assert told() == [("failed", "bob")]

@@ -5,15 +5,16 @@ from collections.abc import Callable, Iterable
 from agentmail.errors import Aborted, explain
 from agentmail.identity import sessions
 from agentmail.identity.panes import Panes
-from agentmail.mail import decisions, owed
 from agentmail.mailman import notifier
 from agentmail.mailman.notifier import Notice
-from agentmail.store import entries, ignore, names, records, sightings, tasks
+from agentmail.store import entries, mailman_notes, names, records, tasks
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.mailbox import Mailbox
+from agentmail.store.mailman_notes import SeenScreen
 from agentmail.store.store import Store
 from agentmail.system import files
-from agentmail.team.activities import Team
+from agentmail.team import decisions, open_tasks
+from agentmail.team.snapshot import Snapshot
 from agentmail.wake import record
 from agentmail.wake.activity import STUCK, Activity
 
@@ -28,7 +29,7 @@ Causes = dict[str, Notice | None]
 """Each cause that stands, under a name of its own. One with no notice is kept only if it has been told."""
 
 
-class Lookout:
+class TeamWatch:
     """Its rounds run on a thread of their own, one at a time."""
 
     def __init__(self, store: Store, log: Callable[[str], None]) -> None:
@@ -39,7 +40,7 @@ class Lookout:
         self._mail: set[str] = set()
         self._suspected: Entries = {}
         self._entries_version: object = None
-        self._seen: dict[str, sightings.Sighting] | None = None
+        self._seen: dict[str, SeenScreen] | None = None
 
     def is_due(self, looped: frozenset[str]) -> bool:
         now = self._store.clock.monotonic()
@@ -85,7 +86,7 @@ class Lookout:
         now = self._store.clock.monotonic()
         if now >= self._tasks_at:
             self._tasks_at = now + LOOK_AT_TASKS_EVERY
-            owed.tell_of_deaths(self._store, Panes(self._store))
+            open_tasks.tell_of_deaths(self._store, Panes(self._store))
 
     def _watch_agents(self) -> None:
         store = self._store
@@ -93,13 +94,13 @@ class Lookout:
             return
         self._agents_at = store.clock.monotonic() + LOOK_AT_AGENTS_EVERY
         decisions.tell_untold(store)
-        team, ignored = Team(store, Panes(store), looks=True), ignore.ignored(store)
+        team = Snapshot(store)
         causes: Causes = {}
         for key, entry in self._suspects().items():
-            if key not in ignored:
+            if key not in team.roster.ignored:
                 causes |= self._causes(key, entry.name, team.of(entry.name))
-        if team.seen != (self._seen or {}) or (self._seen is None and store.has(store.path(sightings.FILE))):
-            sightings.publish(store, team.seen)
+        if team.seen != (self._seen or {}) or (self._seen is None and store.has(store.path(mailman_notes.SCREENS))):
+            mailman_notes.publish_screens(store, team.seen)
         self._seen = team.seen
         self._tell("stuck", causes)
 

@@ -3,7 +3,7 @@
 from prompt_toolkit.utils import get_cwidth
 
 from agentmail import text
-from agentmail.cli.desk.model import EVERYONE, Desk
+from agentmail.cli.live_top.model import EVERYONE, Model
 from agentmail.cli.views import conversation, top
 from agentmail.cli.views.conversation import Spans
 from agentmail.mail import display
@@ -52,15 +52,15 @@ def _alerts(board: Board, width: int) -> list[Spans]:
     return [[(row, style)] for line, style in banner for row in _wrapped(line, width)[:2]]
 
 
-def _table(desk: Desk, width: int, room: int) -> list[Spans]:
-    board = desk.snapshot.board
+def _table(model: Model, width: int, room: int) -> list[Spans]:
+    board = model.view.board
     longest = max((get_cwidth(row.name) for row in board.agents), default=0)
     widths = {"AGENT": max(5, min(longest, width // 5)), "STATE": 7, "FOR": 6, "UNREAD": 6, "OWES": 4}
     if width >= _WIDE:
         widths |= {"CLI": 8, "BRANCH": 20}
     widths["NOTE"] = max(4, width - sum(widths.values()) - 2 * len(widths) - 2)
-    rows = [_row(desk, None, widths), *(_row(desk, row, widths) for row in board.agents)]
-    place = desk.names.index(desk.selected) if desk.selected in desk.names else 0
+    rows = [_row(model, None, widths), *(_row(model, row, widths) for row in board.agents)]
+    place = model.names.index(model.selected) if model.selected in model.names else 0
     first = max(0, min(place - room // 2, len(rows) - room))
     heading = "  " + "  ".join(_cell(title, size) for title, size in widths.items()).rstrip()
     if len(rows) > room:
@@ -68,13 +68,13 @@ def _table(desk: Desk, width: int, room: int) -> list[Spans]:
     return [[(heading, "bold")], *rows[first : first + room]]
 
 
-def _row(desk: Desk, row: AgentRow | None, widths: dict[str, int]) -> Spans:
-    board = desk.snapshot.board
+def _row(model: Model, row: AgentRow | None, widths: dict[str, int]) -> Spans:
+    board = model.view.board
     if row is None:
         cells = {"AGENT": (EVERYONE, "bold"), "NOTE": (top.tally(board), "dim")}
     else:
         cells = top.cells(board, row) | {"CLI": (row.cli or "", ""), "BRANCH": (row.branch or "", "")}
-    is_selected = desk.selected == (row.name if row else EVERYONE)
+    is_selected = model.selected == (row.name if row else EVERYONE)
     spans = [("> " if is_selected else "  ", "")]
     for title, size in widths.items():
         content, style = cells.get(title, ("", ""))
@@ -82,9 +82,9 @@ def _row(desk: Desk, row: AgentRow | None, widths: dict[str, int]) -> Spans:
     return [(piece, "reverse") for piece, _ in spans] if is_selected else spans
 
 
-def _about(desk: Desk, width: int) -> list[Spans]:
+def _about(model: Model, width: int) -> list[Spans]:
     """Return the rule above the mail, and all that is known of the selected agent."""
-    row = desk.agent
+    row = model.agent
     facts = [row.name, row.cli, row.branch, row.folder] if row else ["the whole team's mail"]
     title = _cell("── " + " · ".join(filter(None, facts)), width - 1).rstrip()
     lines: list[Spans] = [[(f"{title} " + "─" * (width - get_cwidth(title) - 1), "dim")]]
@@ -114,29 +114,29 @@ def _message(each: Tracked, width: int) -> list[Spans]:
     return [heading, *([(f"{indent}> ", "dim"), (row, "")] for row in rows)]
 
 
-def _mail(desk: Desk, width: int, room: int) -> list[Spans]:
+def _mail(model: Model, width: int, room: int) -> list[Spans]:
     """Return the end of the mail, or an earlier part if the person has scrolled up."""
-    snapshot = desk.snapshot
-    if snapshot.about != desk.selected:
+    view = model.view
+    if view.about != model.selected:
         return []
     lines: list[Spans] = []
-    for each in reversed(_threads(snapshot.mail)):
+    for each in reversed(_threads(view.mail)):
         lines = _message(each, width) + lines
-        if len(lines) >= room + desk.scrolled:
+        if len(lines) >= room + model.scrolled:
             break
-    desk.scrolled = max(0, min(desk.scrolled, len(lines) - room))
-    end = len(lines) - desk.scrolled
+    model.scrolled = max(0, min(model.scrolled, len(lines) - room))
+    end = len(lines) - model.scrolled
     return lines[max(0, end - room) : end] or [[("No mail yet.", "dim")]]
 
 
-def page(desk: Desk, width: int, height: int) -> list[Spans]:
+def page(model: Model, width: int, height: int) -> list[Spans]:
     """Return at most `height` lines: the alerts, the agents, and the selected agent's mail."""
-    alerts, about = _alerts(desk.snapshot.board, width), _about(desk, width)
-    table = _table(desk, width, max(2, (height - len(alerts)) // 2 - 1))
+    alerts, about = _alerts(model.view.board, width), _about(model, width)
+    table = _table(model, width, max(2, (height - len(alerts)) // 2 - 1))
     above = [*alerts, *table, *about]
-    return [*above, *_mail(desk, width, max(1, height - len(above)))][:height]
+    return [*above, *_mail(model, width, max(1, height - len(above)))][:height]
 
 
-def outcome(desk: Desk, width: int) -> list[Spans]:
-    style = "bold red" if desk.said.startswith("error: ") else "green"
-    return [[(row, style)] for row in _wrapped(text.one_line(desk.said), width)[:3]] if desk.said else []
+def outcome(model: Model, width: int) -> list[Spans]:
+    style = "bold red" if model.said.startswith("error: ") else "green"
+    return [[(row, style)] for row in _wrapped(text.one_line(model.said), width)[:3]] if model.said else []

@@ -16,8 +16,8 @@ from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.widgets import TextArea
 
 from agentmail import text
-from agentmail.cli.desk import lines
-from agentmail.cli.desk.model import Desk
+from agentmail.cli.live_top import lines
+from agentmail.cli.live_top.model import Model
 from agentmail.cli.views.conversation import Spans
 from agentmail.errors import AgentmailError, explain
 
@@ -39,10 +39,10 @@ def _fragments(rows: list[Spans]) -> StyleAndTextTuples:
 
 
 class Screen:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, model: Model) -> None:
+        self._model = model
         self._changed = asyncio.Event()
-        self._is_writing = Condition(lambda: desk.prompt is not None)
+        self._is_writing = Condition(lambda: model.prompt is not None)
         self._input = TextArea(prompt=self._label, height=Dimension(1, 5), dont_extend_height=True)
         self._page = Window(FormattedTextControl(self._draw_page, focusable=True, show_cursor=False))
         footer = Window(FormattedTextControl(self._draw_footer), dont_extend_height=True)
@@ -56,41 +56,41 @@ class Screen:
         self._app.ttimeoutlen = 0.05  # how long an Esc may be the start of an arrow key
 
     def _label(self) -> StyleAndTextTuples:
-        return [("bold", f"{text.one_line(self._desk.prompt.label)}: ")] if self._desk.prompt else []
+        return [("bold", f"{text.one_line(self._model.prompt.label)}: ")] if self._model.prompt else []
 
     def _footer(self) -> list[Spans]:
-        keys = _KEYS_WHILE_WRITING if self._desk.prompt else _KEYS
-        if self._desk.snapshot.board.paused is not None:
+        keys = _KEYS_WHILE_WRITING if self._model.prompt else _KEYS
+        if self._model.view.board.paused is not None:
             keys = keys.replace("p pause", "p resume")
-        return [*lines.outcome(self._desk, self._app.output.get_size().columns), [(keys, "dim")]]
+        return [*lines.outcome(self._model, self._app.output.get_size().columns), [(keys, "dim")]]
 
     def _draw_footer(self) -> StyleAndTextTuples:
         return _fragments(self._footer())
 
     def _draw_page(self) -> StyleAndTextTuples:
         size = self._app.output.get_size()
-        below = len(self._footer()) + (1 if self._desk.prompt else 0)
-        return _fragments(lines.page(self._desk, max(20, size.columns), max(1, size.rows - below)))
+        below = len(self._footer()) + (1 if self._model.prompt else 0)
+        return _fragments(lines.page(self._model, max(20, size.columns), max(1, size.rows - below)))
 
     def _scroll(self, steps: int) -> None:
-        self._desk.scrolled = max(0, self._desk.scrolled + steps)
+        self._model.scrolled = max(0, self._model.scrolled + steps)
 
     def _bindings(self) -> KeyBindings:
-        desk, bindings = self._desk, KeyBindings()
+        model, bindings = self._model, KeyBindings()
         actions: dict[str, Callable[[], str | None]] = {
-            "up k": partial(desk.move, -1),
-            "down j": partial(desk.move, 1),
-            "home": lambda: desk.move(-len(desk.names)),
-            "end": lambda: desk.move(len(desk.names)),
+            "up k": partial(model.move, -1),
+            "down j": partial(model.move, 1),
+            "home": lambda: model.move(-len(model.names)),
+            "end": lambda: model.move(len(model.names)),
             "pageup": partial(self._scroll, _PAGE),
             "pagedown": partial(self._scroll, -_PAGE),
-            "n tab": desk.move_to_next_in_need,
-            "a": desk.answer,
-            "w": desk.write,
-            "t": partial(desk.write, task=True),
-            "r": desk.mark_read,
-            "g": desk.jump,
-            "p": desk.pause_or_resume,
+            "n tab": model.move_to_next_in_need,
+            "a": model.answer,
+            "w": model.write,
+            "t": partial(model.write, task=True),
+            "r": model.mark_read,
+            "g": model.jump,
+            "p": model.pause_or_resume,
         }
         for keys, action in actions.items():
             for key in keys.split():
@@ -103,18 +103,18 @@ class Screen:
         return bindings
 
     def _act(self, action: Callable[[], str | None], _event: object) -> None:
-        self._desk.attempt(action)
-        self._app.layout.focus(self._input if self._desk.prompt else self._page)
+        self._model.attempt(action)
+        self._app.layout.focus(self._input if self._model.prompt else self._page)
         self._changed.set()
 
     def _submit(self) -> str:
         """If this fails, the line stays in the input."""
-        outcome = self._desk.prompt.submit(self._input.text) if self._desk.prompt else ""
+        outcome = self._model.prompt.submit(self._input.text) if self._model.prompt else ""
         self._close_prompt()
         return outcome
 
     def _close_prompt(self) -> None:
-        self._desk.prompt = None
+        self._model.prompt = None
         self._input.text = ""
 
     async def _keep_fresh(self) -> None:
@@ -124,9 +124,9 @@ class Screen:
                 await asyncio.wait_for(self._changed.wait(), REFRESH)
             self._changed.clear()
             try:
-                self._desk.snapshot = await asyncio.to_thread(self._desk.look)
+                self._model.view = await asyncio.to_thread(self._model.look)
             except (AgentmailError, OSError) as error:
-                self._desk.said = f"error: {explain(error)}"
+                self._model.said = f"error: {explain(error)}"
             self._app.invalidate()
 
     def run(self) -> None:

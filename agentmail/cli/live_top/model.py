@@ -25,7 +25,7 @@ _MESSAGES = 60
 _SEARCHED = 1000
 
 
-class Snapshot(NamedTuple):
+class View(NamedTuple):
     board: Board
     about: str
     """The row whose mail this is."""
@@ -42,7 +42,7 @@ class Prompt(NamedTuple):
     """Acts on the line, and says what came of it."""
 
 
-class Desk:
+class Model:
     def __init__(self, store: Store, caller: Caller | None) -> None:
         self._store = Store(store.location, self._warn, store.clock)
         self._caller = caller
@@ -52,26 +52,26 @@ class Desk:
         """How many lines of mail are below the screen."""
         self.prompt: Prompt | None = None
         self.said = ""
-        self.snapshot = self.look()
+        self.view = self.look()
 
     def _warn(self, warning: str) -> None:
         self.said = f"warning: {warning}"
 
-    def look(self) -> Snapshot:
+    def look(self) -> View:
         """Read the store. This may run on another thread, since it changes nothing."""
         store, about = self._store, self.selected
         wanted = history.Filter(None if about == EVERYONE else about)
         mail = [board.shortened(each) for each in history.latest(store, wanted, _MESSAGES, searched=_SEARCHED)]
         team = self._overview.added_to(board.look(store, self._caller))
-        return Snapshot(team, about, mail, board.for_the_person(store))
+        return View(team, about, mail, board.for_the_person(store))
 
     @property
     def names(self) -> list[str]:
-        return [EVERYONE, *(row.name for row in self.snapshot.board.agents)]
+        return [EVERYONE, *(row.name for row in self.view.board.agents)]
 
     @property
     def agent(self) -> AgentRow | None:
-        return next((row for row in self.snapshot.board.agents if row.name == self.selected), None)
+        return next((row for row in self.view.board.agents if row.name == self.selected), None)
 
     def move(self, steps: int) -> None:
         listed = self.names
@@ -81,8 +81,8 @@ class Desk:
 
     def move_to_next_in_need(self) -> str:
         """Pick the next agent that is stuck or has written to the person."""
-        writers = {names.key(str(each["from"])) for each in self.snapshot.to_answer}
-        agents = self.snapshot.board.agents
+        writers = {names.key(str(each["from"])) for each in self.view.to_answer}
+        agents = self.view.board.agents
         place = self.names.index(self.selected) if self.selected in self.names else 0
         for row in agents[place:] + agents[:place]:
             if row.is_stuck or names.key(row.name) in writers:
@@ -119,8 +119,8 @@ class Desk:
     def answer(self) -> str | None:
         """Answer the oldest message that waits for the person, or else the latest that they were sent."""
         person.check(self._store)
-        theirs = [each.envelope for each in reversed(self.snapshot.mail) if each.envelope["to"] == names.PERSON]
-        candidates = self._from_selected(self.snapshot.to_answer + theirs)
+        theirs = [each.envelope for each in reversed(self.view.mail) if each.envelope["to"] == names.PERSON]
+        candidates = self._from_selected(self.view.to_answer + theirs)
         if not candidates:
             return "There is no mail for you to answer here; w writes a new message."
         original = candidates[0]
@@ -137,7 +137,7 @@ class Desk:
 
     def mark_read(self) -> str:
         person.check(self._store)
-        return f"Marked {self._mark_read(self._from_selected(self.snapshot.to_answer))} message(s) read."
+        return f"Marked {self._mark_read(self._from_selected(self.view.to_answer))} message(s) read."
 
     def _mark_read(self, mail: list[Envelope]) -> int:
         ids = {each["id"] for each in mail}

@@ -7,10 +7,10 @@ import pytest
 
 from agentmail import Agent, AgentmailError
 from agentmail.identity.caller import Caller
-from agentmail.mail import decisions, owed
 from agentmail.mail.sending import Sender
 from agentmail.session import background, halting
 from agentmail.store import pause
+from agentmail.team import decisions, open_tasks
 from tests.reliability import faults
 from tests.reliability.scenarios import Scenario
 from tests.support.editors import Editor
@@ -117,7 +117,7 @@ def test_a_rename(team):
 
 def test_of_two_that_have_both_found_a_task_open_one_closes_it(team, store):
     task = team.send("lead", "bob", "--task", "port the parser")
-    drafts = {name: owed.closing(store, Caller(name), task, f"from {name}") for name in ("bob", "lead")}
+    drafts = {name: open_tasks.closing(store, Caller(name), task, f"from {name}") for name in ("bob", "lead")}
     Sender(store, Caller("bob")).send(drafts["bob"])
     with pytest.raises(AgentmailError, match="not an open task"):
         Sender(store, Caller("lead")).send(drafts["lead"])

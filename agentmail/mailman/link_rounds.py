@@ -15,7 +15,7 @@ EVERY = 2.0
 _TIDY_EVERY = 3600
 
 
-class Ferry:
+class LinkRounds:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._bell, self._mailboxes = store.path(outbox.BELL), store.path("mailboxes", "")
