@@ -6,11 +6,11 @@ import select
 import subprocess
 
 import pytest
-from tests.hooks.test_team import Hooked
 
 from agentmail.mailman import team_watch
 from agentmail.store import entries
 from agentmail.system.clock import rfc3339
+from tests.session.test_team import Hooked
 from tests.support.team import eventually, linux_only, require, unix_only
 
 pytestmark = unix_only
