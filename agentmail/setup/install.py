@@ -13,7 +13,7 @@ from agentmail.remote import relay_settings
 from agentmail.setup import documents, edits, originals
 from agentmail.setup.documents import Document, Unparsable
 from agentmail.store.store import Store
-from agentmail.system import files, ownership, process
+from agentmail.system import files, process
 
 _LARGEST = 256 * 2**20
 _OWN_VARIABLES = ["AGENTMAIL_NAME", "AGENTMAIL_DIR", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"]
@@ -141,22 +141,10 @@ def apply(change: Change, *, remove: bool) -> Change:
         else:
             if not remove:
                 originals.keep(real, change.before, change.after, pristine=change.pristine)
-            _write(real, change.after)
+            files.make_folders(os.path.dirname(real))
+            files.write_whole(real, change.after, keeps_access=True)
         if remove:
             originals.forget(real)
     except (AgentmailError, OSError) as error:
         return change._replace(fault=explain(error))
     return change
-
-
-def _write(path: str, data: bytes) -> None:
-    files.make_folders(os.path.dirname(path))
-    staged = f"{path}.{os.urandom(4).hex()}.part"
-    try:
-        files.write(staged, data)
-        if os.path.exists(path):
-            shutil.copymode(path, staged)
-            ownership.copy(path, staged)
-        files.replace(staged, path)
-    finally:
-        files.remove(staged)

@@ -280,11 +280,17 @@ def older_in(folder: str, moment: float) -> list[str]:
     return [name for name in names_in(folder) if is_older(os.path.join(folder, name), moment)]
 
 
-def write_whole(path: str, data: bytes, *, durable: bool = True, staged: str = "") -> None:
-    """Change a file so that a reader sees the old content or the new. It is written as `staged`, or else beside it."""
+def write_whole(path: str, data: bytes, *, durable: bool = True, staged: str = "", keeps_access: bool = False) -> None:
+    """Change a file so that a reader sees the old content or the new. It is written as `staged`, or else beside it.
+
+    With `keeps_access` it has the mode and the owner of the file that it replaces.
+    """
     staged = staged or f"{path}.{os.urandom(4).hex()}.part"
     try:
         write(staged, data, durable=durable)
+        if keeps_access and os.path.exists(path):
+            os.chmod(staged, stat.S_IMODE(os.stat(path).st_mode))
+            ownership.copy(path, staged)
         replace(staged, path)
     except BaseException:
         discard(staged)
