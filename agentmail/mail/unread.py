@@ -47,18 +47,21 @@ class Survey(NamedTuple):
     """Some message may wake the owner. The other fields count only if none may."""
     looped: int = 0
     """Messages that the loop breaker holds."""
-    unsettled: bool = False
-    """Something may come to wake with no event to tell of it: a file not yet whole, or an awaited reply."""
     expired: int = 0
+    unfinished: int = 0
+    """Files that are not whole yet."""
+    awaited: int = 0
+    """Replies that a blocked `ask` will take. Like an unfinished file, one may come to wake with no event."""
 
 
 def survey(mailbox: Mailbox, files: Iterable[str] | None = None, max_hops: int | None = None) -> Survey:
     store = mailbox.store
-    looped = expired = 0
-    unsettled = False
+    looped = expired = unfinished = awaited = 0
     for envelope in map(mailbox.load, mailbox.files() if files is None else files):
-        if envelope is None or is_awaited(store, envelope):
-            unsettled = True
+        if envelope is None:
+            unfinished += 1
+        elif is_awaited(store, envelope):
+            awaited += 1
         elif message.is_expired(envelope, store.clock.time()):
             expired += 1
         elif envelope.get("quiet"):
@@ -70,7 +73,7 @@ def survey(mailbox: Mailbox, files: Iterable[str] | None = None, max_hops: int |
             break
         else:
             return Survey(wakes=True, expired=expired)
-    return Survey(False, looped, unsettled, expired)
+    return Survey(False, looped, expired, unfinished, awaited)
 
 
 def settle_expired(mailbox: Mailbox) -> None:

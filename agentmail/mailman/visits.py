@@ -135,7 +135,7 @@ class Visits:
     def _visit_quiet(self, box: Mailbox, name: str, entry: Entry | None, panes: Panes, found: unread.Survey) -> None:
         """Nothing in this mailbox may wake its owner."""
         self.memories.pop(box.key, None)
-        if found.unsettled:
+        if found.unfinished or found.awaited:
             self._due[box.key] = self._store.clock.monotonic() + UNSETTLED_AFTER
         newly_looped = found.looped > 0 and box.key not in self._looped
         (self._looped.add if found.looped else self._looped.discard)(box.key)

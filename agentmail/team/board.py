@@ -129,7 +129,7 @@ def _row(store: Store, team: Snapshot, agent: Recipient) -> AgentRow:
     looked_at = (box.look(file) for file in files[:_OPENED])
     are_due = [unread.is_due(store, each.envelope) for each in looked_at if each and each.state == "unread"]
     held = None
-    if any(are_due) and (mail := wakes.mail_in(unread.survey(box))) is not state.Mail.QUIET:
+    if any(are_due) and (mail := wakes.mail_in(unread.survey(box))) in (state.Mail.WAKES, state.Mail.LOOPED):
         reason = team.why_mail_waits(agent.key, mail)
         held = None if reason is state.ABOUT_TO_TYPE else reason.about()
     read_at = agent.entry.get("last_read_at") if agent.entry else None

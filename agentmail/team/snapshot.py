@@ -112,9 +112,8 @@ class Snapshot:
             return None
         turn = record.turn_of(entry)
         if turn.phase in AT_A_DIALOG and entry.status == "work":
-            return Activity(
-                "blocked", since, "a question" if turn.phase is Phase.AT_QUESTION else "a permission dialog"
-            )
+            dialog = "a question" if turn.phase is Phase.AT_QUESTION else "a permission dialog"
+            return Activity("blocked", since, dialog)
         if turn.failure and entry.status == "ready":
             is_worded = turn.failure.startswith(("an API error", "its usage limit"))
             return Activity("failed", since, turn.failure if is_worded else f"an API error ({turn.failure})")

@@ -39,13 +39,18 @@ def known_agents(store: Store, entry: Entry | None) -> "KnownAgents":
 
 
 def mail_in(survey: Survey) -> Mail:
-    if survey.wakes:
-        return Mail.WAKES
-    return Mail.LOOPED if survey.looped else Mail.QUIET
+    counts = {
+        Mail.WAKES: survey.wakes,
+        Mail.LOOPED: survey.looped,
+        Mail.AWAITED: survey.awaited,
+        Mail.UNFINISHED: survey.unfinished,
+        Mail.EXPIRED: survey.expired,
+    }
+    return next((mail for mail, count in counts.items() if count), Mail.QUIET)
 
 
 def facts(store: Store, entry: Entry | None, chosen: Settings, mail: Mail = Mail.WAKES) -> Facts:
-    """Return what the store tells of an agent. The caller adds what it alone knows."""
+    """Return what an agent's entry and its session tell."""
     has_ended = liveness.has_ended(store, entry)
     found = Facts(record.state_of(entry, has_ended=has_ended), mail, setting=chosen.wake, max_hops=chosen.max_hops)
     if halt := pause.halt(store):

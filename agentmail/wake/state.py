@@ -1,6 +1,6 @@
 """The wake states, what moves an agent between them, and what to do about its mail in each. No I/O.
 
-The mailman and the waiter act on `decide`. `send`, `top` and `doctor` print its reason.
+The mailman and the waiter act on `decide`. `send`, `top` and `doctor` print its reason, from `team/snapshot.py`.
 """
 
 from collections.abc import Callable
@@ -78,6 +78,9 @@ class Mail(Enum):
     WAKES = auto()
     LOOPED = auto()
     QUIET = auto()
+    EXPIRED = auto()
+    UNFINISHED = auto()
+    AWAITED = auto()
 
 
 class Facts(NamedTuple):
@@ -154,7 +157,12 @@ class Decision(NamedTuple):
 _READ_IT = "AGENTMAIL_NAME={it} agentmail receive --all"
 _START_MAILMAN = "agentmail mailman --daemon"
 
-QUIET = Reason("it is quiet, has expired, is still being written, or is for a waiting `ask`")
+_WAKES_NOBODY = {
+    Mail.QUIET: Reason("it is quiet, and so wakes nobody"),
+    Mail.EXPIRED: Reason("it has expired"),
+    Mail.UNFINISHED: Reason("it is still being written"),
+    Mail.AWAITED: Reason("it is the reply that an `ask` is waiting for"),
+}
 IGNORED = Reason("{it} is listed in .agentmailignore", _READ_IT)
 TURNED_OFF = Reason("the setting wake is off")
 NO_MAILMAN = Reason(
@@ -194,8 +202,8 @@ def _backing_off(failure: str) -> Reason:
 
 def decide(facts: Facts) -> Decision:
     """Say what to do about an agent's unread mail, and why."""
-    if facts.mail is Mail.QUIET:
-        return Decision(Action.WAIT, QUIET)
+    if facts.mail in _WAKES_NOBODY:
+        return Decision(Action.WAIT, _WAKES_NOBODY[facts.mail])
     if facts.mail is Mail.LOOPED:
         return Decision(Action.HOLD, looped(facts.max_hops))
     if facts.halt:

@@ -39,3 +39,14 @@ def test_the_news_of_a_pin_puts_no_note_into_an_idle_agents_row(team):
     team.ok("alice", "pin", "money is integer cents")
     row = in_top(team, "bob")
     assert (row["state"], row["unread"], row["held"]) == ("idle", 1, None)
+    assert in_doctor(team, "bob") == "it is quiet, and so wakes nobody"
+
+
+def test_doctor_names_the_one_cause_for_which_mail_wakes_nobody(team):
+    team.windows("alice")
+    team.join("alice")
+    team.drop("late", "too late", expires_at="2020-01-01T00:00:00Z")
+    (team.store / "mailboxes" / "early").mkdir()
+    (team.store / "mailboxes" / "early" / "1700000000000-1.json").write_text('{"payload": "half')
+    assert in_doctor(team, "late") == "it has expired"
+    assert in_doctor(team, "early") == "it is still being written"

@@ -49,7 +49,7 @@ def test_each_decision_has_its_reason(facts, action, reason):
 
 
 @pytest.mark.parametrize(
-    "held_by", [{"mail": Mail.LOOPED}, {"mail": Mail.QUIET}, {"ignored": True}, {"setting": "off"}]
+    "held_by", [*({"mail": each} for each in Mail if each is not Mail.WAKES), {"ignored": True}, {"setting": "off"}]
 )
 def test_these_hold_a_wake_in_every_state(held_by):
     for each in State:
