@@ -1,43 +1,36 @@
 """The names that agents have left, so that their mail, their tasks and the replies to them can follow."""
 
-from typing import NamedTuple
+from typing import Any
 
 from agentmail.store import names, records
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
+from agentmail.system import typed
 from agentmail.system.clock import parse_time
 
 _FILE = "renames.json"
 _KEPT = 200
 _SLACK = 0.001  # a message's time is cut to the millisecond
 
-
-class Rename(NamedTuple):
-    old_key: str
-    new: str
-    since: float
-    until: float
-    """From when to when the old name was held."""
-
-
-class _Table(NamedTuple):
-    renames: list[Rename] = []  # noqa: RUF012
-    forwards: dict[str, str] = {}  # noqa: RUF012
+Rename = tuple[str, str, float, float]
+"""The old name's key, the new name, and from when to when the old was held."""
 
 
 def _load(store: Store) -> list[Rename]:
     """Return each rename, oldest first."""
-    return records.load(store, _FILE, _Table, travels=True).renames
+    table = records.load(store, _FILE, dict[str, Any], travels=True)
+    return typed.parse(list[Rename], table.get("renames")) or []
 
 
 def forwards(store: Store) -> dict[str, str]:
     """Return the present name for the key of each name that was left, and that nobody has taken up since."""
-    found = records.load(store, _FILE, _Table, travels=True).forwards
+    table = records.load(store, _FILE, dict[str, Any], travels=True)
+    found = typed.parse(dict[str, str], table.get("forwards")) or {}
     return {old: new for old, new in found.items() if names.is_key(old) and new.strip()}
 
 
 def _save(store: Store, renames: list[Rename], forwarded: dict[str, str]) -> None:
-    records.save(store, _FILE, _Table(renames[-_KEPT:], dict(list(forwarded.items())[-_KEPT:])))
+    records.save(store, _FILE, {"renames": renames[-_KEPT:], "forwards": dict(list(forwarded.items())[-_KEPT:])})
 
 
 def note(store: Store, old: str, new: str, held_since: float, now: float) -> None:
@@ -46,7 +39,7 @@ def note(store: Store, old: str, new: str, held_since: float, now: float) -> Non
     forwarded = {key: new if names.key(name) == left else name for key, name in forwards(store).items()}
     forwarded[left] = new
     forwarded.pop(names.key(new), None)
-    _save(store, [*_load(store), Rename(left, new, held_since, now)], forwarded)
+    _save(store, [*_load(store), (left, new, held_since, now)], forwarded)
 
 
 def stop_forwarding(store: Store, key: str) -> None:
@@ -54,7 +47,7 @@ def stop_forwarding(store: Store, key: str) -> None:
     forwarded = forwards(store)
     if present := forwarded.pop(key, None):
         until = store.clock.time() - _SLACK  # the tasks that were forwarded meanwhile stay where they went
-        _save(store, [*_load(store), Rename(key, present, until + 2 * _SLACK, until)], forwarded)
+        _save(store, [*_load(store), (key, present, until + 2 * _SLACK, until)], forwarded)
 
 
 def take_up(store: Store, key: str) -> None:

@@ -25,13 +25,13 @@ def clear(store: Store) -> bool:
 
 def reason(store: Store) -> str | None:
     found = halt_files.read(store, FILE)
-    return found and str(found.fields.get("error", found.text[:200] or "no reason given"))
+    return str(found.get("error", found["text"][:200] or "no reason given")) if found else None
 
 
 def is_the_persons(store: Store) -> bool:
     """Tell whether an abort stands that no agent has declared. A script or another program acts for the person."""
     found = halt_files.read(store, FILE)
-    return found is not None and found.fields.get("by") != _AN_AGENT
+    return found is not None and found.get("by") != _AN_AGENT
 
 
 def check(store: Store, *, tells_how_to_clear: bool = False) -> None:

@@ -2,21 +2,13 @@
 
 import os
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any
 
 from agentmail import text
 from agentmail.store import message, tidying
 from agentmail.store.store import Store
 from agentmail.system import files, typed
 from agentmail.system.clock import parse_time
-
-
-class Written(NamedTuple):
-    """Another program may have written anything. The team is stopped all the same."""
-
-    text: str = ""
-    fields: dict[str, object] = {}  # noqa: RUF012
-    since: float = 0
 
 
 def write(store: Store, file: str, record: dict[str, str]) -> None:
@@ -32,15 +24,15 @@ def remove(store: Store, file: str) -> None:
     files.remove(store.path(file))
 
 
-def read(store: Store, file: str) -> Written | None:
+def read(store: Store, file: str) -> dict[str, Any] | None:
+    """Return its fields, with `since` in seconds and its whole `text`. A damaged file stops the team all the same."""
     folder = tidying.shelter_of(store.location) if tidying.was_deleted(store.location) else store.root
     path = os.path.join(folder, file)
     if not os.access(path, os.F_OK):
         return None
-    found = Written()
+    written, modified = "", 0.0
     with suppress(OSError):
-        found = Written(since=os.lstat(path).st_mtime)
+        modified = os.lstat(path).st_mtime
         written = text.decode(files.read(path, message.LARGEST_FILE), "replace").strip()
-        fields = typed.decode(dict, text.encode(written)) or {}
-        found = Written(written, fields, parse_time(fields.get("timestamp")) or found.since)
-    return found
+    fields = typed.decode(dict[str, Any], text.encode(written)) or {}
+    return fields | {"since": parse_time(fields.get("timestamp")) or modified, "text": written}

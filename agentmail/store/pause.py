@@ -31,10 +31,10 @@ def lift(store: Store) -> None:
 def standing(store: Store) -> Halt | None:
     """Return the pause, if there is one."""
     found = halt_files.read(store, FILE)
-    return found and Halt("paused", str(found.fields.get("reason") or ""), found.since)
+    return Halt("paused", str(found.get("reason") or ""), found["since"]) if found else None
 
 
 def halt(store: Store) -> Halt | None:
     """Return the abort or else the pause that stops the team."""
     aborted = halt_files.read(store, abort.FILE)
-    return Halt("aborted", abort.reason(store) or "", aborted.since) if aborted else standing(store)
+    return Halt("aborted", abort.reason(store) or "", aborted["since"]) if aborted else standing(store)

@@ -58,6 +58,8 @@ def _checked(kind: Any, value: Any) -> Any:
         return [_checked(kind.__args__[0], item) for item in value]
     if origin is dict and found is dict:
         return {key: _checked(kind.__args__[1], item) for key, item in value.items()}
+    if origin is tuple and found is list:
+        return tuple(_checked(*pair) for pair in zip(kind.__args__, value, strict=True))
     if hasattr(kind, "_fields") and found in (dict, list):
         fields = value if found is dict else dict(zip(kind._fields, value, strict=True))
         known = kind.__annotations__.items()

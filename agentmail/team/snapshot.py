@@ -14,7 +14,7 @@ from agentmail.identity.caller import Caller
 from agentmail.identity.panes import OUTSIDE, NoPane, Panes, other_store, recorded
 from agentmail.mail import waits
 from agentmail.mail.roster import Recipient, Roster
-from agentmail.store import git_head, mailman_lock, mailman_notes, names, pause, settings
+from agentmail.store import mailman_lock, mailman_notes, names, pause, settings
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.mailman_notes import SeenScreen
@@ -207,6 +207,7 @@ class Snapshot:
 
     def _surroundings(self, agent: Recipient) -> dict[str, Any]:
         from agentmail import clis
+        from agentmail.store import git_head
 
         session = sessions.of(self._store, agent.entry)
         pane = self.pane(agent.key) if session is None else None

@@ -23,6 +23,7 @@ class Whole(NamedTuple):
     labels: dict[str, str] | None = None
     colour: Colour = Colour.RED
     anything: Any = None
+    pair: tuple[str, float] = ("", 0.0)
 
 
 def test_a_record_is_an_object_and_those_inside_it_are_arrays(tmp_path):
@@ -51,6 +52,7 @@ def test_defaults_are_filled_in_and_unknown_fields_are_passed_over():
         b'{"count": 1, "parts": [["a"]]}',
         b'{"count": 1, "parts": [["a", 1%s]]}' % (b"0" * 400),
         b'{"count": 1, "labels": {"a": 1}}',
+        b'{"count": 1, "pair": ["a"]}',
         b'{"count": 1, "colour": "blue"}',
     ],
     ids=lambda data: repr(data[:40]),
