@@ -92,7 +92,7 @@ class _Batch:
 
     def _report(self, sent: list[Envelope]) -> None:
         output.write("".join(text.json_line({"id": each["id"], "to": each["to"]}) + "\n" for each in sent), sys.stdout)
-        if first := {each["to"]: each for each in sent if each["to"] not in self._told}:
+        if first := {str(each["to"]): each for each in sent if each["to"] not in self._told}:
             self._told.update(first)
             notes.tell_of_delays(self._sender, self._panes, list(first.values()))
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from agentmail.store import names, records
-from agentmail.store.message import Envelope
+from agentmail.store.message import Envelope, Side
 from agentmail.store.store import Store
 from agentmail.system import typed
 from agentmail.system.clock import parse_time
@@ -77,7 +77,7 @@ def present_name(store: Store, name: str, at: float, *, is_inherited: bool = Fal
     return name
 
 
-def party(store: Store, task: Envelope, side: str) -> str:
+def party(store: Store, task: Envelope, side: Side) -> str:
     """Return what the `from` or the `to` of an open task or question is called now."""
     name = str(task[side])
     present = present_name(store, name, parse_time(task["timestamp"]) or 0, is_inherited=True)

@@ -50,7 +50,7 @@ class _Answer:
         self._reader, self._question, self._show, self._later = reader, question, show, later
         self._other_mail: set[str] = set()
         self._look_at_peer = 0.0
-        self._has_left: Callable[[], str | None] = lambda: _peer_has_left(reader.store, names.key(question["to"]))
+        self._has_left: Callable[[], str | None] = lambda: _peer_has_left(reader.store, names.key(str(question["to"])))
         if "to_host" in question:
             from agentmail.mail import peers
 
@@ -73,7 +73,7 @@ class _Answer:
 
     def other_mail(self) -> str:
         """Return a clause on the peer's mail that is no reply, since it may have answered with `send`."""
-        store, peer = self._reader.store, names.key(self._question["to"])
+        store, peer = self._reader.store, names.key(str(self._question["to"]))
         others = filter(None, map(self._reader.mailbox.load, self._other_mail))
         count = sum(names.key(str(each["from"])) == peer and unread.is_due(store, each) for each in others)
         waits = f", but other mail from {self._question['to']} waits ({count} unread; run `agentmail receive`)"

@@ -83,8 +83,7 @@ def age(envelope: Envelope, now: float) -> str | None:
 
 
 def for_model(envelope: Envelope, now: float) -> str:
-    references = {
-        field: str(envelope[field])[:_LONGEST_NAME] for field in ("reply_to", "replaces") if envelope.get(field)
-    }
-    safe = envelope | references | {"from": name(str(envelope["from"]))}
+    safe = envelope | {"from": name(str(envelope["from"]))}
+    for field in ("reply_to", "replaces"):
+        safe[field] = str(envelope.get(field) or "")[:_LONGEST_NAME]
     return _headers(safe, age(envelope, now)) + quote(envelope)

@@ -28,5 +28,5 @@ class LinkedPeer:
 
 
 def of(store: Store, question: Envelope) -> LinkedPeer | progress.Peer:
-    link = links.of_or_none(store).get(question["to_host"])
+    link = links.of_or_none(store).get(str(question["to_host"]))
     return LinkedPeer(store, link, progress.bare(question["to"], link.name)) if link else progress.Peer(store, question)

@@ -2,9 +2,9 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from agentmail import text
 from agentmail.errors import AgentmailError
@@ -25,18 +25,18 @@ _LARGEST = 2 * message.LARGEST_FILE
 class _Addressed(NamedTuple):
     label: str
     """A mailbox's key, or an outbox's TEAM/HOST."""
-    envelope: Envelope
-    """Without its payload."""
+    fields: dict[str, Any]
+    """Its envelope, without the payload."""
 
     @property
     def is_whole(self) -> bool:
         is_an_outbox = self.label.count("/") == 1 and all(map(is_label, self.label.split("/")))
-        has_parties = all(self.envelope.get(side) for side in ("from", "to"))
-        return (names.is_key(self.label) or is_an_outbox) and has_parties and message.is_id(self.envelope.get("id"))
+        has_parties = all(self.fields.get(side) for side in ("from", "to"))
+        return (names.is_key(self.label) or is_an_outbox) and has_parties and message.is_id(self.fields.get("id"))
 
     def copy(self, store: Store, payload: Any) -> Copy:
         box = Outbox(store, *self.label.split("/")) if "/" in self.label else Mailbox(store, self.label)
-        return Copy(box, self.envelope | {"payload": payload})
+        return Copy(box, cast(Envelope, self.fields | {"payload": payload}))
 
 
 class _Sent(NamedTuple):
@@ -66,7 +66,7 @@ class Retry:
         """
         if (record := self._load()) is None:
             return None
-        earlier = [each.envelope for each in record.copies]
+        earlier = [cast(Envelope, each.fields) for each in record.copies]
         if record.digest != self._digest:
             self._check_recipients(earlier, compose())
             self._store.warn(f"the key {self._key} was used for a different message; nothing new is sent")
@@ -76,8 +76,9 @@ class Retry:
         return earlier
 
     def _check_recipients(self, earlier: list[Envelope], copies: list[Copy]) -> None:
-        if {names.key(each["to"]) for each in earlier} != {names.key(copy.envelope["to"]) for copy in copies}:
-            listed = ", ".join(each["to"] for each in earlier[:5]) + (" and others" if earlier[5:] else "")
+        recipients = [str(each["to"]) for each in earlier]
+        if set(map(names.key, recipients)) != {names.key(str(copy.envelope["to"])) for copy in copies}:
+            listed = ", ".join(recipients[:5]) + (" and others" if earlier[5:] else "")
             raise AgentmailError(f"the key {self._key} was used for mail to {listed}; nothing is sent; use a new key")
 
     def send(self, copies: list[Copy]) -> None:
@@ -109,7 +110,7 @@ class Retry:
         raise AgentmailError(f"the record of the key {self._key} is damaged; see `agentmail log`, or remove {path}")
 
 
-def _without_payload(fields: dict[str, Any]) -> dict[str, Any]:
+def _without_payload(fields: Mapping[str, object]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if name != "payload"}
 
 
@@ -117,7 +118,7 @@ def unfinished(store: Store) -> set[str]:
     """Return the ids of sends that were cut short. Their receipts tell a retry which copies have arrived."""
     found = (typed.load(_Sent, store.path(_FOLDER, name), _LARGEST) for name in files.names_in(store.path(_FOLDER)))
     cut_short = (record for record in found if record and record.payload is not ...)
-    return {each.envelope["id"] for record in cut_short for each in record.copies if each.is_whole}
+    return {each.fields["id"] for record in cut_short for each in record.copies if each.is_whole}
 
 
 def forget_old(store: Store) -> None:

@@ -1,7 +1,7 @@
 """Sending: from a draft to a durable copy in each recipient's mailbox."""
 
 import os
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from agentmail.errors import AgentmailError
 from agentmail.identity import renames
@@ -12,7 +12,7 @@ from agentmail.mail.roster import Recipient, Roster, Target, one_target
 from agentmail.store import abort, delivery, intake, message, names, tasks
 from agentmail.store.delivery import Copy
 from agentmail.store.mailbox import Mailbox
-from agentmail.store.message import Envelope
+from agentmail.store.message import Envelope, Side
 from agentmail.store.store import Store
 from agentmail.system.clock import rfc3339
 
@@ -138,7 +138,7 @@ class Sender:
             fields["hops"] = hops
         now, sender = self.store.clock.time(), self.caller.name
         return [
-            self._copy(roster, each, message.compose(sender, each.name, draft.payload, now) | fields)
+            self._copy(roster, each, message.compose(sender, each.name, draft.payload, now) | cast(Envelope, fields))
             for each in recipients
         ]
 
@@ -174,11 +174,11 @@ class Sender:
             outbox.ring(self.store)
         return envelopes
 
-    def _fields(self, draft: Draft) -> Envelope:
+    def _fields(self, draft: Draft) -> dict[str, object]:
         if draft.quiet and draft.urgent:
             raise AgentmailError("a message cannot be both quiet and urgent; choose one")
         marks = {"urgent": draft.urgent, "task": draft.task, "quiet": draft.quiet, "done": draft.done}
-        fields: Envelope = {name: True for name, is_set in marks.items() if is_set}
+        fields: dict[str, object] = {name: True for name, is_set in marks.items() if is_set}
         if draft.question_id:
             fields |= {"id": draft.question_id, "awaits_reply": True}
         if draft.expires is not None:
@@ -192,7 +192,7 @@ class Sender:
             fields["replaces"] = ",".join(each.envelope["id"] for each in earlier)
         return fields
 
-    def _as_reply(self, draft: Draft, message_id: str, fields: Envelope) -> Draft:
+    def _as_reply(self, draft: Draft, message_id: str, fields: dict[str, object]) -> Draft:
         from agentmail.mail import tracking
 
         original = tracking.find(self.store, message_id).envelope
@@ -203,16 +203,16 @@ class Sender:
             raise AgentmailError(f"message #{original['id']} is for the person, and only {names.PERSON} can answer it")
         if draft.to:
             return draft
-        side = "to" if is_ours and "from_host" not in original else "from"
+        side: Side = "to" if is_ours and "from_host" not in original else "from"
         party = str(original[side])
         target = one_target(party) if f"{side}_host" in original else Target(self._present_name(original, side))
         # Whoever wrote can be answered, with a mailbox or without.
         return draft._replace(to=[target], create=True)
 
-    def _present_name(self, original: Envelope, side: str) -> str:
+    def _present_name(self, original: Envelope, side: Side) -> str:
         """Follow the party through its renames. An `ask` that is still blocked waits in the old mailbox."""
         from agentmail.mail import tracking, unread
 
-        if side == "from" and unread.is_awaited(self.store, {"reply_to": original["id"]}):
+        if side == "from" and unread.is_awaited(self.store, original | {"reply_to": original["id"]}):
             return str(original[side])
         return tracking.present_name(self.store, original, side)

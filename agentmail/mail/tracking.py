@@ -11,7 +11,7 @@ from agentmail.remote import outbox
 from agentmail.store import archive, intake, mailbox, message, names, tasks
 from agentmail.store.destination import AlreadyRead, Destination, Tracked
 from agentmail.store.mailbox import Mailbox
-from agentmail.store.message import Envelope
+from agentmail.store.message import Envelope, Side
 from agentmail.store.store import Store
 from agentmail.system.clock import parse_time
 
@@ -74,7 +74,7 @@ def find_or_none(store: Store, message_id: str) -> Tracked | None:
     return None
 
 
-def present_name(store: Store, envelope: Envelope, side: str) -> str:
+def present_name(store: Store, envelope: Envelope, side: Side) -> str:
     """Follow a message's `from` or `to` through its renames. Mail that was waiting went along with its reader."""
     if side == "to" or tasks.load(store, envelope["id"]):
         return renames.party(store, envelope, side)

@@ -29,7 +29,8 @@ def awaited_ids(store: Store) -> list[str]:
 
 
 def is_awaited(store: Store, envelope: Envelope) -> bool:
-    return message.is_id(envelope.get("reply_to")) and lock.is_held(ask_lock(store, envelope["reply_to"]).path)
+    question_id = envelope.get("reply_to")
+    return message.is_id(question_id) and lock.is_held(ask_lock(store, question_id).path)
 
 
 def is_due(store: Store, envelope: Envelope) -> bool:

@@ -10,6 +10,7 @@ from agentmail.identity import liveness
 from agentmail.mail.receiving import Reader, Show
 from agentmail.store import abort
 from agentmail.store.folder import MessageFolder
+from agentmail.store.message import Envelope
 from agentmail.system.watch import Watch
 
 LOOK_EVERY = 0.1
@@ -102,7 +103,7 @@ def until(
 def follow(reader: Reader, show: Show, timeout: float | None) -> None:
     """Hand mail over as it comes. Ends only by raising."""
 
-    def unless_aborted(envelope: dict[str, object]) -> None:
+    def unless_aborted(envelope: Envelope) -> None:
         abort.check(reader.store)
         show(envelope)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from agentmail import text
 from agentmail.mail import display
+from agentmail.store import message
 from agentmail.store.message import Envelope
 
 MOST = 100
@@ -15,7 +16,7 @@ _FIELDS = ("id", "from", "to", "timestamp", "reply_to", "task", "awaits_reply", 
 
 def _brief(envelope: Envelope) -> dict[str, Any]:
     body = display.body(envelope)
-    fields = {name: envelope[name] for name in _FIELDS if name in envelope} | {"message": body[:_EACH]}
+    fields = message.among(envelope, _FIELDS) | {"message": body[:_EACH]}
     return fields | {"cut": "`show` has all of it"} if len(body) > _EACH else fields
 
 

@@ -18,7 +18,7 @@ from agentmail.mail.roster import Roster, Target
 from agentmail.mail.sending import Draft, Sender
 from agentmail.mcp import digest
 from agentmail.store.entries import STATUSES
-from agentmail.store.message import Envelope
+from agentmail.store.message import Envelope, among
 from agentmail.store.store import Store
 from agentmail.team import decisions, delays, open_tasks
 from agentmail.team.snapshot import Snapshot
@@ -62,7 +62,7 @@ class Call:
         self._answer(result)
 
     def _show(self, envelope: Envelope) -> None:
-        extras = {key: envelope[key] for key in _SHOWN_FIELDS if key in envelope}
+        extras = among(envelope, _SHOWN_FIELDS)
         result = {"from": envelope["from"], "id": envelope["id"], "message": display.body(envelope)} | extras
         if display.is_from_the_person(envelope):
             result["from_the_person"] = display.FROM_THE_PERSON

@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agentmail.errors import AgentmailError, BadMessage, explain
 from agentmail.identity import renames
@@ -57,7 +57,7 @@ class Arrivals:
         fresh: dict[str, Envelope] = {}
         recalls = []
         for line in lines:
-            fields: Envelope = {}
+            fields: dict[str, Any] = {}
             try:
                 envelope = wire.arriving(fields := wire.item(line), origin)
             except BadMessage as error:
@@ -73,15 +73,17 @@ class Arrivals:
         self._store_all(list(fresh.values()))
         for request in recalls:
             with suppress(AgentmailError):  # too late: the sender gets the receipt that says so
-                tracking.recall(self._store, Caller(request["from"]), request["recalls"])
+                tracking.recall(self._store, Caller(str(request["from"])), str(request["recalls"]))
         return receipts
 
     def _store_all(self, fresh: list[Envelope]) -> None:
-        folders = {name: self._folder(ARRIVING, names.key(name)) for name in {envelope["to"] for envelope in fresh}}
+        folders = {
+            name: self._folder(ARRIVING, names.key(name)) for name in {str(envelope["to"]) for envelope in fresh}
+        }
         if fresh:
             tasks.record(self._store, fresh)
             tasks.close_answered(self._store, fresh)
-            delivery.deliver(self._store, [Copy(folders[envelope["to"]], envelope) for envelope in fresh])
+            delivery.deliver(self._store, [Copy(folders[str(envelope["to"])], envelope) for envelope in fresh])
             self.seen.add(fresh)
         for folder in folders.values():
             self._hand_over(folder)

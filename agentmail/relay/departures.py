@@ -59,8 +59,9 @@ class Departures:
         box, (file,) = consignment.box, consignment.files
         envelope, now = box.read(file), self._store.clock.time()
         said = f"message #{envelope['id']} to {envelope['to']} was refused: {why}"
-        notice = message.compose(names.MAILMAN, envelope["from"], f"Your {said}. Send less at once.", now)
-        delivery.deliver(self._store, [Copy(Mailbox.of(self._store, envelope["from"]), notice)])
+        sender = str(envelope["from"])
+        notice = message.compose(names.MAILMAN, sender, f"Your {said}. Send less at once.", now)
+        delivery.deliver(self._store, [Copy(Mailbox.of(self._store, sender), notice)])
         self._store.warn(said)
         box.settle(file, wire.REFUSED, now)
         self._never_stored.discard(file)

@@ -17,7 +17,7 @@ _IN_MEMORY = 8
 
 
 def _hour(envelope: Envelope) -> str:
-    return names.key(envelope["timestamp"][:13])
+    return names.key(str(envelope["timestamp"])[:13])
 
 
 class Seen:

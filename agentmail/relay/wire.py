@@ -4,7 +4,7 @@ A parcel is JSON lines: a header with the version, then an item a line. Its subj
 """
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from agentmail import text
 from agentmail.errors import AgentmailError, BadMessage
@@ -99,7 +99,7 @@ def _name(fields: dict[str, Any], side: str) -> str:
         raise BadMessage(str(error)) from None
 
 
-def arriving(fields: Envelope, origin: str) -> Envelope:
+def arriving(fields: dict[str, Any], origin: str) -> Envelope:
     """The envelope as it is stored here. Whatever it claims, it is from an agent of the host that sent it."""
     if not message.is_id(fields.get("id")):
         raise BadMessage("it has no id")
@@ -118,7 +118,7 @@ def arriving(fields: Envelope, origin: str) -> Envelope:
     if isinstance(to := fields.get("to"), str):
         envelope["to"] = to.removesuffix(f"@{envelope.pop('to_host', '')}")
     _name(envelope, "to")
-    return envelope
+    return cast(Envelope, envelope)
 
 
 def receipt(line: bytes) -> HostReceipt:

@@ -134,7 +134,7 @@ class Outbox(RelayFolder, Destination):
 
     def _ask_back(self, original: message.Envelope) -> None:
         """Queue a request that follows the message, and has the far host recall it."""
-        request = message.compose(original["from"], original["to"], "recall", self.store.clock.time())
+        request = message.compose(str(original["from"]), str(original["to"]), "recall", self.store.clock.time())
         request |= {"to_host": self.host, "recalls": original["id"]}
         with self.store.staged(message.dump(request)) as staged:
             self.move_in(staged, order.file_names(self.store, [request])[0].removesuffix(".json") + _RECALL)

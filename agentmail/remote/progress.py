@@ -43,7 +43,7 @@ def delays(store: Store, sent: list[Envelope]) -> list[str]:
         return []  # it is connecting
     reasons = []
     for envelope in sent:
-        host = hosts.host(store, link.team, name := envelope["to_host"])
+        host = hosts.host(store, link.team, name := str(envelope["to_host"]))
         if host is None or host.until <= store.clock.time():
             reasons.append(f"the host {name} {'is away' if host else 'has not been seen'}")
         elif host.status_of(bare(envelope["to"], name)) == "offline":

@@ -84,7 +84,7 @@ def read(path: str) -> message.Envelope | None:
     """None if `cleanup` has taken it, or a power cut has left it damaged."""
     try:
         data = files.read(path, message.LARGEST_FILE)
-        return message.parse(data, "unknown", os.path.basename(path)) | {"id": id_of(path)}
+        return message.parse(data, "unknown", os.path.basename(path)) | {"id": id_of(path) or ""}
     except (FileNotFoundError, files.Unfit, BadMessage):
         return None
 

@@ -1,7 +1,7 @@
 """Where a sent message waits: a mailbox in this store, or an outbox for mail that leaves it."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from agentmail.errors import AgentmailError
 from agentmail.store.folder import MessageFolder
@@ -30,9 +30,9 @@ class Tracked(NamedTuple):
     def state_once_withdrawn(self) -> str:
         return "recalled" if self.state == "unread" else self.state
 
-    def as_object(self) -> Envelope:
+    def as_object(self) -> dict[str, Any]:
         known = {"state": self.state, f"{self.state}_at": self.at, "where": self.where}
-        return self.envelope | {name: value for name, value in known.items() if value}
+        return dict(self.envelope) | {name: value for name, value in known.items() if value}
 
 
 class Destination(MessageFolder, ABC):

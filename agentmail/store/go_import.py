@@ -7,7 +7,7 @@ take a last message with it. We hold that same lock, and empty the file in place
 import json
 import os
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from agentmail import text
 from agentmail.errors import BadMessage
@@ -74,7 +74,7 @@ def _lines(source: BinaryIO) -> Iterator[str]:
         reader.detach()
 
 
-def _parse(line: str) -> message.Envelope | None:
+def _parse(line: str) -> dict[str, Any] | None:
     try:
         fields = message.parse_json(line)
     except BadMessage:
@@ -82,7 +82,7 @@ def _parse(line: str) -> message.Envelope | None:
     return fields if isinstance(fields, dict) and "message" in fields else None
 
 
-def _records(source: BinaryIO) -> Iterator[message.Envelope | None]:
+def _records(source: BinaryIO) -> Iterator[dict[str, Any] | None]:
     """Each line's fields, or None for a damaged one."""
     for line in _lines(source):
         yield (fields := _parse(line))

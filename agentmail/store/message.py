@@ -2,14 +2,48 @@
 
 import json
 import os
-from typing import Any, NoReturn
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, NoReturn, Required, TypedDict, TypeGuard, cast
 
 from agentmail import text
 from agentmail.errors import BadMessage
 from agentmail.system import typed
 from agentmail.system.clock import parse_time, rfc3339
 
-Envelope = dict[str, Any]
+if TYPE_CHECKING:
+    Envelope = TypedDict(
+        "Envelope",
+        {
+            "id": Required[str],
+            "from": Required[object],
+            "to": Required[object],
+            "timestamp": Required[object],
+            "payload": Required[object],
+            "reply_to": object,
+            "thread": object,
+            "replaces": object,
+            "recalls": object,
+            "urgent": object,
+            "quiet": object,
+            "task": object,
+            "done": object,
+            "awaits_reply": object,
+            "expires_at": object,
+            "hops": object,
+            "from_host": object,
+            "to_host": object,
+            "event": object,
+            "attempts": object,
+        },
+        total=False,
+    )
+    """A message as it is stored, with any other fields that its writer gave it.
+
+    Another program may have written it, so only `id` is sure of its type. The rest have to be checked, or made text.
+    """
+else:
+    Envelope = dict  # making the type would slow every command
+Side = Literal["from", "to"]
 
 LARGEST_PAYLOAD = 2**20
 LARGEST_FILE = 8 * 2**20  # JSON may spell one byte of payload in six
@@ -34,7 +68,7 @@ def derived_id(source: str) -> str:
     return "".join(_ALPHABET[number // 62**place % 62] for place in range(8))
 
 
-def is_id(value: object) -> bool:
+def is_id(value: object) -> TypeGuard[str]:
     return isinstance(value, str) and len(value) == 8 and value.isascii() and value.isalnum()
 
 
@@ -141,7 +175,7 @@ def compose(sender: str, recipient: str, payload: Any, now: float) -> Envelope:
     return {"id": new_id(), "from": sender, "to": recipient, "timestamp": rfc3339(now), "payload": payload}
 
 
-def dump(envelope: Envelope) -> bytes:
+def dump(envelope: Mapping[str, object]) -> bytes:
     return typed.dump(envelope)
 
 
@@ -161,7 +195,12 @@ def parse(data: bytes, mailbox: str, file: str) -> Envelope:
     envelope.setdefault("to", mailbox)
     if "timestamp" not in envelope:
         envelope["timestamp"] = rfc3339((stamp(file) or 0) / 1000)
-    return envelope
+    return cast(Envelope, envelope)
+
+
+def among(envelope: Mapping[str, object], fields: Iterable[str]) -> dict[str, object]:
+    """Return those of these fields that it has."""
+    return {name: envelope[name] for name in fields if name in envelope}
 
 
 def is_expired(envelope: Envelope, now: float) -> bool:

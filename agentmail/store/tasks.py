@@ -35,8 +35,7 @@ def record(store: Store, envelopes: Iterable[Envelope]) -> list[str]:
     opened = [each for each in envelopes if each.get("task") or each.get("awaits_reply")]
     for envelope in opened:
         store.folder(FOLDER, durable=True)
-        fields = {name: envelope[name] for name in _FIELDS if name in envelope}
-        data = message.dump(fields | {"payload": _summary(envelope["payload"])})
+        data = message.dump(message.among(envelope, _FIELDS) | {"payload": _summary(envelope["payload"])})
         store.replace(_path(store, envelope["id"]), data, durable=bool(envelope.get("task")))
     if any(each.get("task") for each in opened):
         files.sync_folder(store.path(FOLDER))
@@ -59,7 +58,8 @@ def recording(store: Store, envelopes: Iterable[Envelope]) -> Iterator[None]:
 def close_answered(store: Store, envelopes: Iterable[Envelope]) -> None:
     """Remove the record of each task that one of these closes, and of each question that one answers."""
     for envelope in envelopes:
-        task = load(store, envelope["reply_to"]) if message.is_id(envelope.get("reply_to")) else None
+        answered = envelope.get("reply_to")
+        task = load(store, answered) if message.is_id(answered) else None
         if task is None:
             continue
         is_an_answer = task.get("awaits_reply") and names.key(str(envelope["from"])) != names.key(str(task["from"]))

@@ -24,7 +24,7 @@ def why_it_waits(store: Store, caller: Caller, panes: Panes, sent: list[Envelope
         waiting = [each for each in waiting if not each.get("quiet")]
         if leaving := [each for each in waiting if "to_host" in each]:
             reasons += _why_elsewhere(store, leaving)
-        for name in dict.fromkeys(envelope["to"] for envelope in waiting):
+        for name in dict.fromkeys(str(envelope["to"]) for envelope in waiting):
             if stall := team.stall(name):
                 reasons.append(f"{stall} (its state is {team.of(name).state})")
         if any(envelope["to"] == names.PERSON for envelope in waiting) and not mailman_lock.is_taken(store):
@@ -32,7 +32,7 @@ def why_it_waits(store: Store, caller: Caller, panes: Panes, sent: list[Envelope
         waiting = [each for each in waiting if each["to"] != names.PERSON]
         if waiting and loop_limit.is_past_limit(store, waiting[0]):
             reasons.append(state.looped(loop_limit.limit(store)).text)
-        elif here := [envelope["to"] for envelope in waiting if "to_host" not in envelope]:
+        elif here := [str(envelope["to"]) for envelope in waiting if "to_host" not in envelope]:
             reasons += _why_here(store, team, here)
     return reasons
 

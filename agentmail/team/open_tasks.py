@@ -1,7 +1,7 @@
 """Work that is open: tasks that are not done, and questions that are not answered."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from agentmail.errors import AgentmailError
 from agentmail.identity import sessions
@@ -17,18 +17,24 @@ from agentmail.store.store import Store
 from agentmail.system.clock import parse_time
 
 
+class Pending(Envelope):
+    state: str
+    age: int
+
+
 def kind(task: Envelope) -> str:
     return "task" if task.get("task") else "question"
 
 
-def pending(store: Store) -> list[Envelope]:
+def pending(store: Store) -> list[Pending]:
     """Return each open message whole, oldest first, with its parties' present names and its `age` in seconds."""
     found = []
     for task in tasks.still_open(store) if store.exists() else []:
         age = store.clock.time() - (parse_time(task["timestamp"]) or 0)
         with suppress(AgentmailError):  # it has just been closed and cleaned up
-            present = {side: party(store, task, side) for side in ("from", "to")}
-            found.append(tracking.find(store, task["id"]).as_object() | present | {"age": max(0, round(age))})
+            present = {"from": party(store, task, "from"), "to": party(store, task, "to")}
+            whole = tracking.find(store, task["id"]).as_object()
+            found.append(cast(Pending, whole | present | {"age": max(0, round(age))}))
     return found
 
 
