@@ -22,6 +22,8 @@ from agentmail.session.companion import Companion
 from agentmail.session.enrolment import Found
 from agentmail.system import files, user_folders
 
+assert sys.platform == "linux"
+
 _FOR_A_CLIENT = 2
 
 

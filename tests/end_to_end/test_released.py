@@ -15,18 +15,25 @@ from tests.support.clis import Cli
 from tests.support.team import eventually, require, unix_only
 
 pytestmark = unix_only
-RELEASED = "0eb3dea"
+FIRST, LATEST = "0eb3dea", "f24da1f"
 CLIS = ("claude", "codex", "gemini")
 SETTINGS = (".claude/settings.json", ".claude.json", ".codex/hooks.json", ".codex/config.toml", ".gemini/settings.json")
 
 
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):
-    """Its command."""
+    return command_of(FIRST, tmp_path_factory.mktemp("released"))
+
+
+@pytest.fixture(scope="module")
+def latest(tmp_path_factory):
+    return command_of(LATEST, tmp_path_factory.mktemp("released"))
+
+
+def command_of(commit, folder):
     require("git")
-    folder = tmp_path_factory.mktemp("released")
     archive = subprocess.run(
-        ["git", "archive", RELEASED, "agentmail"], cwd=Path(__file__).parents[2], capture_output=True
+        ["git", "archive", commit, "agentmail"], cwd=Path(__file__).parents[2], capture_output=True
     )
     assert archive.returncode == 0, "this test needs the whole history: run `git fetch --unshallow`"
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
@@ -62,14 +69,6 @@ def test_each_version_knows_the_others_sessions_and_bindings(team, old, no_mailm
     assert "> across the upgrade" in first.context("stop")
 
 
-def test_a_released_waiter_wakes_a_session_of_this_version(team, old, no_mailman_starts):
-    agent = Cli(team, "claude", "bob")
-    agent.hook("start")
-    waiter = agent.begin([*old, "hook", "claude", "wait"], agent.event("start"))
-    team.send("alice", "bob", "hi")
-    assert waiter().code == 2
-
-
 @pytest.mark.parametrize("by", ["a hook", "hand"])
 def test_this_version_takes_over_from_a_released_mailman(team, store, old, by):
     earlier = team.start(None, "mailman", command=old)
@@ -98,7 +97,9 @@ def settings(team):
     return in_order({name: parser.loads((team.home / name).read_text()) for name, parser in parsers.items()})
 
 
-def test_setup_makes_of_the_released_settings_what_it_would_write_anew(team, old):
+@pytest.mark.parametrize("release", ["old", "latest"])
+def test_setup_makes_of_the_released_settings_what_it_would_write_anew(team, request, release):
+    old = request.getfixturevalue(release)
     team.ok(None, "setup", *CLIS)
     anew = settings(team)
     team.ok(None, "setup", "--remove")
@@ -108,3 +109,38 @@ def test_setup_makes_of_the_released_settings_what_it_would_write_anew(team, old
     assert settings(team) == anew
     team.ok(None, "setup", "--remove")
     assert [name for name in SETTINGS if (team.home / name).exists()] == []
+
+
+def test_a_conversation_of_the_latest_release_goes_on_where_it_stood(team, latest, no_mailman_starts):
+    agent = Cli(team, "claude", "bob")
+
+    def old_hook(label, **fields):
+        return agent.begin([*latest, "hook", "claude"], agent.event(label, **fields))().out
+
+    old_hook("start")
+    team.send("alice", "bob", "handed over before")
+    assert "handed over before" in old_hook("prompt")
+    old_hook("dialog")
+    (row,) = (each for each in team.ok("alice", "recipients", "--json").objects if each["name"] == "bob")
+    assert row["state"] == "blocked"
+    assert "bob, whose hooks are of an earlier release" in team.run(None, "doctor").out
+    assert team.drain("bob") == []
+    assert agent.context("tool") == agent.context("stop") == agent.context("prompt") == ""
+    assert not team.unread("bob")
+    assert "whose hooks" not in team.run(None, "doctor").out
+
+
+@pytest.mark.parametrize("cli", ["claude", "codex"])
+def test_the_person_is_told_of_hooks_that_call_the_mcp_server_until_setup_has_run(team, latest, no_mailman_starts, cli):
+    (config := team.home / ".config" / "agentmail" / "config.toml").parent.mkdir(parents=True)
+    config.write_text("command_hooks = false")
+    assert team.call(None, "setup", cli, command=latest).code == 0
+    running = Cli(team, cli, "bob")
+    assert "Run `agentmail setup`" in running.hook("start")["systemMessage"]
+    team.ok(None, "setup", cli)
+    assert "agentmail setup" not in str(Cli(team, cli, "carol").hook("start"))
+    running.hook("prompt")
+    paused = team.ok(None, "pause", "--json")
+    assert paused.objects[0]["unstoppable"] == ["bob"]
+    assert "may miss bob, whose hooks" in paused.err
+    assert "may miss bob, whose hooks" in team.run(None, "doctor").out

@@ -8,7 +8,7 @@ import pytest
 from agentmail import Agent, AgentmailError
 from agentmail.identity.caller import Caller
 from agentmail.mail.sending import Sender
-from agentmail.session import background, halting
+from agentmail.session import background, stepping
 from agentmail.store import pause
 from agentmail.team import decisions, open_tasks
 from tests.reliability import faults
@@ -136,13 +136,13 @@ def test_a_resume_just_after_a_hook_has_seen_the_pause_stops_nobody(team, monkey
     bob = Hooked(team, None, monkeypatch, "claude")
     bob.hook("prompt")
     team.ok(None, "pause")
-    real = halting.reason
+    real = stepping._with_halt
 
-    def and_then_resume(store, session):
-        why = real(store, session)
+    def and_then_resume(store, facts):
+        seen = real(store, facts)
         if pause.standing(store):
             assert team.ok(None, "resume", "--json").objects[0]["woken"] == []
-        return why
+        return seen
 
-    with mock.patch.object(halting, "reason", and_then_resume):
+    with mock.patch.object(stepping, "_with_halt", and_then_resume):
         assert bob.hook("tool") == {}

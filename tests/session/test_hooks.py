@@ -149,6 +149,7 @@ def test_a_hook_with_no_mail_imports_nothing_heavy_and_needs_no_tmux(team, no_ma
     monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
     team.windows("bob")
     team.ok("bob", "hook", "gemini", stdin=EVENT)
+    eventually(lambda: list(team.store.glob("locks/session-*")), "its companion runs")
     child = team.python("bob", OBSERVE, "hook", "gemini", stdin=-1, env={"PATH": ""})
     ran = team.finish(child, json.dumps({"session_id": "s", "hook_event_name": event}).encode())
     heavy = {"typer", "subprocess", "dataclasses", "watchdog", "psutil", "agentmail.mail.roster"}

@@ -157,6 +157,7 @@ def machine_for(team, clock, monkeypatch, cli):
                 return
             shown = []
             if fetch:
+                self.mail_comes(urgent=False)
                 reader = Reader(store, caller.of_session(store, self.entry()), for_a_model=True)
                 reader.take(lambda envelope: shown.extend(display.quoted(envelope).splitlines()))
             self.tell("\n".join(["its result", *shown[fetch or slice(0)]]))
@@ -237,7 +238,9 @@ def test_no_mail_is_read_unseen_and_no_agent_is_left_deaf_or_stopped(team, clock
     monkeypatch.setattr("agentmail.identity.discovery.name_silent_clients", lambda _: None)
     monkeypatch.setattr("agentmail.system.files.sync", lambda _: None)
     monkeypatch.setenv("AGENTMAIL_NAME", "bob")
-    chosen = settings(report_multiple_bugs=False, max_examples=int(os.environ.get("PYTEST_EXAMPLES", "30")), stateful_step_count=40)
+    chosen = settings(
+        report_multiple_bugs=False, max_examples=int(os.environ.get("PYTEST_EXAMPLES", "30")), stateful_step_count=40
+    )
     run_state_machine_as_test(machine_for(team, clock, monkeypatch, cli), settings=chosen)
 
 
