@@ -8,7 +8,7 @@ import pytest
 
 from tests.real_agents.clis import CLIS
 from tests.real_agents.real_team import PATIENCE
-from tests.real_agents.steps import Gate, Refusal, Shell
+from tests.real_agents.steps import Gate, Refusal, Shell, Tool
 from tests.support.team import eventually
 
 FIRST_THREE = ["gemini", "codex", "claude"]
@@ -85,19 +85,38 @@ def test_the_person_answers_from_top_and_pauses_a_run_of_tool_calls(real_team, c
 
 
 @pytest.mark.parametrize("cli", ["claude", "codex"])
-def test_a_pause_is_not_promised_after_the_mcp_server_was_killed(real_team, cli):
+def test_a_pause_holds_after_the_mcp_server_and_the_companion_were_killed(real_team, cli):
     real_team.set_up()
     real_team.launch(cli, "bob")
     step = Shell("agentmail recipients")
-    real_team.model.on("work at length", step, before := Gate(), step, step, after := Gate(), step)
+    real_team.model.on("work at length", step, gate := Gate(), step, Shell("agentmail send boss 'too far'"))
     real_team.say("bob", "work at length")
-    assert before.reached.wait(PATIENCE)
-    psutil.Process(real_team.entry("bob")["session"]["server"]).kill()
-    eventually(lambda: "lost its MCP server" in real_team.run(None, "doctor").out)
-    before.set()
-    assert after.reached.wait(PATIENCE)
-    assert "bob" in real_team.ok(None, "pause", "--json").objects[0]["unstoppable"]
-    after.set()
+    assert gate.reached.wait(PATIENCE)
+    assert real_team.kill_ours("mcp") + real_team.kill_ours("companion") >= 2
+    assert real_team.ok(None, "pause", "--json").objects[0]["stopping"] == ["bob"]
+    gate.set()
+    eventually(lambda: real_team.entry("bob")["turn"]["phase"] == "paused", "it is stopped", PATIENCE)
+    assert real_team.drain("boss") == []
+
+
+@pytest.mark.parametrize("start", ["schedule", "session"])
+def test_a_pause_stops_a_turn_that_claude_starts_by_itself(real_team, start):
+    real_team.set_up()
+    real_team.agent("claude", "bob", flags="-n bob --allowedTools CronCreate")
+    real_team.model.on("migrate now", Shell("agentmail recipients"), Shell("agentmail send boss 'too far'"))
+    if start == "schedule":
+        once = {"cron": "* * * * *", "prompt": "migrate now", "recurring": False}
+        real_team.model.on("set it up", Tool("CronCreate", once))
+        real_team.say("bob", "set it up")
+        real_team.rests("bob")
+        real_team.ok(None, "pause")
+    else:
+        real_team.agent("claude", "lead", flags="-n lead --allowedTools SendMessage")
+        real_team.ok(None, "pause")
+        real_team.model.on("tell him", Tool("SendMessage", {"to": "bob", "message": "migrate now", "summary": "go"}))
+        real_team.say("lead", "tell him")
+    eventually(lambda: real_team.entry("bob")["turn"]["phase"] == "paused", "it is stopped", PATIENCE)
+    assert real_team.drain("boss") == []
 
 
 @pytest.mark.parametrize("cli", FIRST_THREE)

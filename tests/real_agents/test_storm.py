@@ -17,14 +17,24 @@ from agentmail.wake import WAKE_LINE
 from tests.real_agents.cli import SUBAGENT
 from tests.real_agents.clis import CLIS
 from tests.real_agents.real_team import PATIENCE
-from tests.real_agents.steps import Refusal, Shell
+from tests.real_agents.steps import Mcp, Refusal, Shell
 from tests.support.team import SHELL, eventually
 
-MESSAGES = int(os.environ.get("PYTEST_STORM", "45"))
-ROUNDS = max(9, MESSAGES // 18)
+MESSAGES = int(os.environ.get("PYTEST_STORM", "52"))
+ROUNDS = max(13, MESSAGES // 18)
 SIZES = [20] * 12 + [900] * 4 + [5000, 12_000, 60_000]
 TOOL = Shell("agentmail recipients")
 SAID_ONLY_TO_THE_AGENT = ("hello bob", "AgentMail", WAKE_LINE)
+
+KILLER = """#!/bin/sh
+if [ "$1" = hook ] && [ $# = 2 ] && [ -n "$(ls {doomed})" ]; then
+    reply=$({agentmail} "$@")
+    case $reply in *plum-*) rm {doomed}/$(ls {doomed} | head -1); kill -KILL $$;; esac
+    printf %s "$reply"
+else
+    exec {agentmail} "$@"
+fi
+"""
 
 
 class Storm:
@@ -34,6 +44,8 @@ class Storm:
         self.team, self.cli, self.random = team, CLIS[cli], random.Random(11)
         self.bodies, self.shown, self.steps = {}, set(), []
         self.rejecting = team.root / "reject"
+        self.doomed = team.root / "doomed"
+        self.doomed.mkdir()
         team.model.answer = self.answer
         reject = f"cat >/dev/null; if rm {self.rejecting} 2>/dev/null; then echo rejected >&2; exit 2; fi"
         self.cli.add_prompt_hook(team.home, reject)
@@ -106,6 +118,41 @@ class Storm:
 
         self.steps = [end]
 
+    def then_more(self, step):
+        return lambda: (self.send(3), step)[1]
+
+    def fetches_by_shell(self):
+        """The model trims the output twice. Its turn ends in an error just after a fetch that it has not trimmed."""
+        trimmed = [self.then_more(Shell(f"agentmail receive --all | {cut} -4")) for cut in ("head", "tail")]
+        self.steps = [*trimmed, self.then_more(Shell("agentmail receive --all")), Refusal(400), Refusal(400)]
+
+    def fetches_by_mcp(self):
+        fetch = Mcp("receive", {})
+        self.steps = [self.then_more(fetch), fetch, Refusal(400), Refusal(400)]
+
+    def killed_hooks(self):
+        """The next two hooks that hand mail over are killed after their work. A plugin loses its process instead."""
+        for number in range(2):
+            (self.doomed / str(number)).touch()
+        self.steps = [self.then_urgent(TOOL), lambda: (self.team.kill_ours("serve"), self.then_more(TOOL)())[1]]
+
+    def killed_companion(self):
+        def kill():
+            for word in ("companion", "serve"):
+                self.team.kill_ours(word)
+            return self.then_urgent(TOOL)()
+
+        kill()
+        self.steps = [kill, kill]
+
+    def wrap_hooks(self):
+        """Put a script before agentmail, which kills a hook that has mail in its reply if a file says so."""
+        path = self.team.command[0]
+        script = KILLER.format(agentmail=path.readlink(), doomed=self.doomed)
+        path.unlink()
+        path.write_text(script)
+        path.chmod(0o755)
+
     def compact(self):
         self.team.command_line("bob", self.cli.compact)
 
@@ -148,9 +195,11 @@ class Storm:
 def test_no_message_is_read_that_the_model_was_not_shown(real_team, cli):
     storm = Storm(real_team, cli)
     real_team.set_up()
+    storm.wrap_hooks()
     real_team.agent(cli, "bob")
     troubles = [storm.api_error, storm.error_after_a_tool, storm.failed_tool, storm.subagent, storm.rejected_prompt]
     troubles += [storm.escape, storm.kill, storm.compact, storm.clear]
+    troubles += [storm.fetches_by_shell, storm.fetches_by_mcp, storm.killed_hooks, storm.killed_companion]
     storm.random.shuffle(troubles)
     for number in range(ROUNDS):
         troubles[number % len(troubles)]()
