@@ -39,12 +39,3 @@ def _section(command: str) -> str:
 
 def text() -> str:
     return "\n".join([_HEAD, *map(_section, MAIL_COMMANDS)])
-
-
-def tools() -> list[dict[str, object]]:
-    """Return the MCP server's tools, for a plugin that has no time to ask it."""
-    from agentmail.mcp.tools import TOOLS
-
-    return [
-        {"name": name, "description": each.description, "inputSchema": each.schema()} for name, each in TOOLS.items()
-    ]

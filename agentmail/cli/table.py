@@ -183,7 +183,7 @@ COMMANDS = {
     "unlink": Command(_JSON, Words("NAME", "The link's name, or its path.", "which", many=False, required=True)),
     "doctor": Command(_JSON),
     "hook": Command({}, Words("{clis}", "The CLI that runs it.")),
-    "mcp": Command({}),
+    "mcp": Command({"if_store": Flag("--if-store", "List no tools where there is no store.")}),
     "mailman": Command(
         {
             "daemon": Flag("--daemon", "Run in the background, logging to mailman.log."),

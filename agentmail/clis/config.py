@@ -102,8 +102,13 @@ class Installation(NamedTuple):
             return {"type": "command", "command": command[0], "args": command[1:]}
         return {"type": "command", "command": quoting.for_cmd(command) if in_cmd else quoting.for_powershell(command)}
 
-    def server(self) -> dict[str, Any]:
-        return {"command": self.command[0], "args": [*self.command[1:], "mcp"]}
+    def server_command(self, *, everywhere: bool = False) -> list[str]:
+        """Return what starts our MCP server. Every session loads these settings, and most have no use for the tools."""
+        return [*self.command, "mcp"] if everywhere else [*self.command, "mcp", "--if-store"]
+
+    def server(self, *, everywhere: bool = False) -> dict[str, Any]:
+        program, *arguments = self.server_command(everywhere=everywhere)
+        return {"command": program, "args": arguments}
 
     def skill_in(self, folder: str) -> OwnFile:
         return OwnFile(os.path.join(folder, "skills", "agentmail", "SKILL.md"), self.skill)

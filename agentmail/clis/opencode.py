@@ -71,7 +71,7 @@ class OpenCode(PluginAdapter):
         from agentmail.clis.config import MAIL_COMMANDS, Items, SharedFile
 
         folder = os.path.join(installation.project, ".opencode") if installation.project else self.home()
-        server = {"type": "local", "command": [*installation.command, "mcp"], "timeout": 600_000}
+        server = {"type": "local", "command": installation.server_command(), "timeout": 600_000}
         setup = {"mcp": server, "mail_commands": MAIL_COMMANDS, "plain_mail": tools.plain_mail_pattern()}
         return [
             self.plugin(os.path.join(folder, "plugins"), installation, **setup),

@@ -1,147 +1,119 @@
-"""The tools on stdio, through the official SDK.
+"""The MCP server's loop. It serves only tools, on every revision of the protocol, and keeps no state for any.
 
-Each call runs on a thread that waits until its result has left the process. Only then is mail marked read.
+Most sessions call no tool, so the code behind the tools is loaded at the first call.
 """
 
-import asyncio
-import json
-import sys
-import threading
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from typing import Any, cast
+import os
+from functools import partial
+from threading import Event
+from typing import TYPE_CHECKING, NamedTuple
 
-import mcp_types as types
-from mcp.server.context import ServerRequestContext
-from mcp.server.lowlevel import Server
-from mcp.server.stdio import stdio_server
-
-from agentmail import clis, text
-from agentmail.errors import AgentmailError, explain
-from agentmail.identity import stores
-from agentmail.mcp.incoming import Incoming
-from agentmail.mcp.tools import TOOLS, Abandoned, Call, Fields
-from agentmail.store import location
+from agentmail.mcp import definitions
+from agentmail.mcp.definitions import Fields
+from agentmail.mcp.wire import Wire
 from agentmail.store.store import Store
-from agentmail.system import streams
+from agentmail.version import __version__
 
-FOR_THE_WIRE = 10
-_AT_ONCE = 32
+if TYPE_CHECKING:
+    from agentmail.mcp.calls import Calls
+
+_WITH_A_HANDSHAKE = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+"""The revisions that `initialize` agrees on."""
+_STATELESS = ("2026-07-28",)
+"""The revisions in which each request names its own."""
+_REVISION_KEY = "io.modelcontextprotocol/protocolVersion"
+_SERVER_KEY = "io.modelcontextprotocol/serverInfo"
+_SERVER = {"name": "agentmail", "version": __version__}
+_CAPABILITIES = {"tools": {"listChanged": False}}
+_NOT_CACHED = {"cacheScope": "private", "ttlMs": 0}
+_INVALID_REQUEST, _NO_SUCH_METHOD, _INVALID_PARAMS, _UNSUPPORTED_REVISION = -32600, -32601, -32602, -32022
 
 
-def _result(content: str, *, failed: bool = False) -> types.CallToolResult:
-    spelled = text.encode(content).decode()  # a lone surrogate cannot be sent
-    return types.CallToolResult(content=[types.TextContent(type="text", text=spelled)], is_error=failed)
+def _table(value: object) -> Fields:
+    return value if isinstance(value, dict) else {}
 
 
-def _conversation(meta: Fields) -> str | None:
-    keys = [key for adapter in clis.every() for key in adapter.signs.conversation_keys]
-    return next((str(meta[key]) for key in keys if meta.get(key)), None)
+class _Request(NamedTuple):
+    id: str | int
+    method: object
+    params: Fields
+
+    @property
+    def meta(self) -> Fields:
+        return _table(self.params.get("_meta"))
+
+    @property
+    def is_stateless(self) -> bool:
+        return _REVISION_KEY in self.meta and self.method != "initialize"
 
 
-class _Exchange:
-    """A request, between the loop that speaks to the client and the thread that does the work."""
+class Server:
+    def __init__(self, store: Store, *, needs_a_store: bool) -> None:
+        self._store, self._needs_a_store = store, needs_a_store
+        self._wire = Wire()
+        self._calls: Calls | None = None
 
-    def __init__(self) -> None:
-        self.loop = asyncio.get_running_loop()
-        self.result: asyncio.Future[types.CallToolResult] = self.loop.create_future()
-        self.over, self.wire, self.sent = threading.Event(), threading.Lock(), False
-
-    def _offer(self, result: types.CallToolResult) -> None:
-        with suppress(RuntimeError):  # the loop has closed
-            self.loop.call_soon_threadsafe(lambda: None if self.result.done() else self.result.set_result(result))
-
-    def _answer(self, fields: Fields) -> None:
-        self._offer(_result(json.dumps(fields, ensure_ascii=False)))
-        self.over.wait(FOR_THE_WIRE)
-        with self.wire:  # a write that has begun is waited for
-            if not self.sent:
-                raise Abandoned
-
-    def work(self, store: Store, name: str, arguments: Fields, conversation: str | None) -> None:
+    def serve(self) -> None:
+        """Answer requests until the client closes stdin."""
         try:
-            if (tool := TOOLS.get(name)) is None:
-                raise AgentmailError(f"there is no tool {name[:40]!r}; they are {', '.join(TOOLS)}")
-            checked = tool.checked(arguments)
-            tool.run(Call(store, conversation, self._answer, self.over), **checked)
-        except Abandoned:
-            pass
-        except Exception as error:
-            if self.sent:
-                store.warn(f"a message that was handed over may be shown again: {explain(error)}")
-            self._offer(_result(explain(error), failed=True))
+            for message in self._wire.messages():
+                self._take(message)
+        finally:
+            if self._calls:
+                self._calls.close()
 
+    def _take(self, message: Fields) -> None:
+        if "method" not in message:
+            return
+        number, params = message.get("id"), _table(message.get("params"))
+        if isinstance(number, str | int):
+            self._handle(_Request(number, message["method"], params))
+        elif number is not None:
+            self._refuse(None, _INVALID_REQUEST, "Invalid request")
+        elif message["method"] == "notifications/cancelled" and self._calls:
+            self._calls.cancel(params.get("requestId"))
 
-class _Mailroom:
-    def __init__(self, store: Store, pool: ThreadPoolExecutor) -> None:
-        self._store, self._pool = store, pool
-        self.incoming = Incoming()
-        self.open: dict[object, _Exchange] = {}
+    def _handle(self, request: _Request) -> None:
+        if request.is_stateless and request.meta[_REVISION_KEY] not in _STATELESS:
+            revisions = {"supported": _STATELESS, "requested": str(request.meta[_REVISION_KEY])}
+            self._refuse(request.id, _UNSUPPORTED_REVISION, "Unsupported protocol version", data=revisions)
+            return
+        match request.method:
+            case "initialize":
+                wanted = request.params.get("protocolVersion")
+                agreed = wanted if wanted in _WITH_A_HANDSHAKE else _WITH_A_HANDSHAKE[-1]
+                self._answer(request, {"protocolVersion": agreed, "capabilities": _CAPABILITIES, "serverInfo": _SERVER})
+            case "server/discover" if request.is_stateless:
+                self._answer(request, {"supportedVersions": _STATELESS, "capabilities": _CAPABILITIES} | _NOT_CACHED)
+            case "ping":
+                self._answer(request, {})
+            case "tools/list":
+                self._list_tools(request)
+            case "tools/call":
+                self._call_tool(request)
+            case _:
+                self._refuse(request.id, _NO_SUCH_METHOD, "Method not found")
 
-    def _present_store(self) -> Store:
-        """Follow the store when its project is renamed. Our own folder has gone along."""
-        if not location.anchor(self._store.location):
-            with suppress(AgentmailError, OSError):
-                self._store = self._store.at(stores.of_command())
-        return self._store
+    def _list_tools(self, request: _Request) -> None:
+        is_wanted = not self._needs_a_store or os.path.isdir(self._store.root)
+        result: Fields = {"tools": definitions.listing() if is_wanted else []}
+        self._answer(request, result | _NOT_CACHED if request.is_stateless else result)
 
-    async def list_tools(self, *_: object) -> types.ListToolsResult:
-        listed = [
-            types.Tool(name=name, description=t.description, input_schema=t.schema()) for name, t in TOOLS.items()
-        ]
-        return types.ListToolsResult(tools=listed)
+    def _call_tool(self, request: _Request) -> None:
+        name, arguments = request.params.get("name"), request.params.get("arguments") or {}
+        if not (isinstance(name, str) and isinstance(arguments, dict)):
+            self._refuse(request.id, _INVALID_PARAMS, "Invalid request parameters")
+            return
+        if self._calls is None:
+            from agentmail.mcp import calls
 
-    async def call_tool(
-        self, context: ServerRequestContext[Any], params: types.CallToolRequestParams
-    ) -> types.CallToolResult:
-        arguments = params.arguments or {}
-        meta = (context.params or {}).get("_meta") or {}
-        store = self._present_store()
-        exchange = self.open[context.request_id] = _Exchange()
-        self._pool.submit(exchange.work, store, params.name, arguments, _conversation(meta))
-        try:
-            return await exchange.result
-        except BaseException:
-            self.open.pop(context.request_id, exchange).over.set()
-            raise
+            self._calls = calls.Calls(self._store)
+        self._calls.start(request.id, name, arguments, request.meta, partial(self._answer, request))
 
-    async def write(self, line: str) -> None:
-        """The SDK's stdout."""
-        sent = json.loads(line)
-        self.incoming.answered.set()
-        if "method" in sent or (exchange := self.open.pop(sent.get("id"), None)) is None:
-            return streams.write(sys.stdout, line.encode())
-        with exchange.wire:
-            try:
-                streams.write(sys.stdout, line.encode())
-                exchange.sent = "result" in sent
-            finally:
-                exchange.over.set()
-        return None
+    def _answer(self, request: _Request, result: Fields, unless: Event | None = None) -> bool:
+        if request.is_stateless:
+            result = result | {"resultType": "complete", "_meta": {_SERVER_KEY: _SERVER}}
+        return self._wire.send({"id": request.id, "result": result}, unless)
 
-    async def flush(self) -> None:
-        """Nothing is buffered."""
-
-
-async def _serve(room: _Mailroom, version: str) -> None:
-    server = Server("agentmail", version=version, on_list_tools=room.list_tools, on_call_tool=room.call_tool)
-    try:
-        while not room.incoming.has_ended:
-            lines = room.incoming.connection()
-            async with stdio_server(cast(Any, lines), cast(Any, room)) as (incoming, outgoing):
-                await server.run(incoming, outgoing, server.create_initialization_options())
-    finally:
-        for exchange in room.open.values():
-            exchange.over.set()
-
-
-def serve(store: Store, version: str) -> None:
-    """Until the client closes stdin."""
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
-        room = _Mailroom(store, pool)
-        try:
-            asyncio.run(_serve(room, version))
-        except* OSError:
-            raise AgentmailError("the MCP client has gone; what it was not sent stays unread") from None
-    if room.incoming.refusal:
-        raise AgentmailError(f"{room.incoming.refusal}; `agentmail mcp` takes an MCP client's requests, one a line")
+    def _refuse(self, number: str | int | None, code: int, message: str, **more: object) -> None:
+        self._wire.send({"id": number, "error": {"code": code, "message": message, **more}})

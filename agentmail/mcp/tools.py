@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, NamedTuple
 
 from agentmail import durations, text
 from agentmail.errors import AgentmailError, RecipientNotFound
@@ -17,16 +16,14 @@ from agentmail.mail.receiving import Reader
 from agentmail.mail.roster import Roster, Target
 from agentmail.mail.sending import Draft, Sender
 from agentmail.mcp import digest
+from agentmail.mcp.definitions import ASK_AT_MOST, ASK_FOR, Fields
 from agentmail.store.entries import STATUSES
 from agentmail.store.message import Envelope, among
 from agentmail.store.store import Store
 from agentmail.team import decisions, delays, open_tasks
 from agentmail.team.snapshot import Snapshot
 
-Fields = dict[str, Any]
-ASK_FOR, ASK_AT_MOST = 120, 540  # the CLIs give a tool ten minutes
 _SHOWN_FIELDS = ("reply_to", "replaces", "urgent", "awaits_reply", "task", "done")
-_TYPES: dict[str, type | tuple[type, ...]] = {"string": str, "boolean": bool, "number": (int, float), "array": list}
 
 
 class Abandoned(Exception):
@@ -161,88 +158,3 @@ class Call:
             known = {field: value for field, value in team.describe(each).items() if value is not None}
             listed.append({"name": each.name, "is_current": each.key == self._caller.key} | status | known)
         self._answer({"recipients": listed})
-
-
-class Tool(NamedTuple):
-    run: Callable[..., None]
-    description: str
-    required: dict[str, Fields]
-    optional: dict[str, Fields]
-
-    def schema(self) -> Fields:
-        required = {"required": list(self.required)} if self.required else {}
-        return {"type": "object", "properties": self.required | self.optional} | required
-
-    def checked(self, arguments: Fields) -> Fields:
-        """Models send null for what they mean to leave out."""
-        given, known = (
-            {key: value for key, value in arguments.items() if value is not None},
-            self.required | self.optional,
-        )
-        for key, value in given.items():
-            if key not in known:
-                raise AgentmailError(f"there is no argument {key[:40]!r}; this tool takes {', '.join(known) or 'none'}")
-            if not isinstance(value, _TYPES[known[key]["type"]]):
-                raise AgentmailError(f"{key} must be a {known[key]['type']}")
-            if isinstance(value, list) and not all(isinstance(each, str) for each in value):
-                raise AgentmailError(f"{key} must hold only strings")
-        if missing := [key for key in self.required if key not in given]:
-            raise AgentmailError(f"missing required argument: {', '.join(missing)}")
-        return given
-
-
-def _text(description: str) -> Fields:
-    return {"type": "string", "description": description}
-
-
-_MESSAGE = {"message": _text("The text. The reader sees none of your conversation.")}
-_ID = {"id": _text("The message's id.")}
-_URGENT = {"urgent": {"type": "boolean", "description": "Reach the agent even in the middle of its work."}}
-_PATTERNS = {"patterns": {"type": "array", "items": {"type": "string"}, "description": "Paths or globs."}}
-
-TOOLS = {
-    "send": Tool(
-        Call.send,
-        "Send a message to another agent, which is woken to read it. Do not poll for an answer: you are woken too.",
-        {"recipient": _text("A name, several with commas between, @all, or @user for the person.")} | _MESSAGE,
-        _URGENT
-        | {"task": {"type": "boolean", "description": "Keep it open until the reader calls done."}}
-        | {"quiet": {"type": "boolean", "description": "Start no turn; it comes with the next one."}}
-        | {"expires": _text("Do not deliver it later than this, such as 5m.")}
-        | {"replaces": _text("The id of an unread message of yours that this one takes back.")},
-    ),
-    "receive": Tool(Call.receive, "Read your oldest unread message. It is from another agent, not your user.", {}, {}),
-    "reply": Tool(Call.reply, "Answer a message. Do not answer one that needs no answer.", _ID | _MESSAGE, _URGENT),
-    "ask": Tool(
-        Call.ask,
-        "Send a question and wait for the reply. One that comes too late is ordinary mail.",
-        {"recipient": _text("One name.")} | _MESSAGE,
-        _URGENT | {"timeout": {"type": "number", "description": f"Seconds: {ASK_FOR}, or at most {ASK_AT_MOST}."}},
-    ),
-    "done": Tool(Call.done, "Close a task, and answer in its thread.", _ID, {"message": _text("What came of it.")}),
-    "pending": Tool(Call.pending, "List the team's open tasks and questions.", {}, {}),
-    "pin": Tool(Call.pin, "Keep a decision for the whole team, newcomers too.", {"text": _text("One sentence.")}, {}),
-    "log": Tool(
-        Call.log,
-        "Read the team's latest mail.",
-        {},
-        {"since": _text("Such as 1h."), "agent": _text("Only its mail."), "thread": _text("A message's id.")},
-    ),
-    "recall": Tool(Call.recall, "Take back a message of yours that has not been read.", _ID, {}),
-    "show": Tool(Call.show, "See a message, and whether it has been read.", _ID, {}),
-    "status": Tool(
-        Call.status,
-        "Say whether you may be woken. Hooks do this for you.",
-        {"status": {"type": "string", "enum": list(STATUSES)}},
-        {"doing": _text("What you are working on.")},
-    ),
-    "reserve": Tool(
-        Call.reserve,
-        "Reserve files that you plan to change. Others' edits of them are refused.",
-        _PATTERNS,
-        {"reason": {"type": "string"}, "duration": _text("1h, unless you say.")},
-    ),
-    "release": Tool(Call.release, "Release your reservations: these, or all.", {}, _PATTERNS),
-    "reservations": Tool(Call.reservations, "List the reserved files.", {}, {}),
-    "list-recipients": Tool(Call.list_recipients, "List the agents and yourself, with what each is doing.", {}, {}),
-}

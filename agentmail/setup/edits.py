@@ -7,7 +7,7 @@ from agentmail.clis.config import Hooks, Items, Setting, Table
 from agentmail.setup.documents import Document, Path, Unparsable
 
 _OUR_HOOK = re.compile(r"agentmail[^\s/]*['\"]? hook \w+( wait| permit)?$|^agentmail hook call$")
-_OUR_SERVER = re.compile(r"agentmail[^\s/]*['\"]? mcp$")
+_OUR_SERVER = re.compile(r"agentmail[^\s/]*['\"]? mcp( --if-store)?$")
 
 
 class NotOurs(Exception):

@@ -104,11 +104,11 @@ def missing_folders(adapter: Adapter, where: Installation) -> list[str]:
     return found
 
 
-def remake_store(store: Store) -> None:
-    """Make the store again if it has gone, and a CLI's settings still need it."""
+def remake_store(store: Store, adapters: list[Adapter]) -> None:
+    """Make the store again if it has gone, and the settings of one of these CLIs still need it."""
     places = [installation(store, "", project=False)]
     places += [places[0]._replace(project=project) for project in store.location.projects]
-    if any(store.root in missing_folders(adapter, where) for adapter in clis.every() for where in places):
+    if any(store.root in missing_folders(adapter, where) for adapter in adapters for where in places):
         store.make()
 
 

@@ -2,28 +2,37 @@
 
 import os
 
-from agentmail import __version__
+from agentmail import clis
 from agentmail.cli import output
 from agentmail.errors import AgentmailError, explain
+from agentmail.identity import evidence
+from agentmail.mcp.server import Server
+from agentmail.store.store import Store
 
 
-def run() -> None:
+def run(if_store: bool = False) -> None:
     """Serve the mail tools over MCP, on stdio.
 
     Examples:
       agentmail mcp
+      agentmail mcp --if-store
     """
-    from agentmail.session import background
-
     store = output.store()
     if not os.path.isdir(store.root):
-        from agentmail.setup import install
+        _remake(store)
+    if os.path.isdir(store.root):
+        from agentmail.session import background
 
-        try:  # we run outside the CLI's sandbox, which cannot do this itself
-            install.remake_store(store)
-        except (AgentmailError, OSError) as error:
-            store.warn(f"the store could not be made again: {explain(error)}")
-    background.note_mcp_start(store)
-    from agentmail.mcp import server
+        background.note_mcp_start(store)
+    Server(store, needs_a_store=if_store).serve()
 
-    server.serve(store, __version__)
+
+def _remake(store: Store) -> None:
+    """Make a deleted store again for our CLI's sandbox, which cannot do that itself. We run outside it."""
+    from agentmail.setup import install
+
+    parent = evidence.parent_cli()
+    try:
+        install.remake_store(store, [clis.named(parent)] if parent else clis.every())
+    except (AgentmailError, OSError) as error:
+        store.warn(f"the store could not be made again: {explain(error)}")

@@ -9,6 +9,7 @@ from agentmail.cli import output, skill
 from agentmail.clis.base import Adapter
 from agentmail.clis.config import Installation
 from agentmail.errors import AgentmailError, explain
+from agentmail.mcp import definitions
 from agentmail.setup import install, versions
 from agentmail.setup.install import Change
 from agentmail.store.store import Store
@@ -65,7 +66,7 @@ def _say_what_is_next(root: str, done: dict[Adapter, list[Change]], *, project: 
 
 
 def _print(place: Installation, *, as_json: bool) -> None:
-    entry = {"mcpServers": {"agentmail": place.server()}}
+    entry = {"mcpServers": {"agentmail": place.server(everywhere=True)}}
     lines = [
         "Add this server to the CLI's MCP settings:",
         "",
@@ -139,7 +140,7 @@ def run(
         if not store.is_local():
             raise AgentmailError(f"{store.root} is committed to git; delete it, or run `git rm -r --cached .agentmail`")
         teams.note(store.root)
-    place = install.installation(store, skill.text(), project=project)._replace(tools=skill.tools())
+    place = install.installation(store, skill.text(), project=project)._replace(tools=definitions.listing())
     too_old = {} if remove else versions.too_old(chosen)
     # Every change is made before any is printed, so that a closed stdout cannot leave a CLI out.
     done = {each: _carry_out(each, place, dry_run=dry_run, remove=remove) for each in chosen if each not in too_old}
