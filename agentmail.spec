@@ -11,7 +11,7 @@ UNUSED = [
     *("tkinter", "unittest", "pydoc", "doctest", "pdb", "readline", "curses", "sqlite3", "xmlrpc", "lib2to3"),
     *("setuptools", "pkg_resources", "mypy", "pytest", "_pytest", "hypothesis", "coverage"),
     *("redis", "aiohttp", "trio", "IPython", "numpy", "pythoncom", "win32com", "win32ui"),
-    "pydantic",  # the tests' MCP client installs it, and typer would use it
+    *("rich", "pygments"),  # typer and prompt_toolkit need them only for what we turn off
     "cffi._shimmed_dist_utils",  # the one importer of distutils, which on Python 3.12 PyInstaller cannot exclude
 ]
 

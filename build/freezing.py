@@ -16,7 +16,7 @@ from typing import NamedTuple
 from workshop import ROOT, WINDOWS, WORK, call, install, need, python
 
 LAUNCHER = ROOT / "build" / "launcher"
-LARGEST = 30_000_000
+LARGEST = 20_000_000
 _WARNINGS = ("-std=gnu11", "-O2", "-Wall", "-Wextra")
 # What the payload loads from the system. Naming them here makes `ldd` tell all that the one file needs.
 _LINUX_LIBRARIES = ("libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libz.so.1")

@@ -1,1 +1,1 @@
-"""What a person reads: coloured by rich on a terminal, and plain through a pipe."""
+"""What a person reads: coloured on a terminal, and plain through a pipe."""

@@ -1,5 +1,6 @@
 """Messages as `log` and `show` print them."""
 
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -15,6 +16,7 @@ Spans = list[tuple[str, str]]
 """Pieces of a line, each with its style."""
 
 STATE_STYLES = {"unread": "yellow", "recalled": "magenta", "expired": "magenta", "refused": "red"}
+_SGR = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "magenta": 35, "cyan": 36}
 _WHERE = {"outbox": "in this host's outbox", "server": "on the server", "delivered": "in the recipient's mailbox"}
 
 
@@ -50,25 +52,30 @@ def _plain(each: Tracked) -> None:
     output.write("".join(piece for piece, _ in heading(each)) + "\n" + display.quote(each.envelope), sys.stdout)
 
 
+def _styled(piece: str, style: str) -> str:
+    if not style or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return piece
+    codes = ";".join(str(_SGR[word]) for word in style.split())
+    return f"\x1b[{codes}m{piece}\x1b[0m"
+
+
+def _coloured(each: Tracked) -> None:
+    from shutil import get_terminal_size
+
+    from wcwidth import wrap
+
+    # Wrapped here, so that a long line cannot put a forged heading at the left margin.
+    width = max(8, get_terminal_size().columns - 2)
+    lines = text.visible(display.body(each.envelope)).removesuffix("\n").split("\n")
+    rows = [_styled("> ", "dim") + row for line in lines for row in wrap(line, width) or [""]]
+    title = "".join(_styled(*span) for span in heading(each))
+    output.write("\n".join([title, *rows, ""]), sys.stdout)
+
+
 def printer(as_json: bool) -> Callable[[Tracked], None]:
     if as_json:
         return lambda each: output.say_json(each.envelope)
-    if not streams.is_terminal(sys.stdout):
-        return _plain
-    from rich.text import Text
-
-    from agentmail.cli.views import screen
-
-    terminal = screen.console()
-
-    def coloured(each: Tracked) -> None:
-        # Wrapped here, so that a long line cannot put a forged heading at the left margin.
-        body = Text(text.visible(display.body(each.envelope)).removesuffix("\n"))
-        rows = body.wrap(terminal, max(8, terminal.width - 2), overflow="fold")
-        quoted = Text("\n").join(Text.assemble(("> ", "dim"), row) for row in rows)
-        screen.show(terminal, Text.assemble(*heading(each)), quoted)
-
-    return coloured
+    return _coloured if streams.is_terminal(sys.stdout) else _plain
 
 
 def receipt(each: Tracked) -> str:
