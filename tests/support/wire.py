@@ -6,8 +6,8 @@ import subprocess
 
 
 class Wire:
-    def __init__(self, team, name, **options):
-        self.server, self.ids = team.start(name, "mcp", stdin=subprocess.PIPE, **options), itertools.count(1)
+    def __init__(self, team, name, *flags, **options):
+        self.server, self.ids = team.start(name, "mcp", *flags, stdin=subprocess.PIPE, **options), itertools.count(1)
         client = {"name": "test", "version": "1"}
         self.ask("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
         self.answer()
@@ -26,6 +26,10 @@ class Wire:
         if "content" not in result:
             return result
         return result["content"][0]["text"] if result.get("isError") else json.loads(result["content"][0]["text"])
+
+    def tools(self):
+        self.ask("tools/list")
+        return self.answer()["tools"]
 
     def begin(self, tool, **arguments):
         return self.ask("tools/call", name=tool, arguments=arguments)

@@ -29,10 +29,14 @@ def run(if_store: bool = False) -> None:
 
 def _remake(store: Store) -> None:
     """Make a deleted store again for our CLI's sandbox, which cannot do that itself. We run outside it."""
+    parent = evidence.parent_cli()
+    possible = [clis.named(parent)] if parent else clis.every()
+    sandboxed = [adapter for adapter in possible if adapter.read_only_advice]
+    if not sandboxed:
+        return
     from agentmail.setup import install
 
-    parent = evidence.parent_cli()
     try:
-        install.remake_store(store, [clis.named(parent)] if parent else clis.every())
+        install.remake_store(store, sandboxed)
     except (AgentmailError, OSError) as error:
         store.warn(f"the store could not be made again: {explain(error)}")
