@@ -34,7 +34,9 @@ def _run(
 ) -> None:
     from agentmail.mailman.daemon import Mailman
     from agentmail.mailman.log import Log
+    from agentmail.system import memory
 
+    memory.share_one_heap()
     log = Log(where.root, to_file=detached)
     store = Store(where, lambda warning: log(f"warning: {warning}"))
     store.exists()

@@ -20,12 +20,15 @@ from agentmail.remote import hosts, relay_settings
 from agentmail.store import intake, mailman_lock, mailman_notes, message, teams, tidying
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store
+from agentmail.system import memory
 from agentmail.system.watch import Watch
 
 if TYPE_CHECKING:
     from agentmail.relay.courier import Courier
 
 UPKEEP_EVERY = 1.0
+UPKEEP_WITH_A_WATCH_EVERY = 2.1
+"""Waking is most of what an idle mailman costs. It is over 2 s, so that what is due every 2 s is due each time."""
 _TEAM_WATCH = "the team watch"  # no agent has a key with a space
 _LINKS = "the links"
 GATHER_FOR = 0.01  # in a burst, so that the loop does not wake for each of its events
@@ -74,6 +77,7 @@ class Mailman:
         self._team_watch = TeamWatch(store, log)
         self._links = LinkRounds(store)
         self._leaves_when_unused = leaves_when_unused
+        self._may_have_grown = False
         self.stopping = False
 
     def start(self) -> None:
@@ -121,6 +125,9 @@ class Mailman:
                 if self._schedule.is_gathering:
                     time.sleep(min(GATHER_FOR, self._time_left()))
                 self.step(self._time_left())
+                if self._may_have_grown and not (self.visits.busy or self._schedule.is_gathering):
+                    self._may_have_grown = False
+                    memory.give_back()
         finally:
             self.close()
 
@@ -139,6 +146,7 @@ class Mailman:
             return
         if reason := self._schedule.take_due(self._clock.monotonic()):
             self._check(reason)
+            self._look_out()  # the mail may be for the person
         self.visits.visit_due()
         self._cross_links()
         if (reasons := self.visits.holds()) != self._published:
@@ -154,7 +162,7 @@ class Mailman:
 
     def _upkeep(self) -> None:
         now = self._clock.monotonic()
-        self._upkeep_at = now + UPKEEP_EVERY
+        self._upkeep_at = now + (UPKEEP_WITH_A_WATCH_EVERY if self.watch else UPKEEP_EVERY)
         if self._lock.is_asked_to_stop():
             self.stopping = True
         if self.watch and (failure := self.watch.failure()):
@@ -180,7 +188,7 @@ class Mailman:
             self._team_watch.round(looped)
             return lambda: None
 
-        if _TEAM_WATCH not in self.visits.busy and self._team_watch.is_due(looped):
+        if not self.stopping and _TEAM_WATCH not in self.visits.busy and self._team_watch.is_due(looped):
             self.visits.in_thread(_TEAM_WATCH, work)
 
     def _cross_links(self) -> None:
@@ -201,6 +209,7 @@ class Mailman:
             self.finish_attempts()
 
     def _check(self, reason: str) -> None:
+        self._may_have_grown = True
         if self._verbose:
             self._log(f"check ({reason})")
         if not os.path.isdir(os.path.dirname(self.store.root)):
