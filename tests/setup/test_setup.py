@@ -130,7 +130,7 @@ def test_a_missing_or_empty_file_is_filled_and_then_put_back(team, content):
         write(team, CONFIG, b"")
     before = settings(team)
     set_up(team)
-    assert parsed(team.home / ".gemini/settings.json")["mcpServers"]["agentmail"]["args"][-1] == "mcp"
+    assert parsed(team.home / ".gemini/settings.json")["mcpServers"]["agentmail"]["args"][-2:] == ["mcp", "--if-store"]
     assert parsed(team.home / CONFIG)["sandbox_workspace_write"]["writable_roots"] == [str(team.store)]
     assert team.open_store().is_local()
     team.ok(None, "setup", "--remove")
@@ -266,7 +266,10 @@ def test_project_settings_hold_no_path_of_ours_and_follow_no_link_out(team):
     program(team, "agentmail")
     path = {"PATH": f"{team.root / 'bin'}:{os.environ['PATH']}"}
     set_up(team, "--project", env=path, cwd=team.repo / "sub")
-    assert parsed(team.repo / ".mcp.json")["mcpServers"]["agentmail"] == {"command": "agentmail", "args": ["mcp"]}
+    assert parsed(team.repo / ".mcp.json")["mcpServers"]["agentmail"] == {
+        "command": "agentmail",
+        "args": ["mcp", "--if-store"],
+    }
     assert (team.repo / ".gemini/skills/agentmail/SKILL.md").exists()
     assert not settings(team)
     team.ok(None, "setup", "--remove", "--project", env=path)
@@ -314,7 +317,9 @@ def test_print_gives_the_server_and_the_skill_and_changes_nothing(team):
     assert json.JSONDecoder().raw_decode(shown, shown.index("{"))[0] == {"mcpServers": fields["mcpServers"]}
     assert shown.endswith(fields["skill"])
     team.ok(None, "setup", "claude")
-    assert json.loads((team.home / ".claude.json").read_bytes())["mcpServers"] == fields["mcpServers"]
+    printed = fields["mcpServers"]["agentmail"]
+    written = json.loads((team.home / ".claude.json").read_bytes())["mcpServers"]["agentmail"]
+    assert written == printed | {"args": [*printed["args"], "--if-store"]}
     assert (team.home / ".claude/skills/agentmail/SKILL.md").read_text("utf-8") == fields["skill"]
 
 

@@ -1,6 +1,7 @@
 """`agentmail doctor`."""
 
 from agentmail.cli import output, skill
+from agentmail.mcp import definitions
 
 
 def run(as_json: bool = False) -> int:
@@ -14,7 +15,7 @@ def run(as_json: bool = False) -> int:
     from agentmail.doctor import FAULT, Doctor
 
     failed = False
-    for finding in Doctor(output.store(), skill.text(), skill.tools()).examine():
+    for finding in Doctor(output.store(), skill.text(), definitions.listing()).examine():
         fix = [f"{'':<16}-> {finding.fix}"] if finding.fix else []
         output.report(as_json, finding._asdict(), f"{finding.level:<6}{finding.topic:<10}{finding.text}", *fix)
         failed |= finding.level == FAULT
