@@ -29,7 +29,7 @@ _COLOURS = ("red", "green", "yellow", "blue", "magenta", "cyan")
 
 
 def _fragments(rows: list[Spans]) -> StyleAndTextTuples:
-    """Translate rich's names for styles, which the other views use."""
+    """Translate the names for styles that the other views use."""
     found: StyleAndTextTuples = []
     for row in rows:
         for piece, style in row:
