@@ -34,4 +34,4 @@ def test_where_there_is_no_store_a_request_gets_at_most_500_bytes_of_ours(real_t
     print(f"{cli}: {size(after) - size(before)} bytes are added, and {size(ours) - size(before)} of them are ours")
     assert size(ours) - size(before) <= 500
     assert not (elsewhere / ".agentmail").exists()
-    assert "recipients" in json.dumps(first_request(real_team, cli, real_team.repo)["tools"])
+    assert "mcp__agentmail" in json.dumps(first_request(real_team, cli, real_team.repo))
