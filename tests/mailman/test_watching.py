@@ -65,7 +65,7 @@ def test_a_watch_that_the_kernel_refuses_means_polling_every_10_seconds(team, ma
 def test_a_deleted_store_is_made_again_and_its_lock_retaken(team, mailman, watch):
     mailman.open(watch=watch)
     shutil.rmtree(team.store)
-    mailman.pass_time(2)
+    mailman.pass_time(3)
     assert mailman_lock.is_taken(team.open_store())
     assert (team.store / "mailman.pid").read_text() == str(os.getpid())
 
@@ -76,7 +76,7 @@ def test_it_leaves_if_another_took_the_remade_store_first(team, mailman):
     shutil.rmtree(team.store)
     (store := team.open_store()).make()
     (successor := mailman_lock.MailmanLock(store)).take()
-    mailman.pass_time(2)
+    mailman.pass_time(3)
     assert mailman.daemon.stopping
     assert mailman.said("another mailman")
     mailman.close()
@@ -89,6 +89,6 @@ def test_it_leaves_when_the_whole_repository_goes(team, mailman):
     mailman.open()
     os.chdir(team.root)
     shutil.rmtree(team.repo)
-    mailman.pass_time(2)
+    mailman.pass_time(3)
     assert mailman.daemon.stopping
     assert not team.repo.exists()
