@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from types import FrameType
 
 EXIT_CODE = 130
@@ -25,3 +26,18 @@ def take_over(*, tidy_up: bool = True) -> None:
     """A background job goes on ignoring Ctrl-C."""
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
         signal.signal(signal.SIGINT, _unwind if tidy_up else _end_now)
+
+
+def hear_during_reads() -> None:
+    """End at Ctrl-C even if the main thread is in a read that the signal came too early to break, or cannot break."""
+    from threading import Thread
+
+    def listen() -> None:
+        os.read(heard, 1)
+        _end_now()
+
+    heard, told = os.pipe()
+    if sys.platform != "win32":
+        os.set_blocking(told, False)
+    signal.set_wakeup_fd(told)
+    Thread(target=listen, name="Ctrl-C", daemon=True).start()

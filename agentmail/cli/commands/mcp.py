@@ -8,6 +8,7 @@ from agentmail.errors import AgentmailError, explain
 from agentmail.identity import evidence
 from agentmail.mcp.server import Server
 from agentmail.store.store import Store
+from agentmail.system import interrupts
 
 
 def run(if_store: bool = False) -> None:
@@ -24,6 +25,7 @@ def run(if_store: bool = False) -> None:
         from agentmail.session import background
 
         background.note_mcp_start(store)
+    interrupts.hear_during_reads()
     Server(store, needs_a_store=if_store).serve()
 
 
