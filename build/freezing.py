@@ -18,8 +18,6 @@ from workshop import ROOT, WINDOWS, WORK, call, install, need, python
 LAUNCHER = ROOT / "build" / "launcher"
 LARGEST = 20_000_000
 _WARNINGS = ("-std=gnu11", "-O2", "-Wall", "-Wextra")
-# What the payload loads from the system. Naming them here makes `ldd` tell all that the one file needs.
-_LINUX_LIBRARIES = ("libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libz.so.1")
 
 
 class Target(NamedTuple):
@@ -84,8 +82,7 @@ def _compile(target: Target, output: Path, **facts: str) -> None:
         compiler = [*zig(), "-target", f"{target.machine.replace('arm64', 'aarch64')}-windows-gnu"]
         rest = ["-municode", "-s", "-ladvapi32"]
     elif target.system == "linux":
-        named = ["-Wl,--no-as-needed", *(f"-l:{name}" for name in _LINUX_LIBRARIES)]
-        rest = ["-s", *(named if "PAYLOAD" in facts else ["-ldl", "-pthread"])]
+        rest = ["-s", "-ldl", "-pthread"]
     else:
         rest = ["-mmacosx-version-min=11.0"]
     own = ("windows.c",) if target.system == "win32" else ("unix.c", "door.c")

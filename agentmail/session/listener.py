@@ -20,7 +20,7 @@ from agentmail.identity import evidence, sessions
 from agentmail.session import door
 from agentmail.session.companion import Companion
 from agentmail.session.enrolment import Found
-from agentmail.system import files, user_folders
+from agentmail.system import files, processes, user_folders
 
 assert sys.platform == "linux"
 
@@ -106,7 +106,10 @@ class Listener:
     def _is_a_hook(self, client: socket.socket) -> bool:
         """We run outside any sandbox, so we serve only what the CLI itself has started."""
         pid, user, _ = struct.unpack("iII", client.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-        runner = evidence.hook_runner(pid) if pid and user == os.geteuid() else None
+        hook = processes.describe(pid) if user == os.geteuid() else None
+        if hook is None or hook.parent == self._runner:
+            return hook is not None
+        runner = evidence.hook_runner(pid)
         return runner is not None and runner.process.pid == self._runner
 
     def _answer(self, client: socket.socket) -> None:

@@ -20,7 +20,8 @@ def advance(store: Store, adapter: Adapter, held: Held, event: Event, facts: Fac
         after, effects = turn.step(before, event, _with_halt(store, facts))
         if after == before:
             return effects
-    with entries.editing(store, mentioning=held.session.token) as known:
+    # No session outlasts a loss of power, so no turn is worth waiting for the disk.
+    with entries.editing(store, mentioning=held.session.token, durable=False) as known:
         # If the session has gone meanwhile, the change goes to our own copy and is dropped.
         entry, session = sessions.with_token(store, known, held.session.token) or held
         after, effects = turn.step(record.turn_of(entry), event, _with_halt(store, facts))

@@ -115,7 +115,7 @@ def load_or_none(store: Store) -> Entries:
 
 
 @contextmanager
-def editing(store: Store, *, mentioning: str = "") -> Iterator[Entries]:
+def editing(store: Store, *, mentioning: str = "", durable: bool = True) -> Iterator[Entries]:
     """Change entries under the lock. The change lands whole, or not at all. `mentioning` is as for `load`."""
     with store.lock("recipients"):
         before = _read(store)
@@ -130,4 +130,4 @@ def editing(store: Store, *, mentioning: str = "") -> Iterator[Entries]:
             files.write(kept, text.encode("\n".join(damaged) + "\n"), how=os.O_APPEND)
             store.warn(f"{len(damaged)} damaged line(s) of {FILE} moved to {kept}")
         if after != before:
-            store.replace(store.path(FILE), after)
+            store.replace(store.path(FILE), after, durable=durable)

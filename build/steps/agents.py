@@ -76,6 +76,14 @@ def _install(folder: Path, packages: list[str]) -> Path:
     return folder / "node_modules" / ".bin"
 
 
+def installed(which: str) -> dict[str, str]:
+    """Install the CLIs, and return the variables by which the tests find them."""
+    need(tmux="tmux", git="git")
+    _need_node()
+    folder = WORK / ("agent-clis" if which == "pinned" else f"agent-clis-{which}")
+    return {"PYTEST_AGENT_CLIS": str(_install(folder, _packages(which))), "PYTEST_AGENT_VERSIONS": which}
+
+
 def run_suite(command: list[str], variables: dict[str, str], report: Path) -> None:
     """Run the tests two at a time. If all that failed were only too slow, run those again alone."""
     try:
@@ -95,15 +103,12 @@ def run(arguments: list[str]) -> None:
         sys.exit("error: this task needs tmux; run it on Linux or macOS")
     which = next((each for each in ("oldest", "newest") if f"--{each}" in arguments), "pinned")
     arguments = [each for each in arguments if each != f"--{which}"]
-    need(tmux="tmux", git="git")
-    _need_node()
     need(**PEOPLES_PROGRAMS)
     if sys.platform == "linux":
         need(bwrap="bubblewrap", socat="socat")  # Claude Code's sandbox
     allow_user_namespaces()  # the sandboxes are made of them
     binary.refresh()
-    folder = WORK / ("agent-clis" if which == "pinned" else f"agent-clis-{which}")
-    variables = {"PYTEST_AGENT_CLIS": str(_install(folder, _packages(which))), "PYTEST_AGENT_VERSIONS": which}
+    variables = installed(which)
     command = [*offline(), str(python()), "-m", "pytest", f"--binary={BINARY}", "tests/real_agents"]
     if arguments == ["--short"]:
         run_suite([*command, "-q", "-k", " or ".join(SHORT)], variables, REPORT)

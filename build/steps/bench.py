@@ -2,7 +2,7 @@
 
 from workshop import BINARY, WORK, call, need, offline, python
 
-from steps import binary
+from steps import agents, binary
 
 HCOM = "hcom==0.7.31"
 
@@ -13,4 +13,4 @@ def run(arguments: list[str]) -> None:
     peer = WORK / "hcom"
     call(python(), "-m", "pip", "install", "--quiet", "--upgrade", "--target", peer, HCOM)
     measuring = (str(python()), "-m", "tests.benchmarks", str(BINARY), *arguments)
-    call(*offline(), *measuring, env={"BENCH_HCOM": str(peer / "bin" / "hcom")})
+    call(*offline(), *measuring, env=agents.installed("pinned") | {"BENCH_HCOM": str(peer / "bin" / "hcom")})

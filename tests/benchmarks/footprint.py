@@ -32,8 +32,9 @@ def while_idle(command):
         def start(name, *words, **env):
             return team.start(None, *words, command=command, cwd=team.root / name, env=env)
 
+        companion = ["hook", "codex", "companion", tokens["waiter"][0], 0, "codex"]
         running = {
-            ("an idle agent's waiter", 0.05): start("waiter", "hook", "claude", "wait", tokens["waiter"][0]),
+            ("an idle agent's companion, with its waiter", 0.05): start("waiter", *companion),
             ("a hook's mailman with 100 idle sessions", 0.1): start("hooked", "hook", "mailman"),
             ("a mailman on a relay with 100 idle sessions", 0.1): start("relayed", "mailman", **relay),
         }

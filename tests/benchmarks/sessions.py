@@ -67,8 +67,8 @@ def add_idle_agents(team, store, number):
     with entries.editing(store) as known:
         for name in (f"idle-{each}" for each in range(number)):
             holder = processes.describe(team.start(None, command=["sleep", "3600"], stdout=None, stderr=None).pid)
-            session = sessions.new(store, "claude", f"{name}-of-{store.root}", store.location.projects[0])
-            session = session._replace(holders=[[holder.pid, holder.started]], transcript="/" + "t" * 120)
+            session = sessions.new(store, "claude", f"{name}-of-{store.origin()}", store.location.projects[0])
+            session = session._replace(holders=[[holder.pid, holder.started]], keyless=True, transcript="/" + "t" * 120)
             known[name] = entries.Entry(recipient=name, status="ready", session=session._asdict())
             backups.save(store, known[name], session)
             Mailbox(store, name).make()

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import sys
 
 import psutil
 import pytest
@@ -12,6 +13,7 @@ from tests.support.clis import Cli
 from tests.support.team import eventually, linux_only
 
 pytestmark = [linux_only, pytest.mark.usefixtures("no_mailman_starts")]
+NO_INTERPRETER = {"AGENTMAIL_CACHE": "/dev/null/nowhere"}
 
 
 class Claude(Cli):
@@ -24,14 +26,11 @@ class Claude(Cli):
     def waits_for_its_door(self):
         eventually(lambda: self.is_quick("tool"), "its companion answers")
 
-    def run_hook(self, label, before=(), **fields):
-        """The interpreter, if one starts, lists its imports on stderr."""
-        return self.begin([*before, *self.command], self.event(label, **fields), {"_AGENTMAIL_IMPORT_TIME": "1"})()
+    def run_hook(self, label, env=None, **fields):
+        return self.begin(self.command, self.event(label, **fields), env)()
 
     def is_quick(self, label, **fields):
-        ran = self.run_hook(label, **fields)
-        assert ran.code == 0
-        return "import time" not in ran.err
+        return self.run_hook(label, env=NO_INTERPRETER, **fields).code == 0
 
     def ours(self, word):
         found = [each for each in psutil.process_iter(["environ", "cmdline"]) if word in (each.info["cmdline"] or ())]
@@ -46,7 +45,7 @@ def bob(team, program):
 def test_hooks_start_no_interpreter_and_hand_mail_over(team, bob):
     assert all(bob.is_quick(label) for label in ("prompt", "before_tool", "tool", "stop"))
     team.send("alice", "bob", "plum-1 é")
-    ran = bob.run_hook("stop", last_assistant_message="x" * 3_000_000)
+    ran = bob.run_hook("stop", env=NO_INTERPRETER, last_assistant_message="x" * 3_000_000)
     assert ran.err == ""
     assert "> plum-1 é" in json.loads(ran.out)["hookSpecificOutput"]["additionalContext"]
     bob.run_hook("stop")
@@ -61,6 +60,8 @@ def test_with_its_companion_killed_or_stopped_a_hook_does_the_work_itself(team, 
     assert "plum-1" in bob.run_hook("tool").out
     if how == signal.SIGSTOP:
         companion.kill()
+        eventually(lambda: not bob.ours("companion"))
+        bob.run_hook("tool")
     bob.waits_for_its_door()
 
 
@@ -75,7 +76,9 @@ def test_the_door_follows_a_new_conversation_and_goes_with_its_session(team, bob
 
 
 def test_what_the_cli_did_not_start_is_not_served(bob):
-    assert not bob.is_quick("tool", before=["timeout", "30"])
+    script = bob.team.root / "script.py"
+    script.write_text(f"import subprocess, sys; sys.exit(subprocess.call({bob.command}))")
+    assert bob.begin([sys.executable, str(script)], bob.event("tool"), NO_INTERPRETER)().code == 1
     assert not bob.is_quick("tool", session_id="another")
 
 

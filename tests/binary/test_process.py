@@ -74,7 +74,9 @@ def test_programs_that_it_starts_get_the_environment_that_it_got(team, monkeypat
 @linux_only
 def test_it_runs_in_a_bare_root_with_no_python(team, binary):
     bare = team.root / "bare"
-    for library in re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", binary], text=True)):
+    libc, *loader = re.findall(r"(/\S+) \(0x", subprocess.check_output(["ldd", binary], text=True))[-2:]
+    glibc_and_zlib = ("libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1", "libutil.so.1", "libz.so.1")
+    for library in (libc, *loader, *(f"{os.path.dirname(libc)}/{name}" for name in glibc_and_zlib)):
         (copy := bare / library[1:]).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(library, copy)
     (bare / "tmp").mkdir()

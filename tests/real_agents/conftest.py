@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,12 @@ collect_ignore_glob = [] if CLIS else ["test_*.py"]
 
 @pytest.fixture
 def real_team(monkeypatch, binary):
+    with opened(monkeypatch, binary) as team:
+        yield team
+
+
+@contextmanager
+def opened(monkeypatch, binary):
     from tests.real_agents.real_team import RealTeam
 
     # Not in /tmp, which Codex's sandbox may write anyway.
@@ -24,7 +31,9 @@ def real_team(monkeypatch, binary):
             monkeypatch.delenv(name)
     monkeypatch.setenv("PATH", os.pathsep.join([str(root / "bin"), CLIS, *tools, "/usr/bin", "/bin"]))
     made = RealTeam(root, monkeypatch, binary)
-    yield made
-    made.close()
-    monkeypatch.undo()
-    shutil.rmtree(root, ignore_errors=True)
+    try:
+        yield made
+    finally:
+        made.close()
+        monkeypatch.undo()
+        shutil.rmtree(root, ignore_errors=True)

@@ -66,17 +66,21 @@ class RealTeam(Team):
                 with suppress(psutil.Error):
                     process.kill()
 
-    def kill_ours(self, word):
-        """Kill this team's processes of agentmail that have this argument, and return how many there were."""
-        killed = 0
+    def ours(self, word):
+        """Yield this team's processes of agentmail that have this argument."""
         for process in psutil.process_iter(["environ", "cmdline"]):
             program, *arguments = process.info["cmdline"] or [""]
             is_ours = program.endswith("/agentmail") and (process.info["environ"] or {}).get("HOME") == str(self.home)
             if is_ours and word in arguments:
-                with suppress(psutil.Error):
-                    process.kill()
-                    killed += 1
-        return killed
+                yield process
+
+    def kill_ours(self, word):
+        """Return how many there were."""
+        found = list(self.ours(word))
+        for process in found:
+            with suppress(psutil.Error):
+                process.kill()
+        return len(found)
 
     def in_time(self, condition, what):
         """Wait for a CLI itself. While mail waits for an agent, the cause could be ours, so that is a plain failure."""

@@ -23,15 +23,19 @@ def size(request):
     return len(json.dumps(request, separators=(",", ":"), ensure_ascii=False).encode())
 
 
-@pytest.mark.parametrize("cli", ["claude", "codex"])
-def test_where_there_is_no_store_a_request_gets_at_most_500_bytes_of_ours(real_team, cli):
+def added_bytes(real_team, cli):
+    """Return what `setup` adds to a request where there is no store, and how much of that is ours."""
     real_team.git("init", "-q", elsewhere := real_team.root / "elsewhere")
     first_request(real_team, cli, elsewhere)  # the very first run also makes the CLI's own files
     before = first_request(real_team, cli, elsewhere)
     real_team.set_up()
     after = first_request(real_team, cli, elsewhere)
     ours = after | {"tools": [tool for tool in after["tools"] if tool.get("name") not in FOR_ANY_SERVER]}
-    print(f"{cli}: {size(after) - size(before)} bytes are added, and {size(ours) - size(before)} of them are ours")
-    assert size(ours) - size(before) <= 500
     assert not (elsewhere / ".agentmail").exists()
+    return size(after) - size(before), size(ours) - size(before)
+
+
+@pytest.mark.parametrize("cli", ["claude", "codex"])
+def test_where_there_is_no_store_a_request_gets_at_most_500_bytes_of_ours(real_team, cli):
+    assert added_bytes(real_team, cli)[1] <= 500
     assert "mcp__agentmail" in json.dumps(first_request(real_team, cli, real_team.repo))
