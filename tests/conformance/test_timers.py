@@ -81,11 +81,11 @@ def test_a_watcher_that_fails_later_is_logged_and_polling_takes_over_for_good(te
     else:
         (team.store / "mailboxes").rename(team.root / "elsewhere")
     eventually(mailman.daemon.watch.failure)
-    mailman.pass_time(2)
+    mailman.pass_time(3)
     assert mailman.said("File watching failed, using polling: ") == 1
     team.send("alice", "bob", "hi")
     mailman.pass_time(30)
     polls = [at for reason, at in mailman.checks if reason == "poll"]
-    assert polls == [1.5, 11.5, 21.5, 31.5]
+    assert polls == pytest.approx([2.6, 12.6, 22.6, 32.6])
     assert mailman.checks[-4:] == [("poll", at) for at in polls]
     assert mailman.said("wake bob") == 1

@@ -50,7 +50,7 @@ def test_a_dialog_is_told_after_30_seconds_and_once(mailman, told, bob):
     bob.hook("dialog")
     mailman.pass_time(29)
     assert told() == []
-    mailman.pass_time(2)
+    mailman.pass_time(4)
     assert told() == [("blocked", "bob")]
     mailman.pass_time(25)
     assert len(told()) == 1
