@@ -9,7 +9,7 @@ from agentmail.cli import table
 
 
 def parse(argv: list[str]) -> dict[str, Any] | None:
-    """Return the arguments for the `run` of the command that comes first."""
+    """Return the arguments for the function of the command that comes first."""
     command = table.COMMANDS.get(argv[0]) if argv else None
     if command is None:
         return None

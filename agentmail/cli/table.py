@@ -1,6 +1,6 @@
 """Every command's words and flags. Both parsers are made from this table.
 
-Each is listed under the parameter of the command's `run` that receives it. Defaults are those of `run`.
+Each is listed under the parameter of the command's function that receives it. Defaults are the function's.
 """
 
 from collections.abc import Callable
@@ -198,8 +198,24 @@ COMMANDS = {
     "demo": Command({"stand_in": Flag("--stand-in", "", "NAME"), **_JSON}),
 }
 
+_TOPICS = {
+    "answers": ("ask", "reply", "done", "pending"),
+    "halts": ("pause", "resume", "abort"),
+    "history": ("log", "show", "recall", "cleanup"),
+    "links": ("link", "links", "unlink"),
+    "pins": ("pin", "pins", "unpin"),
+    "receive": ("receive", "inbox"),
+    "recipients": ("recipients", "onboard"),
+    "reservations": ("reserve", "release", "reservations"),
+    "setup": ("setup", "doctor"),
+    "status": ("status", "name"),
+}
+"""The files of `commands/` that hold several. Any other command has a file of its own name."""
+
 
 def function(command: str) -> Callable[..., int | None]:
-    """Load a command, and no other."""
-    run: Callable[..., int | None] = __import__(f"agentmail.cli.commands.{command}", fromlist=["run"]).run
+    """Load the file of a command, and no other."""
+    file = next((topic for topic, commands in _TOPICS.items() if command in commands), command)
+    name = f"run_{command}"
+    run: Callable[..., int | None] = getattr(__import__(f"agentmail.cli.commands.{file}", fromlist=[name]), name)
     return run

@@ -42,10 +42,10 @@ def test_whatever_the_fast_path_takes_typer_takes_alike(argv):
     options = fast.parse(argv)
     if options is None:
         return
-    module = sys.modules[table.function(argv[0]).__module__]
-    expected = inspect.signature(module.run).bind(**options)
+    function = table.function(argv[0])
+    expected = inspect.signature(function).bind(**options)
     expected.apply_defaults()
-    with mock.patch.object(module, "run", return_value=0) as run:
+    with mock.patch.object(sys.modules[function.__module__], function.__name__, return_value=0) as run:
         TYPER.main(argv, standalone_mode=False)
     assert run.call_args.kwargs == expected.arguments
 

@@ -1,1 +1,1 @@
-"""A file for each command. Its `run` does the work, and the docstring of `run` is its help."""
+"""A file for each topic. `run_NAME` does the work of the command NAME, and its docstring is the help."""

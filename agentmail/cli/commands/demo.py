@@ -3,7 +3,7 @@
 from agentmail.cli import output
 
 
-def run(stand_in: str | None = None, as_json: bool = False) -> None:
+def run_demo(stand_in: str | None = None, as_json: bool = False) -> None:
     """Watch two stand-in agents exchange mail.
 
     They run with a real mailman, in a private tmux and store that are removed afterwards.

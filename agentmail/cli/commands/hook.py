@@ -19,7 +19,7 @@ from agentmail.wake import WAKE_LINE
 _LARGEST_EVENT = 64 * 2**20
 
 
-def run(words: list[str] | None = None) -> int:
+def run_hook(words: list[str] | None = None) -> int:
     """Run as a CLI's hook; `setup` installs this.
 
     It takes the event on stdin, sets the agent's status, and hands over its mail.

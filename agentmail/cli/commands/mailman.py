@@ -8,7 +8,7 @@ from agentmail.store import mailman_lock
 from agentmail.store.store import Store
 
 
-def run(
+def run_mailman(
     daemon: bool = False,
     stop: bool = False,
     every: bool = False,

@@ -11,7 +11,7 @@ from agentmail.store.store import Store
 from agentmail.system import interrupts
 
 
-def run(if_store: bool = False) -> None:
+def run_mcp(if_store: bool = False) -> None:
     """Serve the mail tools over MCP, on stdio.
 
     Examples:

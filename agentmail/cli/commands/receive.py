@@ -1,6 +1,7 @@
-"""`agentmail receive`."""
+"""`agentmail receive`, and `inbox` for the person's mail."""
 
 import os
+import sys
 from contextlib import suppress
 from functools import partial
 
@@ -8,14 +9,15 @@ from agentmail import durations
 from agentmail.cli import output
 from agentmail.cli.printer import Full, Printer
 from agentmail.errors import AgentmailError, NoName
-from agentmail.identity.caller import Caller, identify
+from agentmail.identity import person
+from agentmail.identity.caller import Caller, as_person, identify
 from agentmail.identity.panes import Panes
 from agentmail.mail import receiving, unread
 from agentmail.store import location
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
-from agentmail.system import processes
+from agentmail.system import processes, streams
 
 HOOK_DELIVERED = 2
 _START_IS_KNOWN_WITHIN = 0.01
@@ -42,7 +44,7 @@ def _is_for_a_hook(mailbox: Mailbox, envelope: Envelope) -> bool:
     return unread.may_come(mailbox.store, envelope) and (not envelope.get("quiet") or unread.survey(mailbox).wakes)
 
 
-def run(
+def run_receive(
     everything: bool = False,
     peek: bool = False,
     hook: bool = False,
@@ -104,3 +106,29 @@ def run(
     if not (show.count or hook or as_json):
         output.say("No unread messages")
     return HOOK_DELIVERED if hook and show.count else 0
+
+
+def run_inbox(peek: bool = False, as_json: bool = False) -> None:
+    """Read the mail that agents have sent to you, the person.
+
+    On a terminal it also says who is stuck. Answer with `agentmail reply ID "TEXT"`.
+
+    Examples:
+      agentmail inbox
+    """
+    store = output.store()
+    person.check(store, "read their inbox")
+    show = Printer(store, as_person(), several=True, as_json=as_json)
+    if peek:
+        receiving.peek(store, as_person(), show)
+    elif store.exists():
+        receiving.Reader(store, as_person()).take(show)
+    if as_json:
+        return
+    if not show.count:
+        output.say("No unread messages")
+    if streams.is_terminal(sys.stdout):
+        from agentmail.team.snapshot import Snapshot
+
+        stalls = Snapshot(store).stalls()
+        output.say(*([""] if stalls else []), *(f"Stuck: {line}" for line in stalls))

@@ -1,4 +1,4 @@
-"""`agentmail recipients`."""
+"""`agentmail recipients` and `onboard`: who else is here."""
 
 from agentmail import durations, terminals
 from agentmail.cli import output
@@ -7,13 +7,14 @@ from agentmail.errors import NoName
 from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
 from agentmail.identity.resolve import REMEDY
+from agentmail.mail import briefing
 from agentmail.mail.roster import Roster
-from agentmail.store import intake
+from agentmail.store import intake, names, pins
 from agentmail.store.store import Store
 from agentmail.team.snapshot import Snapshot
 
 
-def team(store: Store) -> tuple[Caller, Roster]:
+def _team(store: Store) -> tuple[Caller, Roster]:
     panes = Panes(store)
     caller = identify(store, panes)
     if store.exists():
@@ -40,7 +41,7 @@ def _long_lines(store: Store, caller: Caller, snapshot: Snapshot) -> list[str]:
     return columns.aligned(rows)
 
 
-def run(long: bool = False, as_json: bool = False) -> None:
+def run_recipients(long: bool = False, as_json: bool = False) -> None:
     """List who can be written to.
 
     They are the windows of your tmux session and every name in the store, less those in .agentmailignore. The
@@ -52,7 +53,7 @@ def run(long: bool = False, as_json: bool = False) -> None:
     """
     store = output.store()
     try:
-        caller, roster = team(store)
+        caller, roster = _team(store)
     except NoName:
         if terminals.own_address():
             raise
@@ -66,3 +67,24 @@ def run(long: bool = False, as_json: bool = False) -> None:
         for each in roster.everyone():
             label = "you" if each.key == caller.key else each.host and each.entry and each.entry.status
             output.say(f"{each.name} [{label}]" if label else each.name)
+
+
+def run_onboard(as_json: bool = False) -> None:
+    """Print a short briefing for an agent.
+
+    It says who the agent is, who else is here, and which commands to use.
+
+    Examples:
+      agentmail onboard
+      agentmail onboard >> AGENTS.md
+    """
+    store = output.store()
+    try:
+        caller, roster = _team(store)
+        own, others = caller.name, [each.name for each in roster.agents()]
+    except NoName:
+        own, others = None, []
+    if own == names.PERSON:  # the briefing is for whichever agent they give it to
+        own = None
+    whole = briefing.whole(own, others, pins.load(store))
+    output.report(as_json, {"name": own, "others": others, "text": whole}, *whole.splitlines())

@@ -16,7 +16,7 @@ from agentmail.terminals import launch, programs
 from agentmail.terminals.base import Address
 
 
-def run(words: list[str], name: str | None = None) -> int:
+def run_run(words: list[str], name: str | None = None) -> int:
     """Run an agent so that it can be woken in any terminal, with no tmux.
 
     Examples:

@@ -1,4 +1,4 @@
-"""`agentmail send`, and what `reply` and `ask` share with it."""
+"""`agentmail send`, and what `ask`, `reply` and `done` share with it."""
 
 from agentmail import durations
 from agentmail.cli import content, notes, output
@@ -27,7 +27,7 @@ def send_and_report(sender: Sender, panes: Panes, draft: Draft, as_json: bool) -
     notes.tell_of_delays(sender, panes, sent)
 
 
-def run(
+def run_send(
     words: list[str] | None = None,
     recipient: str | None = None,
     message: str | None = None,

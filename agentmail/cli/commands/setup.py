@@ -1,4 +1,4 @@
-"""`agentmail setup`."""
+"""`agentmail setup`, and `doctor`, which checks what it has set up."""
 
 import json
 import os
@@ -101,7 +101,7 @@ def _finish_removal(store: Store, changes: list[Change], *, project: bool, dry_r
     return told
 
 
-def run(
+def run_setup(
     names: list[str] | None = None,
     project: bool = False,
     dry_run: bool = False,
@@ -163,3 +163,21 @@ def run(
     except output.OutputFailed as error:
         output.tell(f"note: setup has finished, but {error}")
     return int(bool(too_old) or any(change.fault for change in every_change))
+
+
+def run_doctor(as_json: bool = False) -> int:
+    """Check the set-up, and say why any mail waits.
+
+    It gives the command that mends each fault, and exits 1 if there is one.
+
+    Examples:
+      agentmail doctor
+    """
+    from agentmail.doctor import FAULT, Doctor
+
+    failed = False
+    for finding in Doctor(output.store(), skill.text(), definitions.listing()).examine():
+        fix = [f"{'':<16}-> {finding.fix}"] if finding.fix else []
+        output.report(as_json, finding._asdict(), f"{finding.level:<6}{finding.topic:<10}{finding.text}", *fix)
+        failed |= finding.level == FAULT
+    return int(failed)

@@ -1,4 +1,4 @@
-"""`agentmail status`."""
+"""`agentmail status` and `name`: what an agent says of itself."""
 
 from agentmail.cli import output
 from agentmail.errors import AgentmailError, NoName
@@ -8,7 +8,7 @@ from agentmail.mail import presence
 from agentmail.store.entries import STATUSES
 
 
-def run(words: list[str] | None = None, doing: str | None = None, as_json: bool = False) -> int:
+def run_status(words: list[str] | None = None, doing: str | None = None, as_json: bool = False) -> int:
     """Say whether you may be woken.
 
     `ready` is woken once when mail comes; `work` and `offline` are left alone. An agent that has never given a
@@ -32,3 +32,22 @@ def run(words: list[str] | None = None, doing: str | None = None, as_json: bool 
     if as_json:
         output.say_json({"name": caller.name, "status": status})
     return 0
+
+
+def run_name(new_name: str | None = None, as_json: bool = False) -> None:
+    """Print your name, or bind one to this pane.
+
+    A bound name survives window renames, and lets the panes of one window be separate agents.
+
+    Examples:
+      agentmail name
+      agentmail name reviewer
+    """
+    store = output.store()
+    panes = Panes(store)
+    if new_name is None:
+        caller = identify(store, panes)
+        presence.introduce(store, caller)
+    else:
+        caller = presence.take_name(store, new_name, panes)
+    output.report(as_json, {"name": caller.name}, caller.name)

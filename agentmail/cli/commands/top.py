@@ -14,7 +14,7 @@ from agentmail.system import streams
 from agentmail.team import board
 
 
-def run(once: bool = False, every: bool = False, as_json: bool = False) -> int:
+def run_top(once: bool = False, every: bool = False, as_json: bool = False) -> int:
     """Watch the team and work with it, as the person.
 
     It shows what each agent is doing and who is stuck. Pick one to read its mail, write to it, answer it or go to its

@@ -1,0 +1,113 @@
+"""`agentmail ask`, `reply`, `done` and `pending`: questions and tasks, and what closes them."""
+
+import sys
+
+from agentmail import durations
+from agentmail.cli import acting, content, notes, output
+from agentmail.cli.commands import receive, send
+from agentmail.cli.printer import Printer
+from agentmail.errors import AgentmailError
+from agentmail.identity.caller import identify
+from agentmail.identity.panes import Panes
+from agentmail.mail import asking, display
+from agentmail.mail.sending import Draft, Sender
+from agentmail.team import open_tasks
+
+
+def run_ask(
+    words: list[str] | None = None,
+    recipient: str | None = None,
+    message: str | None = None,
+    file: str | None = None,
+    data: str | None = None,
+    create: bool = False,
+    urgent: bool = False,
+    expires: str | None = None,
+    timeout: str | None = None,
+    as_json: bool = False,
+) -> None:
+    """Send a question and wait for the reply.
+
+    Other mail stays unread. It exits 1 as soon as the other agent goes offline or closes its pane. A reply that
+    comes after it has given up is ordinary mail.
+
+    Examples:
+      agentmail ask bob "which port does the API use?" --timeout 5m
+    """
+    words = list(words or ())
+    if recipient is None and not words:
+        raise AgentmailError('missing required arguments: recipient question; try: agentmail ask bob "which port?"')
+    seconds, lifetime = durations.optional(timeout, "--timeout"), durations.optional(expires, "--expires")
+    store = output.store()
+    panes = Panes(store)
+    sender, to = Sender(store, identify(store, panes)), send.recipients(words, recipient)
+    draft = Draft(to, content.payload(words, message, file, data), create, urgent, lifetime)
+    reader = receive.reader_for(store, sender.caller, for_a_model=not as_json)
+    printer = Printer(store, sender.caller, as_json=as_json)
+    asking.ask(
+        sender, reader, draft, printer, seconds, lambda question: notes.tell_of_delays(sender, panes, [question])
+    )
+    printer.linger()
+
+
+def run_reply(
+    words: list[str],
+    message: str | None = None,
+    file: str | None = None,
+    data: str | None = None,
+    urgent: bool = False,
+    expires: str | None = None,
+    key: str | None = None,
+    as_json: bool = False,
+) -> None:
+    """Answer a message, in its thread.
+
+    Examples:
+      agentmail reply k3Zt81Qa "port 8080"
+      pytest 2>&1 | agentmail reply k3Zt81Qa
+    """
+    store = output.store()
+    panes = Panes(store)
+    sender = Sender(store, acting.answering(store, panes, words[0]))
+    payload, lifetime = content.payload(words[1:], message, file, data), durations.optional(expires, "--expires")
+    draft = Draft([], payload, urgent=urgent, expires=lifetime, key=key, reply_to=words[0])
+    send.send_and_report(sender, panes, draft, as_json)
+
+
+def run_done(
+    words: list[str],
+    message: str | None = None,
+    file: str | None = None,
+    data: str | None = None,
+    as_json: bool = False,
+) -> None:
+    """Close a task, and answer in its thread.
+
+    Examples:
+      agentmail done k3Zt81Qa "ported; the tests pass"
+    """
+    store = output.store()
+    panes = Panes(store)
+    sender = Sender(store, acting.answering(store, panes, words[0]))
+    has_text = words[1:] or any(each is not None for each in (message, file, data))
+    payload = content.payload(words[1:], message, file, data) if has_text else None
+    send.send_and_report(sender, panes, open_tasks.closing(store, sender.caller, words[0], payload), as_json)
+
+
+def run_pending(as_json: bool = False) -> None:
+    """List the team's open tasks and questions.
+
+    Examples:
+      agentmail pending
+    """
+    found = open_tasks.pending(output.store())
+    for each in found:
+        if as_json:
+            output.say_json(each)
+            continue
+        unread = ", not read yet" if each.get("state") == "unread" else ""
+        age = durations.spelled(each["age"])
+        output.say(f"{open_tasks.kind(each)} #{each['id']}  {each['from']} -> {each['to']}  open for {age}{unread}")
+        output.write(display.quote(each), sys.stdout)
+    if not (found or as_json):
+        output.say("No open tasks or questions")
