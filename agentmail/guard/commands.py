@@ -1,10 +1,10 @@
 """What happens before an agent runs a shell command. Git is asked only if a teammate's mark or mail is in its reach."""
 
 import os
-from typing import TYPE_CHECKING
 
-from agentmail.guard import checkouts, globs, marks, shell, threats
+from agentmail.guard import checkouts, globs, losses, marks, shell, threats
 from agentmail.guard.checkouts import Checkout, Place
+from agentmail.guard.losses import Loss
 from agentmail.guard.marks import Mark
 from agentmail.guard.shell import UNKNOWN
 from agentmail.guard.teammates import Teammates
@@ -13,22 +13,19 @@ from agentmail.guard.verdict import Actor, Verdict
 from agentmail.store import location, message, pins, tasks, tidying
 from agentmail.store.store import Store
 
-if TYPE_CHECKING:
-    from agentmail.guard.losses import Loss
-
 
 def before(store: Store, actor: Actor, line: str, folder: str) -> Verdict:
     team = Teammates(store)
     found = filter(None, map(threats.of_call, shell.git_calls(line, folder)))
-    losses = [loss for threat in found if (loss := _loss(store, actor, team, threat))]
-    if not losses:
+    at_stake = [loss for threat in found if (loss := _loss(store, actor, team, threat))]
+    if not at_stake:
         return Verdict()
     from agentmail.guard import rescue
 
-    return rescue.judge(store, actor, team, line, losses)
+    return rescue.judge(store, actor, team, line, at_stake)
 
 
-def _loss(store: Store, actor: Actor, team: Teammates, threat: Threat) -> "Loss | None":
+def _loss(store: Store, actor: Actor, team: Teammates, threat: Threat) -> Loss | None:
     folder, is_unknown, _ = threat.folder.partition(UNKNOWN)
     checkout = checkouts.of_folder(store, folder)
     if checkout is None or location.git_folders(checkout.root) is None or not os.path.isdir(folder):
@@ -47,8 +44,6 @@ def _loss(store: Store, actor: Actor, team: Teammates, threat: Threat) -> "Loss 
     mail = _unread_mail(store) if may_take_the_store and checkouts.is_inside(store.root, checkout.root) else []
     if not (marked or mail):
         return None
-    from agentmail.guard import losses
-
     return losses.find(store, actor, checkout, threat, marked, mail)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agentmail import text
-from agentmail.guard import checkouts, marks, notices, reservations
+from agentmail.guard import checkouts, conflicts, marks, notices, reservations
 from agentmail.guard.checkouts import Place
 from agentmail.guard.marks import Mark
 from agentmail.guard.reservations import Party, Reservation
@@ -66,9 +66,7 @@ class Edit:
 
     def _standing(self, marked: list[Mark]) -> list[Mark]:
         """Return the marks that stand, and remove the others."""
-        from agentmail.guard import uncommitted
-
-        standing = uncommitted.standing(marked)
+        standing = marks.standing(marked)
         for mark in set(marked) - set(standing):
             marks.remove(self._store, mark)
         return standing
@@ -117,8 +115,6 @@ class Edit:
         return [] if was_warned else [news.format(self._team.name(other.token), path)]
 
     def _compare(self, own: Mark, other: Mark) -> list[str]:
-        from agentmail.guard import conflicts
-
         if not self._standing([other]) or conflicts.can_merge(self._store, own, other):
             conflicts.forget(self._store, own, other)
             return []

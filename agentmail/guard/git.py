@@ -1,7 +1,6 @@
 """Asking git. No call here writes to a repository, or runs a program that its files or settings name."""
 
 import os
-import subprocess
 from collections.abc import Sequence
 
 from agentmail.errors import AgentmailError
@@ -16,7 +15,6 @@ _SETTINGS = {
     "status.renames": "false",
 }
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH")
-_NO_WINDOW = process.HIDDEN_CONSOLE if process.HAS_CONSOLES else 0
 
 
 class Git:
@@ -32,17 +30,9 @@ class Git:
         variables |= {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
         options = [word for name, value in self._settings.items() for word in ("-c", f"{name}={value}")]
         try:
-            done = subprocess.run(
-                [self._program, "-C", folder or self._root, *options, *arguments],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_PATIENCE,
-                env=variables,
-                creationflags=_NO_WINDOW,
-            )
-        except subprocess.TimeoutExpired:
+            return process.run([self._program, "-C", folder or self._root, *options, *arguments], _PATIENCE, variables)
+        except TimeoutError:
             raise AgentmailError(f"`git {arguments[0]}` took over {_PATIENCE} s") from None
-        return process.Finished(done.returncode, done.stdout, done.stderr)
 
     def output(self, *arguments: str, folder: str = "") -> str:
         done = self.run(*arguments, folder=folder)

@@ -4,7 +4,7 @@ import codecs
 import os
 from typing import NamedTuple
 
-from agentmail.guard import marks, uncommitted
+from agentmail.guard import marks
 from agentmail.guard.checkouts import Checkout, Place, is_inside
 from agentmail.guard.git import Git
 from agentmail.guard.marks import Mark
@@ -37,7 +37,7 @@ def find(
         parts = checkout.key(path).split("/")
         return "" in keys or any("/".join(parts[:end]) in keys for end in range(1, len(parts) + 1))
 
-    theirs = sorted(uncommitted.standing(each for each in marked if is_taken(each.path)))
+    theirs = sorted(marks.standing(each for each in marked if is_taken(each.path)))
     mail = [each for each in mail if is_taken(checkout.relative(each))]
     if not (theirs or mail):
         return None

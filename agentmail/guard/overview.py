@@ -4,7 +4,7 @@ from itertools import permutations
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError, explain
-from agentmail.guard import conflicts, marks, reserving, uncommitted
+from agentmail.guard import conflicts, marks, reserving
 from agentmail.guard.marks import Mark
 from agentmail.guard.teammates import Teammates
 from agentmail.store import names, settings
@@ -61,7 +61,7 @@ def look(store: Store) -> dict[str, Work]:
 def _add_marks(store: Store, found: dict[str, Work]) -> None:
     team = Teammates(store)
     by_file: dict[tuple[str, str], list[Mark]] = {}
-    for mark in sorted(uncommitted.standing(each for each in marks.every(store) if team.live(each.token))):
+    for mark in sorted(marks.standing(each for each in marks.every(store) if team.live(each.token))):
         by_file.setdefault((mark.checkout.repository, mark.checkout.key(mark.path)), []).append(mark)
         found.setdefault(names.key(team.name(mark.token)), no_work()).files.append(mark.path)
     for marked in by_file.values():

@@ -83,7 +83,7 @@ if sys.platform == "win32":
         except OSError as error:
             raise CannotRun(f"cannot run {command[0]}: {explain(error)}") from None
 
-    def run(command: list[str], timeout: float) -> Finished:
+    def run(command: list[str], timeout: float, variables: Mapping[str, str] | None = None) -> Finished:
         """Run a program to its end, or kill it and raise TimeoutError."""
         import subprocess
 
@@ -93,7 +93,7 @@ if sys.platform == "win32":
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=timeout,
-                env=environment(),
+                env=variables or environment(),
                 creationflags=subprocess.CREATE_NO_WINDOW,
             )
         except subprocess.TimeoutExpired:
@@ -127,9 +127,9 @@ else:
             os.write(2, os.fsencode(f"error: cannot run {command[0]}: {error.strerror}\n"))
         return CannotRun.exit_code
 
-    def run(command: list[str], timeout: float) -> Finished:
+    def run(command: list[str], timeout: float, variables: Mapping[str, str] | None = None) -> Finished:
         """The same, without `subprocess`, which takes longer to import than tmux takes to answer."""
-        child, pipes = _spawn(command)
+        child, pipes = _spawn(command, variables or environment())
         try:
             out, err = _drain(pipes, time.monotonic() + timeout)
         except BaseException:
@@ -141,7 +141,7 @@ else:
             code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         return Finished(code, out, err)
 
-    def _spawn(command: list[str]) -> tuple[int, list[int]]:
+    def _spawn(command: list[str], variables: Mapping[str, str]) -> tuple[int, list[int]]:
         (out, out_end), (err, err_end) = os.pipe(), os.pipe()
         actions = [
             (os.POSIX_SPAWN_DUP2, out_end, 1),
@@ -149,7 +149,7 @@ else:
             (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
         ]
         try:
-            return os.posix_spawnp(command[0], command, environment(), file_actions=actions), [out, err]
+            return os.posix_spawnp(command[0], command, variables, file_actions=actions), [out, err]
         except BaseException:
             os.close(out)
             os.close(err)
@@ -159,7 +159,7 @@ else:
             os.close(err_end)
 
     def _drain(pipes: list[int], deadline: float) -> list[bytes]:
-        output, poller, open_pipes = dict.fromkeys(pipes, b""), select.poll(), len(pipes)
+        output, poller, open_pipes = {pipe: bytearray() for pipe in pipes}, select.poll(), len(pipes)
         for pipe in pipes:
             poller.register(pipe, select.POLLIN)
         while open_pipes:
@@ -171,7 +171,7 @@ else:
                 if not chunk:
                     poller.unregister(pipe)
                     open_pipes -= 1
-        return list(output.values())
+        return list(map(bytes, output.values()))
 
 
 def detach(
