@@ -6,7 +6,6 @@ carries that count. So the count grows around a cycle of any length, and fresh w
 
 import errno
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail.errors import explain
@@ -29,9 +28,7 @@ class _Chain(NamedTuple):
 
 
 def _resumed_at(store: Store) -> str:
-    with suppress(OSError):
-        return files.read(store.path(RESUMED), 100).decode(errors="replace")
-    return ""
+    return files.read_or_empty(store.path(RESUMED), 100).decode(errors="replace")
 
 
 def _was_released(store: Store, envelope: Envelope) -> bool:
@@ -40,9 +37,7 @@ def _was_released(store: Store, envelope: Envelope) -> bool:
         return False
     if str(envelope["timestamp"]) <= resumed_at:
         return True
-    with suppress(OSError):
-        return str(envelope["id"]).encode() in files.read(store.path(_RELEASED), 2**24).split()
-    return False
+    return str(envelope["id"]).encode() in files.read_or_empty(store.path(_RELEASED), 2**24).split()
 
 
 def _last_chain(store: Store, key: str) -> _Chain:

@@ -113,9 +113,7 @@ def _record_of(team: str, host: str) -> str:
 
 
 def _user_of(team: str, host: str) -> str:
-    with suppress(OSError):
-        return os.fsdecode(files.read(_record_of(team, host), 8192))
-    return ""
+    return os.fsdecode(files.read_or_empty(_record_of(team, host), 8192))
 
 
 def _default_host(store: Store, team: str) -> str:

@@ -5,7 +5,6 @@ The files may have come with a repository, so no setting names a command, a serv
 
 import os
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from agentmail import durations
@@ -130,6 +129,5 @@ def guard(store: Store) -> str:
     """Return that one setting. Hooks ask at every edit, so the files are parsed only if they may hold it."""
     written = b"guard" if os.environ.get("AGENTMAIL_GUARD") else b""
     for path in _paths(store):
-        with suppress(OSError):
-            written += files.read(path, 2**20)
+        written += files.read_or_empty(path, 2**20)
     return usable(store).guard if b"guard" in written.replace(b"\0", b"").lower() else "on"

@@ -112,10 +112,7 @@ class Store:
         return str(os.stat(self.root).st_ino)
 
     def _holds(self, name: str, content: str) -> bool:
-        try:
-            return files.read(self.path(name), 100) == content.encode()
-        except OSError:
-            return False
+        return files.read_or_empty(self.path(name), 100) == content.encode()
 
     def _began_here(self) -> bool:
         return os.path.isdir(self.root) and self._holds("origin", self.origin())

@@ -100,10 +100,8 @@ def is_in_reach(where: Location) -> bool:
 
 
 def _shelter_named_in(root: str) -> str:
-    with suppress(OSError):
-        pointer = os.fsdecode(files.read(os.path.join(root, ".git"), 8192)).removeprefix("gitdir:").strip()
-        return os.path.join(root, pointer) if location.SHELTERS in pointer else ""
-    return ""
+    pointer = os.fsdecode(files.read_or_empty(os.path.join(root, ".git"), 8192)).removeprefix("gitdir:").strip()
+    return os.path.join(root, pointer) if location.SHELTERS in pointer else ""
 
 
 def is_protected(where: Location) -> bool:
@@ -138,9 +136,7 @@ def unignoring_line(where: Location) -> str:
     inside = _in_repository(where)
     if inside is None:
         return ""
-    written = b""
-    with suppress(OSError):
-        written = files.read(os.path.join(inside.worktree, ".gitignore"), _LARGEST)
+    written = files.read_or_empty(os.path.join(inside.worktree, ".gitignore"), _LARGEST)
     if b"!" not in written:
         return ""
     from fnmatch import fnmatchcase

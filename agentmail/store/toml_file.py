@@ -1,6 +1,6 @@
 """Reading a TOML file of settings."""
 
-from contextlib import suppress
+import re
 
 from agentmail import text
 from agentmail.errors import AgentmailError
@@ -17,7 +17,6 @@ def read(path: str, example: str) -> dict[str, object]:
     data = files.read_if_there(path, _LARGEST)
     if not data:
         return {}
-    import re
     import tomllib
 
     try:
@@ -30,9 +29,5 @@ def read(path: str, example: str) -> dict[str, object]:
 
 def salvage(path: str) -> dict[str, object]:
     """Return what the `key = value` lines of a file that is not valid TOML seem to say, as text."""
-    import re
-
-    with suppress(OSError):
-        written = text.decode(files.read(path, _LARGEST), "replace")
-        return dict(re.findall(r"(?m)^[ \t]*([\w-]+)[ \t]*[=:]\W*?([\w.]+)", written))
-    return {}
+    written = text.decode(files.read_or_empty(path, _LARGEST), "replace")
+    return dict(re.findall(r"(?m)^[ \t]*([\w-]+)[ \t]*[=:]\W*?([\w.]+)", written))

@@ -84,6 +84,14 @@ def read_if_there(path: str, limit: int) -> bytes | None:
         return None
 
 
+def read_or_empty(path: str, limit: int) -> bytes:
+    """Return no bytes for a file that is missing or cannot be read."""
+    try:
+        return read(path, limit)
+    except OSError:
+        return b""
+
+
 def write(path: str, data: bytes, *, how: int = os.O_EXCL, durable: bool = True) -> None:
     """Write a new file, or with `how` append to one or truncate it."""
     descriptor = open_regular(path, os.O_WRONLY | os.O_CREAT | how)

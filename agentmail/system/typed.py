@@ -23,10 +23,7 @@ def dump(record: object) -> bytes:
 
 def load(kind: type[T], path: str, limit: int = 2**22) -> T | None:
     """Return the record in a file, or None if that is missing, unreadable or damaged."""
-    try:
-        return decode(kind, files.read(path, limit))
-    except OSError:
-        return None
+    return decode(kind, files.read_or_empty(path, limit))
 
 
 def decode(kind: type[T], data: bytes | None) -> T | None:
