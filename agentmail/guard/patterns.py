@@ -1,5 +1,6 @@
 """A pattern as a person writes it, made into globs from the root of the repository."""
 
+import glob
 import os
 import re
 from typing import NamedTuple
@@ -31,7 +32,7 @@ def parse(store: Store, written: str, folder: str) -> Pattern:
     if ".." in rest:
         raise AgentmailError(f"{written!r} has `..` after a wildcard; write the path without it")
     known = list(filter(None, checkout.relative(start).split("/")))
-    segments = [*map(_literal, known), *map(_glob, rest)]
+    segments = [*map(glob.escape, known), *map(_glob, rest)]
     text = "/".join([*known, *rest]) or "."
     if written.endswith("/") and rest and rest[-1] != globs.ANY_FOLDERS:
         text += "/"
@@ -74,10 +75,6 @@ def _split(written: str, folder: str) -> tuple[str, list[str]]:
     return os.path.realpath(start), rest
 
 
-def _literal(name: str) -> str:
-    return re.sub(r"([*?\[])", r"[\1]", name)
-
-
 def _glob(segment: str) -> str:
     """Rewrite a segment from gitignore's notation into that of `fnmatch`."""
     if segment == globs.ANY_FOLDERS:
@@ -85,7 +82,7 @@ def _glob(segment: str) -> str:
     pieces = []
     for piece in re.findall(_PIECE, segment):
         if piece.startswith("\\") or piece == "[":
-            pieces.append(_literal(piece[-1]))
+            pieces.append(glob.escape(piece[-1]))
         elif piece.startswith("[^"):
             pieces.append(f"[!{piece[2:]}")
         else:

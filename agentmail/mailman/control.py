@@ -47,10 +47,9 @@ def _run(
     # A watcher's error reaches nothing but this hook.
     threading.excepthook = lambda fault: log(f"a thread failed: {explain(fault.exc_value or fault.exc_type())}")
     for name in ("SIGTERM", "SIGINT", "SIGHUP", "SIGBREAK"):
-        if hasattr(signal, name) and not (
-            name == "SIGHUP" and signal.getsignal(getattr(signal, name)) == signal.SIG_IGN
-        ):
-            signal.signal(getattr(signal, name), lambda *_: mailman.stop())
+        number = getattr(signal, name, None)
+        if number and not (name == "SIGHUP" and signal.getsignal(number) == signal.SIG_IGN):
+            signal.signal(number, lambda *_: mailman.stop())
     gc.set_threshold(700)  # Python's own. The binary starts with one that suits a brief command
     announce(os.getpid())
     if earlier:

@@ -183,20 +183,12 @@ class Mailman:
 
     def _watch_the_team(self) -> None:
         looped = self.visits.looped
-
-        def work() -> Callable[[], None]:
-            self._team_watch.round(looped)
-            return lambda: None
-
         if not self.stopping and _TEAM_WATCH not in self.visits.busy and self._team_watch.is_due(looped):
-            self.visits.in_thread(_TEAM_WATCH, work)
+            self.visits.in_thread(_TEAM_WATCH, partial(self._team_watch.round, looped))
 
     def _cross_links(self) -> None:
-        def work() -> Callable[[], None]:
-            return self._links.call if self._links.round() else lambda: None
-
         if _LINKS not in self.visits.busy and self._links.take_due():
-            self.visits.in_thread(_LINKS, work)
+            self.visits.in_thread(_LINKS, lambda: self._links.call if self._links.round() else None)
 
     def _empty_the_outbox(self) -> None:
         """Carry what waits for linked stores, since theirs may have no mailman."""

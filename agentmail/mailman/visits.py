@@ -24,6 +24,8 @@ from agentmail.wake.state import Action
 
 Post = Callable[[Callable[[], None]], None]
 """Has something run on the loop's thread."""
+Finish = Callable[[], None] | None
+"""What a thread leaves for the loop's thread to do."""
 
 RETRY_AFTER = {
     Result.HELD: 1.0,
@@ -119,7 +121,7 @@ class Visits:
             self.in_thread(box.key, lambda: partial(self._learn, name, memory, attempt, attempt.run()))
 
     def _glanced(self, box: Mailbox, entry: Entry, memory: Memory, seen: Glance) -> None:
-        def work() -> Callable[[], None]:
+        def work() -> Finish:
             try:
                 count_as_ready(box, entry, seen.failure)
             except OSError as error:
@@ -142,7 +144,7 @@ class Visits:
         if newly_looped:
             self._log(f"not waking {name}: {state.looped(self._settings.max_hops).text}")
 
-        def work() -> Callable[[], None]:
+        def work() -> Finish:
             if newly_looped:
                 tell_of_loop(box, entry, panes)
             try:
@@ -150,7 +152,7 @@ class Visits:
                     disarm_if_empty(box, self._settings)
             except OSError as error:
                 return partial(self._store.warn, f"cannot arm the next wake: {explain(error)}")
-            return lambda: None
+            return None
 
         if newly_looped or (entry and entry.notified):
             self.in_thread(box.key, work)
@@ -165,12 +167,13 @@ class Visits:
         looped = dict.fromkeys(self._looped, state.looped(self._settings.max_hops).text)
         return looped | {key: memory.held for key, memory in self.memories.items() if memory.held}
 
-    def in_thread(self, key: str, work: Callable[[], Callable[[], None]]) -> None:
+    def in_thread(self, key: str, work: Callable[[], Finish]) -> None:
         """Run `work` on its own thread, and then what it returns on ours."""
 
-        def back(finish: Callable[[], None]) -> None:
+        def back(finish: Finish) -> None:
             self.busy.discard(key)
-            finish()
+            if finish:
+                finish()
             if key in self._passed_over and key not in self.busy:
                 self._passed_over.discard(key)
                 self._due[key] = self._store.clock.monotonic()

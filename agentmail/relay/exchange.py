@@ -1,8 +1,9 @@
 """One stay on the server, from joining to the first fault. It does one thing at a time, which keeps all in order."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 
 from agentmail.errors import BadMessage
@@ -87,11 +88,11 @@ class Exchange:
         # A heartbeat is read before the mail and shown after it, so "offline" never overtakes an agent's last reply.
         heard, self._heard = self._heard, {}
         agents = self._surveyed()
-        jobs = {
+        jobs: dict[str, Callable[[], Awaitable[bool]]] = {
             NAME: self._check_name,
             OUTBOX: self._forward,
-            MAIL: self._take_mail,
-            RECEIPTS: self._take_receipts,
+            MAIL: partial(self._drain, MAIL),
+            RECEIPTS: partial(self._drain, RECEIPTS),
             DUE_RECEIPTS: self._send_due_receipts,
             AUDIT: self._audit,
             TIDY: self._tidy,
@@ -200,12 +201,6 @@ class Exchange:
         with suppress(Refused):  # the sender will then send it again, and be answered then
             await self._tell(parcel.origin, receipts)
 
-    async def _take_mail(self) -> bool:
-        return await self._drain(MAIL)
-
-    async def _take_receipts(self) -> bool:
-        return await self._drain(RECEIPTS)
-
     async def _tell(self, host: str, receipts: list[wire.HostReceipt]) -> None:
         for group in wire.pack(map(wire.receipt_line, receipts), self._server.room):
             await self._server.put(RECEIPTS, host, wire.parcel(group))
@@ -228,7 +223,7 @@ class Exchange:
         """
         self._arrivals.recover()  # a mailbox that was broken may have been mended
         gone = [box for box in self._departures.unconfirmed() if not await self._server.holds_mail_for(box.host)]
-        while gone and await self._take_receipts():
+        while gone and await self._drain(RECEIPTS):
             pass
         for box in gone:
             if lost := box.files():

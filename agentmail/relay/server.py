@@ -7,7 +7,7 @@ a host that vanishes leaves no state behind.
 
 import json
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from hashlib import sha256
 from typing import Any, NamedTuple
@@ -222,9 +222,6 @@ class TeamStreams:
             sequence = found.sequence
             yield found
 
-    async def _listen(self, subject: str, hear: Callable[[Msg], Awaitable[None]]) -> None:
-        await self._client.subscribe(subject, cb=hear)
-
     async def listen(self, on_bell: Callable[[str], None], on_heartbeat: Callable[[str, bytes], None]) -> None:
         async def bell(rung: Msg) -> None:
             on_bell(rung.data.decode(errors="replace"))
@@ -232,14 +229,14 @@ class TeamStreams:
         async def heartbeat(shown: Msg) -> None:
             on_heartbeat(_origin(shown.subject), shown.data)
 
-        await self._listen(self._subject("bell", self._host), bell)
-        await self._listen(self._subject(HOSTS, "*"), heartbeat)
+        await self._client.subscribe(self._subject("bell", self._host), cb=bell)
+        await self._client.subscribe(self._subject(HOSTS, "*"), cb=heartbeat)
 
     async def answer_to_name(self, answer: Callable[[bytes], bytes]) -> None:
         async def called(call: Msg) -> None:
             await self._client.publish(call.reply or self._subject("nobody"), answer(call.data))
 
-        await self._listen(self._subject("name", self._host), called)
+        await self._client.subscribe(self._subject("name", self._host), cb=called)
 
     async def call_own_name(self, words: bytes) -> bytes | None:
         """The answer of another connection that goes by this host's name. A dead one of our own gives none."""

@@ -7,6 +7,8 @@ take a last message with it. We hold that same lock, and empty the file in place
 import json
 import os
 from collections.abc import Iterator
+from hashlib import sha256
+from io import TextIOWrapper
 from typing import Any, BinaryIO
 
 from agentmail import text
@@ -43,8 +45,6 @@ def import_file(store: Store, path: str) -> None:
 
 
 def _keep_copy(store: Store, key: str, source: BinaryIO) -> str:
-    from hashlib import sha256
-
     digest = sha256()
     with store.staged(b"", durable=False) as staged:
         with open(staged, "wb") as copy:
@@ -60,8 +60,6 @@ def _keep_copy(store: Store, key: str, source: BinaryIO) -> str:
 
 
 def _lines(source: BinaryIO) -> Iterator[str]:
-    from io import TextIOWrapper
-
     source.seek(0)
     encoding = json.detect_encoding(source.read(4))
     source.seek(0)

@@ -90,14 +90,12 @@ class Model:
                 return ""
         return "Nobody needs you."
 
-    def attempt(self, action: Callable[[], str | None]) -> bool:
+    def attempt(self, action: Callable[[], str | None]) -> None:
         """Run an action, and keep its outcome or its error for the last line."""
         try:
             self.said = action() or ""
         except (AgentmailError, OSError) as error:
             self.said = f"error: {explain(error)}"
-            return False
-        return True
 
     def _send(self, draft: Draft) -> str:
         store, panes = self._store, Panes(self._store)

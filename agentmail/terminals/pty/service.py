@@ -19,13 +19,6 @@ from agentmail.terminals.pty.record import Record
 _LONGEST_REQUEST = 64 * 1024
 
 
-def listen(path: str) -> socket.socket:
-    listener = socket.socket(socket.AF_UNIX)
-    listener.bind(path)
-    listener.listen()
-    return listener
-
-
 class Service(NamedTuple):
     keys: Keys
     output: Output

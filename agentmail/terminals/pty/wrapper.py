@@ -7,6 +7,7 @@ stops and its end, and passes signals on.
 import os
 import select
 import signal
+import socket
 import sys
 import termios
 import threading
@@ -39,7 +40,7 @@ def run(command: list[str], environment: Mapping[str, str], known: Record, opene
     pty, inner = os.openpty()
     termios.tcsetattr(inner, termios.TCSANOW, termios.tcgetattr(0))
     known = known._replace(tty=os.ttyname(inner))
-    with record.kept(known) as path, service.listen(record.socket_of(path)) as listener:
+    with record.kept(known) as path, socket.create_server(record.socket_of(path), family=socket.AF_UNIX) as listener:
         opened(backend.address_of(path))
         mirror = Mirror(record.screen_lock(path))
         keys, output = Keys(pty), Output(pty, mirror)
