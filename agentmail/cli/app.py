@@ -9,8 +9,33 @@ from typing import Annotated
 import typer
 
 from agentmail import __version__, clis
-from agentmail.cli import completion, output, table
+from agentmail.cli import output, table
 from agentmail.errors import AgentmailError
+from agentmail.identity.caller import identify
+from agentmail.identity.panes import Panes
+from agentmail.mail.roster import Roster
+from agentmail.store.entries import STATUSES
+
+
+def _names(context: typer.Context, incomplete: str) -> list[str]:
+    if context.params.get("words") or context.params.get("recipient"):
+        return []
+    try:
+        store = output.store()
+        panes = Panes(store)
+        others = [each.name for each in Roster(store, identify(store, panes), panes).others()]
+    except (AgentmailError, OSError):
+        return []
+    # bash expands what a completion offers, so a name that needs quoting is not offered.
+    return [name for name in others if name.startswith(incomplete) and all(c.isalnum() or c in "-_." for c in name)]
+
+
+_COMPLETIONS: dict[str, Callable[..., list[str]]] = {
+    "name": _names,
+    "status": lambda: list(STATUSES),
+    "cli": lambda: list(clis.MODULES),
+}
+"""What the shell offers for a half-typed word."""
 
 
 def _version(wanted: bool) -> None:
@@ -49,14 +74,14 @@ def _declared(command: table.Command, name: str) -> object:
     words = command.words
     if words and words.parameter == name:
         metavar = words.value.format(clis="|".join(clis.MODULES))
-        return typer.Argument(metavar=metavar, help=words.help, autocompletion=completion.BY_NAME.get(words.completes))
+        return typer.Argument(metavar=metavar, help=words.help, autocompletion=_COMPLETIONS.get(words.completes))
     flag = command.flags[name]
     return typer.Option(
         *flag.spellings,
         metavar=flag.value or None,
         help=flag.help,
         hidden=not flag.help,
-        autocompletion=completion.BY_NAME.get(flag.completes),
+        autocompletion=_COMPLETIONS.get(flag.completes),
     )
 
 

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agentmail import terminals
-from agentmail.demo import collision
-from agentmail.demo.actor import JOURNAL, SCRIPT
+from agentmail.demo.actor import FILE, JOURNAL, SCRIPT
 from agentmail.errors import AgentmailError
 from agentmail.system import process
 from agentmail.terminals.scratch import ScratchServer
@@ -65,7 +64,7 @@ class _Stage:
         self._follow(lambda: self._count("done") == 2, "the conversation did not finish")
         if [event["detail"] for event in self._events if event["event"] == "read"] != [line[2] for line in SCRIPT]:
             raise AgentmailError("the demo failed: the mail that was read is not the mail that was sent")
-        if not any(event["event"] == "refused" and collision.FILE in event["detail"] for event in self._events):
+        if not any(event["event"] == "refused" and FILE in event["detail"] for event in self._events):
             raise AgentmailError("the demo failed: bob's edit of alice's file was let through")
         self._say("demo", "passed", f"{self._count('read')} messages read, {self._count('woken')} wakes")
 

@@ -8,6 +8,8 @@ from agentmail.identity.panes import Panes
 from agentmail.mail import tracking, unread, waiting, waits
 from agentmail.mail.receiving import Reader, Show
 from agentmail.mail.sending import Draft, Sender
+from agentmail.remote import links, outbox, progress
+from agentmail.remote.links import Link
 from agentmail.store import archive, entries, message, names, tasks
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
@@ -52,9 +54,7 @@ class _Answer:
         self._look_at_peer = 0.0
         self._has_left: Callable[[], str | None] = lambda: _peer_has_left(reader.store, names.key(str(question["to"])))
         if "to_host" in question:
-            from agentmail.mail import peers
-
-            self._has_left = peers.of(reader.store, question).has_left
+            self._has_left = far_peer(reader.store, question).has_left
 
     def arrived(self) -> bool:
         # The peer first: one that replies and then leaves has still answered.
@@ -122,3 +122,27 @@ def _ended_unread(store: Store, question: Envelope) -> str | None:
 
 def _peer_has_left(store: Store, key: str) -> str | None:
     return Panes(store).why_gone(key, entries.load_or_none(store).get(key))
+
+
+class LinkedPeer:
+    """A store that was away from the start is waited for."""
+
+    def __init__(self, store: Store, link: Link, name: str) -> None:
+        self._store, self._link, self._key = store, link, names.key(name)
+        self._was_there = False
+
+    def has_left(self) -> str | None:
+        try:
+            there = self._link.open(self._store)
+        except (AgentmailError, OSError):
+            return "is in a store that has moved or gone" if self._was_there else None
+        self._was_there = True
+        gone = Panes(there).why_gone(self._key, entries.load_or_none(there).get(self._key))
+        may_have_answered = gone and self._link.own_name in outbox.unsent(there, links.TEAM)
+        return None if may_have_answered else gone
+
+
+def far_peer(store: Store, question: Envelope) -> LinkedPeer | progress.Peer:
+    """Return the far end of an `ask` that has left the store."""
+    link = links.of_or_none(store).get(str(question["to_host"]))
+    return LinkedPeer(store, link, progress.bare(question["to"], link.name)) if link else progress.Peer(store, question)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from agentmail.mail import peers
+from agentmail.mail import asking
 from agentmail.relay import crossing
 from agentmail.remote import links
 from agentmail.store import location, user_config
@@ -95,7 +95,7 @@ def test_one_mailman_carries_an_ask_and_a_recall_over_a_link_that_is_newer_than_
 
 
 def test_an_ask_ends_when_its_peer_goes_but_not_before_its_last_words_have_come(team, backend):
-    peer = peers.of(team.open_store(), {"to": "api@backend", "to_host": "backend"})
+    peer = asking.far_peer(team.open_store(), {"to": "api@backend", "to_host": "backend"})
     assert peer.has_left() is None
     send(team, "goodbye", who="api", to="web@repo", cwd=backend)
     team.ok("api", "status", "offline", cwd=backend)
