@@ -146,7 +146,7 @@ class Mailman:
             return
         if reason := self._schedule.take_due(self._clock.monotonic()):
             self._check(reason)
-            self._look_out()  # the mail may be for the person
+            self._watch_the_team()  # the mail may be for the person
         self.visits.visit_due()
         self._cross_links()
         if (reasons := self.visits.holds()) != self._published:
