@@ -61,10 +61,9 @@ Said = tuple[str, str] | tuple[str, str, str]
 
 
 class Doctor:
-    def __init__(self, store: Store, skill: str, tools: list[dict[str, object]]) -> None:
+    def __init__(self, store: Store, skill: str) -> None:
         self._store, self._skill, self._panes = store, skill, Panes(store)
         self._snapshot = Snapshot(store, panes=self._panes)
-        self._tools = tools
         self._usable = self._hooked = False
 
     def examine(self) -> Iterator[Finding]:
@@ -152,7 +151,7 @@ class Doctor:
     def _hooks(self) -> Iterator[Said]:
         if not (found := install.installed()):
             yield NOTE, "no agent CLI was found"
-        for each in setup_diagnosis.findings(found, self._store, self._skill, self._tools):
+        for each in setup_diagnosis.findings(found, self._store, self._skill):
             self._hooked = self._hooked or not each.remedy
             yield FAULT if each.remedy else OK, each.text, each.remedy
         if found and not shutil.which("agentmail"):

@@ -155,9 +155,9 @@ class Cline(PluginAdapter):
     def config(self, installation: "Installation") -> "list[ConfigFile]":
         """The plugin starts the MCP server itself, since the hub would not tell that which session it serves."""
         folder = os.path.join(installation.project, ".cline") if installation.project else self.home()
-        setup = {"mcp": [*installation.command, "mcp"], "variable": _CONVERSATION, "tools": installation.tools}
+        setup = {"mcp": [*installation.command, "mcp", "--if-store"], "variable": _CONVERSATION}
         return [
-            self.plugin(os.path.join(folder, "plugins"), installation, "mcp_client", "cline_hub", **setup),
+            self.plugin(os.path.join(folder, "plugins"), installation, "cline_hub", **setup),
             installation.skill_in(folder),
         ]
 

@@ -90,8 +90,6 @@ class Installation(NamedTuple):
     """The names of the variables that our MCP server needs."""
     project: str | None = None
     """The repository whose settings are meant, if not the user's."""
-    tools: Sequence[dict[str, Any]] = ()
-    """Those of our MCP server, as it lists them."""
 
     def hook(self, *words: str, takes_args: bool = False, in_cmd: bool = False) -> dict[str, Any]:
         """Return a handler. On Windows it is for PowerShell, unless the CLI `takes_args` or runs it `in_cmd`."""

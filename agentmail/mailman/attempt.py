@@ -116,27 +116,28 @@ class Attempt:
 
     def _wake(self) -> Outcome:
         try:
-            self.pane = self.panes.find(self.mailbox.key, self.entry).address
+            try:
+                self.pane = self.panes.find(self.mailbox.key, self.entry).address
+            except NoPane as error:
+                return self._by_command(Outcome(Result.NO_PANE, str(error)))
             if self.pane == self.unless_at:
                 return Outcome(Result.NEEDLESS)
             outcome = typist.wake(terminals.connect(self.pane.server), self.pane, self._is_still_wanted, self._rules())
             return self._by_command(outcome) if outcome.reason == screen.UNKNOWN_SCREEN else outcome
-        except NoPane as error:
-            return Outcome(Result.NO_PANE, str(error))
         except Occupied as error:
             return Outcome(Result.HELD, str(error))
         except Exception as error:  # whatever it is, it must not end this agent's wakes
             return Outcome(Result.FAILED, explain(error))
 
     def _by_command(self, held: Outcome) -> Outcome:
-        """Wake without keys a CLI that is typed to only because that is quicker."""
+        """Wake without keys a CLI that cannot be typed to, and that has no waiter."""
         store = self.mailbox.store
         session = sessions.of(store, self.entry)
         waker = clis.named(session.cli).waker if session and session.cli in clis.MODULES else None
         if not (self.entry and session and waker and waker.wake) or waker.carries_mail:
             return held
         has_no_queue = not session.id or record.why_keys_are_needed(self.entry)
-        if session.keyless or has_no_queue or self.settings.wake != "auto" or not self._is_still_wanted():
+        if self.to_successor or has_no_queue or self.settings.wake != "auto" or not self._is_still_wanted():
             return held
         waker.wake(session.cli, session.id, WAKE_LINE)
         return Outcome(Result.TYPED)

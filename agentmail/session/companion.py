@@ -5,6 +5,7 @@ hooks, runs the waiter, and follows the transcript for a turn that ends with no 
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,6 +19,7 @@ from agentmail.session import door
 from agentmail.session.enrolment import Found
 from agentmail.store import entries, location
 from agentmail.store.store import Store
+from agentmail.system import memory
 from agentmail.team import wakes
 
 LOOK_EVERY = 1.0
@@ -35,6 +37,7 @@ class Companion:
         self._program = program
         self._lock = sessions.process_lock(store, self.token)
         self._version: object = None
+        self._modules = 0
         self._waiter: threading.Thread | None = None
 
     @property
@@ -55,6 +58,7 @@ class Companion:
             try:
                 self._catch_up()
                 each_round()
+                self._give_memory_back()
             except Exception as error:  # whatever it is, the next round may fare better
                 self.store.warn(f"the companion of {self._held.entry.name} failed: {explain(error)}")
             is_at_work = self._held.entry.status == "work"
@@ -62,6 +66,11 @@ class Companion:
         with suppress(OSError):
             registry.release(self.store, self.token)
         self.leave()
+
+    def _give_memory_back(self) -> None:
+        if self._modules != len(sys.modules):  # imports are what makes us grow
+            memory.give_back()
+            self._modules = len(sys.modules)
 
     def _take_lock(self) -> bool:
         with suppress(FileNotFoundError):  # the store was deleted just now

@@ -15,9 +15,9 @@ from agentmail.clis.base import Adapter
 from agentmail.clis.events import Event, Fields, Moment, Reply
 from agentmail.errors import explain
 from agentmail.identity import stores
-from agentmail.session import enrolment, guarding
+from agentmail.session import enrolment
 from agentmail.session.enrolment import Found
-from agentmail.store import location, tidying
+from agentmail.store import location
 from agentmail.store.store import Store
 
 WAKES_BY_EXIT = 2
@@ -57,15 +57,6 @@ def find_store(
     return store if is_usable(store) else None
 
 
-def without_a_store(adapter: Adapter, event: Event) -> Fields:
-    """Return the answer where there is no store. It is empty, unless a CLI starts where one was deleted."""
-    where = location.here()
-    if event.moment is not Moment.START or not tidying.was_deleted(where):
-        return {}
-    steps = f"Run `agentmail setup` to make it again, or delete {tidying.shelter_of(where)} to hear no more of it."
-    return adapter.render(event, Reply(for_person=f"agentmail: {tidying.news(where)}. {steps}"))
-
-
 def is_usable(store: Store) -> bool:
     return os.path.isdir(store.root) and store.is_local() and store.exists()
 
@@ -76,6 +67,8 @@ def answer(
     """Write the hook's output, which may be empty, and return its session. Mail is handed over only if that works."""
     try:
         if event.moment is Moment.BEFORE_TOOL or event.by_subagent:  # these need none of the code for mail
+            from agentmail.session import guarding
+
             held = found.held if found else enrolment.known_session(store, adapter, event)
             write(adapter.render(event, guarding.reply(store, adapter, event, held) if held else Reply()))
             return held and Found(held)

@@ -84,5 +84,6 @@ def _enrol(store: Store, adapter: Adapter, event: Event, current: Held | None) -
     held = registry.acquire(store, origin, session, panes)
     if held is None:
         return None
-    discovery.name_silent_clients(store)
+    if not one_off:
+        discovery.name_silent_clients(store)
     return Found(held, is_new=True)

@@ -69,7 +69,7 @@ class Listener:
     def _open(self) -> None:
         files.make_folders(user_folders.state("doors"), 0o700)
         for name in files.names_in(user_folders.state("doors")):
-            if not (name.startswith("new-") or is_open(name)):  # its companion was killed
+            if not (name.startswith("new-") or "." in name or is_open(name)):  # its companion was killed
                 files.remove(user_folders.state("doors", name))
         with _address(self._name) as address:
             self._socket.bind(address)

@@ -38,7 +38,7 @@ def wait(store: Store, adapter: Adapter, runner: Process, event: bytes) -> bool:
     if session is None:
         return False
     background.keep_companion(store, adapter, session)
-    if door.name_of(adapter, session.id) and _HAS_RETURNED not in os.environ:
+    if _HAS_RETURNED not in os.environ:
         _leave_to_the_companion(store, adapter, event)
     from agentmail.session.waiter import Waiter
 
@@ -60,12 +60,13 @@ def _within(store: Store, seconds: float, find: Callable[[], T]) -> T:
 
 def _leave_to_the_companion(store: Store, adapter: Adapter, event: bytes) -> None:
     """Become the launcher again, which waits at the companion's door with no interpreter, for as long as that lives."""
-    from agentmail.session import listener
-
     parsed = door.parse(adapter, event, "")
     name = door.name_of(adapter, parsed.conversation) if parsed else ""
-    if sys.platform == "linux" and name and _within(store, _FOR_A_COMPANION, lambda: listener.is_open(name)):
-        os.dup2(os.memfd_create("event"), 0)
-        os.pwrite(0, event, 0)
-        command = [*process.installed_command(), "hook", adapter.name, "wait"]
-        process.become(command, process.environment() | {_HAS_RETURNED: "1"})
+    if sys.platform == "linux" and name:
+        from agentmail.session import listener
+
+        if _within(store, _FOR_A_COMPANION, lambda: listener.is_open(name)):
+            os.dup2(os.memfd_create("event"), 0)
+            os.pwrite(0, event, 0)
+            command = [*process.installed_command(), "hook", adapter.name, "wait"]
+            process.become(command, process.environment() | {_HAS_RETURNED: "1"})

@@ -15,9 +15,9 @@ class Finding(NamedTuple):
     """Only a fault has one."""
 
 
-def findings(adapters: list[Adapter], store: Store, skill: str, tools: list[dict[str, object]]) -> Iterator[Finding]:
+def findings(adapters: list[Adapter], store: Store, skill: str) -> Iterator[Finding]:
     """Yield one finding for each of these CLIs."""
-    places = [install.installation(store, skill, project=flag)._replace(tools=tools) for flag in (False, True)]
+    places = [install.installation(store, skill, project=flag) for flag in (False, True)]
     too_old = versions.too_old(adapters)
     for adapter in adapters:
         if adapter in too_old:

@@ -51,10 +51,16 @@ def of_store_or_project(path: str) -> Location:
     return found if in_project and not is_store else named_store(root, found)
 
 
-def of_folder(start: str) -> Location:
+def upwards(start: str) -> list[str]:
+    """Return the folder and each one above it."""
     folders = [os.path.realpath(start)]
     while (parent := os.path.dirname(folders[-1])) != folders[-1]:
         folders.append(parent)
+    return folders
+
+
+def of_folder(start: str) -> Location:
+    folders = upwards(start)
     for folder in folders:
         if found := _in_repository(folder) or _in_jj_workspace(folder):
             return found

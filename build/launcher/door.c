@@ -92,6 +92,21 @@ static int knock(int doors, const char *name) {
     return -1;
 }
 
+/* Whether the note holds that agentmail/session/no_store.py may have left for this conversation. */
+static int has_no_store(int doors, const char *name) {
+    char note_name[NAME_MAX], here[PATH_MAX];
+    snprintf(note_name, sizeof note_name, "%s.none", name);
+    int file = openat(doors, note_name, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0) return 0;
+    struct bytes note = read_all(file, LARGEST_EVENT, 0);
+    const char *path = note.data, *end = note.data + note.size;
+    if (!getcwd(here, sizeof here) || strcmp(path, here)) return 0;
+    if ((path += strlen(path) + 1) >= end || access(path, F_OK)) return 0;
+    while ((path += strlen(path) + 1) < end)
+        if (!access(path, F_OK)) return 0;
+    return 1;
+}
+
 /* Ends this process if the companion answers. */
 static void ask(int door, const char *installed, const char *last, struct bytes event) {
     const char *header[] = {build_name, installed, last};
@@ -112,10 +127,12 @@ void pass_to_companion(const char *installed, int argc, char **argv) {
     if (kept < 0) return;
     struct bytes event = read_all(0, LARGEST_EVENT, -1);
     char name[80];
-    int is_whole = event.size <= LARGEST_EVENT;
-    int door = is_whole && name_door(name, sizeof name, argv[2], event.data) ? knock(doors, name) : -1;
-    if (door >= 0) ask(door, installed, argv[argc - 1], event);
-    close(door);
+    if (event.size <= LARGEST_EVENT && name_door(name, sizeof name, argv[2], event.data)) {
+        int door = knock(doors, name);
+        if (door < 0 && has_no_store(doors, name)) _exit(0);
+        if (door >= 0) ask(door, installed, argv[argc - 1], event);
+        close(door);
+    }
     if (!write_all(kept, event.data, event.size, 0)) fail("cannot keep the event: %s", strerror(errno));
     lseek(kept, 0, SEEK_SET);
     dup2(kept, 0);

@@ -1,5 +1,6 @@
 """What the real Claude Code pays, against a scripted model: its time, our memory, and the size of its requests."""
 
+import re
 import shutil
 import time
 from contextlib import redirect_stdout
@@ -30,6 +31,14 @@ def one_prompt(team, home, folder):
     return took
 
 
+def with_hooks_that_do_nothing(team):
+    """Return a HOME that shows what Claude Code itself takes to run so many hooks, and to connect to our server."""
+    home = shutil.copytree(team.home, team.root / "floor")
+    settings = home / ".claude" / "settings.json"
+    settings.write_text(re.sub(r'"command": "[^"]*"', '"command": "true"', settings.read_text()))
+    return home
+
+
 def timed(team):
     team.model.on("three calls", *[Shell("true")] * 3)
     team.git("init", "-q", elsewhere := team.root / "elsewhere")
@@ -39,10 +48,13 @@ def timed(team):
     places = {"with a store": team.repo, "with no store": elsewhere}
     homes = {"before": plain, "after": team.home}
     cases = {(place, when): partial(one_prompt, team, homes[when], places[place]) for place in places for when in homes}
+    cases["floor"] = partial(one_prompt, team, with_hooks_that_do_nothing(team), elsewhere)
     took = in_turn(cases, ROUNDS)
     for place, most in zip(places, (1.25, 1.15), strict=True):
         what = f"`claude -p` with three tool calls {place}, after `setup` against before"
         yield against(what, took[place, "after"], took[place, "before"], most)
+    floor = against("the same with `true` for each of our hooks", took["floor"], took["with no store", "before"], 0)
+    yield floor._replace(target="", met=None)
 
 
 def idle(team):

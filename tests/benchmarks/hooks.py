@@ -3,6 +3,7 @@
 import os
 import time
 from functools import partial
+from itertools import count
 
 from tests.benchmarks.commands import BARE
 from tests.benchmarks.rig import against, in_turn, run, scratch_team
@@ -24,11 +25,19 @@ def with_nothing_to_do(team, command):
 def with_no_store(team, command):
     add_idle_agents(team, new_store(team, "elsewhere"), 3)
     team.git("init", "-q", team.root / "no-store")
-    stranger, events = Hooks(team, command, team.root / "no-store"), {"start": "SessionStart", "tool": TOOL, **TURNS}
-    cases = {moment: partial(stranger.as_command, name) for moment, name in events.items()}
+    folder, numbers = team.root / "no-store", count()
+    stranger = Hooks(team, command, folder)
+
+    def first():
+        event = stranger.event("SessionStart") | {"session_id": f"new-{next(numbers)}"}
+        return stranger.run(event)[0]
+
+    cases = {"first": first, "later": partial(stranger.as_command, TOOL), "hcom": hcoms_hook(team)}
     took = in_turn(cases | {"bare": lambda: run(team, BARE, None)[0]}, ROUNDS)
-    slowest = max(took[moment] for moment in events)
-    yield against("the slowest hook where there is no store, against a bare Python", slowest, took["bare"], 2)
+    yield against(
+        "a session's first hook where there is no store, against a bare Python", took["first"], took["bare"], 2
+    )
+    yield against("its later hooks there, against hcom's", took["later"], took["hcom"], 0.6)
 
 
 def in_a_crowd(team, command):

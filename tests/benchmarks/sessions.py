@@ -48,15 +48,15 @@ class Hooks:
     def begin(self):
         self.as_command("SessionStart", expect=b"You are")
         time.sleep(1)  # its companion starts
-        self._run(self.event("UserPromptSubmit"))
+        self.run(self.event("UserPromptSubmit"))
         return self
 
-    def _run(self, event, expect=b""):
+    def run(self, event, expect=b""):
         options = {"cwd": self._folder, "stdin": json.dumps(event).encode(), "expect": expect, "env": self._env}
         return run(self._team, self._command, None, "hook", "claude", **options)
 
     def as_command(self, *event, expect=b""):
-        took, said = self._run(self.event(*event), expect)
+        took, said = self.run(self.event(*event), expect)
         assert expect or not said, said
         return took
 

@@ -97,3 +97,25 @@ def test_the_waiting_hook_is_no_interpreter_and_outlives_the_companion(team, bob
         bob.ours("companion")[0].kill()
     team.send("alice", "bob", "hi")
     assert waiting() == (2, "", WAKE_LINE + "\n")
+
+
+def test_with_no_store_later_hooks_start_no_interpreter_until_one_may_be_there(team, program):
+    (folder := team.root / "outside" / "git").mkdir(parents=True)
+    stranger = Cli(team, "claude", "bob", cwd=folder)
+
+    def is_quick(*before):
+        return stranger.begin([*before, *program, "hook", "claude"], stranger.event("tool"), NO_INTERPRETER)().code == 0
+
+    assert not is_quick()
+    assert stranger.begin([*program, "hook", "claude"], stranger.event("start"))() == (0, "", "")
+    assert is_quick()
+    assert not is_quick("env", "-C", str(team.repo))
+    (folder.parent / ".agentmail").mkdir()
+    assert not is_quick()
+    (folder.parent / ".agentmail").rmdir()
+    assert is_quick()
+    conversation = stranger.session
+    stranger.quit()
+    stranger = Cli(team, "claude", "bob", cwd=folder)
+    stranger.session = conversation
+    assert not is_quick()

@@ -15,7 +15,7 @@ from agentmail.store import entries
 from agentmail.store.settings import Settings
 from agentmail.team import wakes
 from agentmail.wake import WAKE_LINE
-from tests.support.clis import Cli
+from tests.support.clis import Cli, program
 from tests.support.hooked import Hooked
 from tests.support.team import eventually, linux_only, unix_only
 
@@ -274,3 +274,16 @@ def test_an_esc_delays_the_next_wake(team, clock, monkeypatch, no_mailman_starts
     assert "> hi" in bob.context("prompt", prompt=WAKE_LINE)
     bob.hook("interrupt")
     assert team.entry("bob")["turn"]["retry_at"] == clock.time() + 5
+
+
+@linux_only
+def test_codex_outside_any_pane_is_still_woken_when_its_companion_has_died(team, mailman, monkeypatch):
+    mailman.open()
+    bob = Hooked(team, None, monkeypatch, "codex", arguments=["app-server"])
+    program(team, "codex")
+    monkeypatch.setenv("PATH", f"{team.root / 'bin'}:{os.environ['PATH']}")
+    bob.hook("stop")
+    team.send("alice", "bob", "hi")
+    catch_up(mailman)
+    mailman.pass_time(6)
+    assert queued(team) == [["--thread=one", f"--message={WAKE_LINE}"]]

@@ -1,6 +1,7 @@
 """`agentmail hook`. To a CLI, exit code 2 means "block", so a failure here is always 1."""
 
 import json
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing, suppress
@@ -10,10 +11,10 @@ from agentmail.cli import output
 from agentmail.clis.base import Adapter
 from agentmail.clis.events import Fields, Moment
 from agentmail.errors import AgentmailError, AlreadyRunning, explain
-from agentmail.session import background, door
+from agentmail.session import door, no_store
 from agentmail.store import location
 from agentmail.store.store import Store
-from agentmail.system import streams
+from agentmail.system import processes, streams
 from agentmail.wake import WAKE_LINE
 
 _LARGEST_EVENT = 64 * 2**20
@@ -75,16 +76,20 @@ def _handle(adapter: Adapter) -> int:
         return 0
     if event is None:
         return 0
+    folder = processes.folder(os.getpid()) if processes.HAS_PROC else ""  # finding the store may change it
     # A start may bring a new id to a process that has a session already.
     store = _store(adapter, None if event.moment is Moment.START else event.conversation)
     if store is None:
-        _write(door.without_a_store(adapter, event))
+        _write(no_store.answer(adapter, event))
+        no_store.leave_note(adapter, event, folder)
         return 0
     try:
         found = door.answer(store, adapter, event, _write)
     except AgentmailError as error:  # its own exit code may be 2
         raise AgentmailError(str(error)) from None
     if found and event.moment is not Moment.END:
+        from agentmail.session import background
+
         background.keep_companion(store, adapter, found.held.session)
     return 0
 
@@ -110,20 +115,22 @@ def _accompany(adapter: Adapter, token: str, runner: int, program: str) -> int:
     from agentmail.identity import sessions
     from agentmail.mailman.log import Log
     from agentmail.session.companion import Companion
+    from agentmail.system import memory
 
     streams.let_go()
+    memory.share_one_heap()
     store = Store(place := location.here(), Log(place.root, to_file=True))
     location.stand_beside(store.location)
     if (held := sessions.load(store, token)) is None:  # the store was deleted just now
         return 0
     companion = Companion(store, adapter, held, program)
-    if not (door.name_of(adapter, held.session.id) and held.session.is_placed):
-        companion.serve()
-        return 0
-    from agentmail.session.listener import Listener
+    if sys.platform == "linux" and door.name_of(adapter, held.session.id) and held.session.is_placed:
+        from agentmail.session.listener import Listener
 
-    with closing(Listener(companion, runner)) as listener:
-        companion.serve(listener.follow)
+        with closing(Listener(companion, runner)) as listener:
+            companion.serve(listener.follow)
+    else:
+        companion.serve()
     return 0
 
 

@@ -9,7 +9,6 @@ from agentmail.cli import output, skill
 from agentmail.clis.base import Adapter
 from agentmail.clis.config import Installation
 from agentmail.errors import AgentmailError, explain
-from agentmail.mcp import definitions
 from agentmail.setup import install, versions
 from agentmail.setup.install import Change
 from agentmail.store.store import Store
@@ -140,7 +139,7 @@ def run_setup(
         if not store.is_local():
             raise AgentmailError(f"{store.root} is committed to git; delete it, or run `git rm -r --cached .agentmail`")
         teams.note(store.root)
-    place = install.installation(store, skill.text(), project=project)._replace(tools=definitions.listing())
+    place = install.installation(store, skill.text(), project=project)
     too_old = {} if remove else versions.too_old(chosen)
     # Every change is made before any is printed, so that a closed stdout cannot leave a CLI out.
     done = {each: _carry_out(each, place, dry_run=dry_run, remove=remove) for each in chosen if each not in too_old}
@@ -176,7 +175,7 @@ def run_doctor(as_json: bool = False) -> int:
     from agentmail.doctor import FAULT, Doctor
 
     failed = False
-    for finding in Doctor(output.store(), skill.text(), definitions.listing()).examine():
+    for finding in Doctor(output.store(), skill.text()).examine():
         fix = [f"{'':<16}-> {finding.fix}"] if finding.fix else []
         output.report(as_json, finding._asdict(), f"{finding.level:<6}{finding.topic:<10}{finding.text}", *fix)
         failed |= finding.level == FAULT

@@ -1,4 +1,6 @@
 // Cline. It runs this on a new thread for each session and change of mode, in its terminal's process or in its hub.
+import { spawnSync } from "node:child_process";
+
 const LOOK_EVERY_MS = 500;
 const FOR_A_HOOK_MS = 2_500; // it drops a hook's result after 3 s, and the plugin after five of those
 const FOR_A_TOOL_MS = 600_000;
@@ -14,9 +16,14 @@ let fault; // a plugin can show the person nothing, so the model is asked to
 let goesOn = false;
 
 const inTime = (work) => Promise.race([work, new Promise((resolve) => setTimeout(resolve, FOR_A_HOOK_MS, {}))]);
-const isTheLead = ({ snapshot }) => link && !snapshot.parentAgentId && snapshot.agentId === (lead ??= snapshot.agentId);
 const isShown = () => Boolean(terminal) && !hasLeft(terminal, link.conversation);
 const textOf = (messages) => messages.flatMap(({ content }) => content.map?.((part) => part.text) ?? content).join("\n");
+
+function isTheLead({ snapshot }) {
+  if (!link || snapshot.parentAgentId) return false;
+  lead ??= snapshot.agentId;
+  return snapshot.agentId === lead;
+}
 
 const callOf = (context) => ({
   tool_name: context.toolCall.toolName,
@@ -46,17 +53,39 @@ function withConversation(input) {
   return input?.commands ? { ...input, commands: [input.commands].flat().map(mark) } : input;
 }
 
-function followTheTerminal(context, mcp) {
-  const stop = () => {
-    clearInterval(timer);
-    mcp.close();
-  };
+// Cline's own MCP client would not tell the server which conversation it serves. Each request gets a server of its own.
+const [SERVER, ...SERVERS_WORDS] = SETUP.mcp;
+const request = (method, params) => `${JSON.stringify({ jsonrpc: "2.0", id: 1, method, params })}\n`;
+
+function listTools(server) {
+  const { stdout } = spawnSync(SERVER, SERVERS_WORDS, { ...server, input: request("tools/list"), timeout: FOR_A_HOOK_MS });
+  return unlessItFails(() => JSON.parse(stdout).result.tools) ?? [];
+}
+
+async function callTool(server, call, signal) {
+  const child = spawn(SERVER, SERVERS_WORDS, { ...server, stdio: ["pipe", "pipe", "ignore"] });
+  const hangUp = () => child.stdin.end();
+  signal?.addEventListener("abort", hangUp);
+  child.stdin.on("error", () => {}).write(request("tools/call", call));
+  const line = await new Promise((resolve, reject) => {
+    createInterface({ input: child.stdout }).once("line", resolve);
+    child.on("error", reject).on("close", () => reject(new Error("agentmail's MCP server has ended")));
+  });
+  hangUp();
+  const { result, error } = JSON.parse(line);
+  if (error) throw new Error(error.message);
+  return result;
+}
+
+function followTheTerminal(context) {
+  const stop = () => clearInterval(timer);
   const look = () => {
     if (terminal && !isShown()) {
       stop();
       link.shut();
-    } else if (!terminal && (terminal = terminalOf(link.conversation)) && !lead) {
-      link.send("start", { client: terminal.pid, source: "reload" });
+    } else if (!terminal) {
+      terminal = terminalOf(link.conversation);
+      if (terminal && !lead) link.send("start", { client: terminal.pid, source: "reload" });
     }
   };
   const timer = setInterval(look, LOOK_EVERY_MS);
@@ -99,12 +128,12 @@ export default {
         emit(line);
       },
     });
-    const mcp = new McpClient(context.cwd, { [SETUP.variable]: session });
-    for (const tool of SETUP.tools) {
-      const execute = (input, { signal }) => mcp.request("tools/call", { name: tool.name, arguments: input }, signal);
+    const server = { cwd: context.cwd, env: { ...process.env, [SETUP.variable]: session }, windowsHide: true };
+    for (const tool of listTools(server)) {
+      const execute = (input, { signal }) => callTool(server, { name: tool.name, arguments: input }, signal);
       api.registerTool({ ...tool, name: `agentmail__${tool.name}`, execute, timeoutMs: FOR_A_TOOL_MS, retryable: false });
     }
-    followTheTerminal(context, mcp);
+    followTheTerminal(context);
   },
 
   hooks: {

@@ -8,7 +8,8 @@ const RESTART_AFTER_MS = [200, 2_000, 20_000];
 const SETTLES_MAIL = ["prompt", "stop", "interrupt"];
 
 // The user's settings and the project's may both have this file. Of those two, the later one serves.
-const owners = (globalThis[Symbol.for("agentmail.owners")] ??= new Map());
+globalThis[Symbol.for("agentmail.owners")] ??= new Map();
+const owners = globalThis[Symbol.for("agentmail.owners")];
 
 class Link {
   // `tell(text, isFault)` shows the person a line. `wake(line)` starts a turn, or throws why it cannot.
@@ -42,7 +43,9 @@ class Link {
   // For a request that may yet be dropped with no word. Call the result once the model answers.
   preparesARequest() {
     const given = this.textsGiven;
-    return () => void (this.textsHeard = Math.max(this.textsHeard, given));
+    return () => {
+      this.textsHeard = Math.max(this.textsHeard, given);
+    };
   }
 
   async close(fields) {
@@ -75,7 +78,8 @@ class Link {
   async ask(event) {
     const isCaughtUp = this.textsHeard === this.textsGiven && !this.hasLostAReply;
     const line = JSON.stringify({ event: { ...event, caught_up: isCaughtUp } });
-    const child = (this.child ??= this.start());
+    this.child ??= this.start();
+    const child = this.child;
     const timer = setTimeout(() => this.drop(child, "its process does not answer", false), PATIENCE_MS);
     const answer = await new Promise((resolve) => {
       this.answer = resolve;

@@ -50,7 +50,8 @@ class Terminal {
 // Returns whether it has added rules for the shell.
 function addSettings(config) {
   config.mcp = { agentmail: SETUP.mcp, ...config.mcp };
-  const permission = (config.permission ??= {});
+  config.permission ??= {};
+  const permission = config.permission;
   if (permission["*"] === "ask") permission["agentmail_*"] ??= "allow";
   const own = typeof permission.bash === "string" ? { "*": permission.bash } : (permission.bash ?? {});
   if ((own["*"] ?? permission["*"]) !== "ask") return false;
@@ -127,13 +128,18 @@ export const Agentmail = async ({ client, directory }) => {
     if (session !== link.conversation) return;
     if (properties.part?.type === "step-start") onAnswer?.();
     if (type === "session.error") error = properties.error;
-    if (type === "session.idle") return (ending = afterTurn());
+    if (type === "session.idle") {
+      ending = afterTurn();
+      return ending;
+    }
     // A tool that fails runs no hook.
     if (properties.part?.state?.status === "error" && !error) return afterTool(session, { unheard: true });
   }
 
   return {
-    config: async (config) => void (hasShellRules = addSettings(config)),
+    async config(config) {
+      hasShellRules = addSettings(config);
+    },
     event: async ({ event }) => void (await onEvent(event).catch((fault) => link.complain(fault))),
     async dispose() {
       await ending?.catch(() => {}); // `opencode run` leaves as soon as its turn is over
