@@ -30,8 +30,8 @@ def _put_back(store: Store, known: Entries, backup: backups.Backup) -> None:
     for field in ("pane", "session"):
         if isinstance(entry.get(field), dict):
             entry[field]["store"] = store.origin()
-    record.put_turn(entry, turn.after(record.turn_of(entry), turn.Signal.ENDS))  # if it is at work, a hook says so
-    record.follow_turn(entry, store.clock.time())
+    at_rest = turn.after(record.turn_of(entry), turn.Signal.ENDS)  # if it is at work, its next hook says so
+    record.follow_turn(entry, at_rest, store.clock.time())
     Mailbox(store, key).make()
 
 

@@ -149,7 +149,7 @@ def _holder(store: Store, known: Entries, name: str, own: Address | None, panes:
 def leave_conversation(store: Store, held: Held) -> None:
     """Keep the name for the process, whose next conversation has had no hook yet. The caller holds the lock."""
     held.entry["session"].update(id="", keyless=False)
-    record.follow_turn(held.entry, store.clock.time())
+    record.follow_turn(held.entry, record.turn_of(held.entry), store.clock.time())
     record.need_keys(held.entry, "its conversation has ended")
 
 

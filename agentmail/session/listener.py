@@ -1,8 +1,8 @@
 """The socket on which a companion answers hooks, for the launcher to reach with no interpreter of its own.
 
-`build/launcher/door.c` is the other end. We greet it with one byte. It sends its build, the path that it was run by
-and its last argument, each ended by a NUL, and then the event. We send an exit code as one byte, the output, and a
-NUL. If we hang up before that, the hook does the work in its own process, so any doubt is a reason to.
+`build/launcher/door.c` is the other end. It sends its build, the path that it was run by and its last argument, each
+ended by a NUL, and then the event. We send one byte as a greeting, which fails if it has given up on us. Then we send
+an exit code as one byte, the output, and a NUL. If we hang up before that, the hook does the work in its own process.
 """
 
 import os

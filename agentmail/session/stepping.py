@@ -25,9 +25,10 @@ def advance(store: Store, adapter: Adapter, held: Held, event: Event, facts: Fac
         # If the session has gone meanwhile, the change goes to our own copy and is dropped.
         entry, session = sessions.with_token(store, known, held.session.token) or held
         after, effects = turn.step(record.turn_of(entry), event, _with_halt(store, facts))
-        record.put_turn(entry, after)
-        if event.moment not in _SAY_NOTHING_OF_WORK:
-            record.follow_turn(entry, facts.now)
+        if event.moment in _SAY_NOTHING_OF_WORK:
+            record.put_turn(entry, after)
+        else:
+            record.follow_turn(entry, after, facts.now)
         if event.moment is not Moment.START:
             entry["last_read_at"] = int(facts.now * 1000)
         if (why := _why_keys_are_needed(adapter, event)) is not None:

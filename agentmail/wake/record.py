@@ -113,6 +113,7 @@ def put_turn(entry: Entry, turn: Turn) -> None:
     entry["turn"] = turn._asdict()
 
 
-def follow_turn(entry: Entry, now: float) -> None:
-    """Give the entry the status that its turn implies, which arms its next wake."""
-    apply(entry, Trigger.WORKS if turn_of(entry).phase in IN_A_TURN else Trigger.RESTS, now)
+def follow_turn(entry: Entry, turn: Turn, now: float) -> None:
+    """Also give the entry the status that the turn implies, which arms its next wake."""
+    put_turn(entry, turn)
+    apply(entry, Trigger.WORKS if turn.phase in IN_A_TURN else Trigger.RESTS, now)

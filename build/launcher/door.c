@@ -50,7 +50,7 @@ static struct bytes read_all(int descriptor, size_t most, int patience) {
 }
 
 static int write_all(int descriptor, const char *data, size_t size, int is_a_socket) {
-    while (size && is_ready(descriptor, POLLOUT, FOR_AN_ANSWER)) {
+    while (size && is_ready(descriptor, POLLOUT, is_a_socket ? FOR_A_GREETING : -1)) {
         ssize_t count = is_a_socket ? send(descriptor, data, size, MSG_NOSIGNAL) : write(descriptor, data, size);
         if (count < 0 && errno != EINTR && errno != EAGAIN) return 0;
         if (count > 0) data += count, size -= (size_t)count;
@@ -83,10 +83,8 @@ static int knock(int doors, const char *name) {
     int door = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     struct ucred peer;
     socklen_t size = sizeof peer;
-    char greeting;
     if (!connect(door, (struct sockaddr *)&address, sizeof address) &&
-        !getsockopt(door, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.uid == geteuid() &&
-        is_ready(door, POLLIN, FOR_A_GREETING) && read(door, &greeting, 1) == 1)
+        !getsockopt(door, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.uid == geteuid())
         return door;
     close(door);
     return -1;
@@ -109,10 +107,10 @@ static int has_no_store(int doors, const char *name) {
 
 /* Ends this process if the companion answers. */
 static void ask(int door, const char *installed, const char *last, struct bytes event) {
-    const char *header[] = {build_name, installed, last};
-    for (size_t each = 0; each < sizeof header / sizeof *header; each++)
-        if (!write_all(door, header[each], strlen(header[each]) + 1, 1)) return;
-    if (!write_all(door, event.data, event.size, 1) || shutdown(door, SHUT_WR)) return;
+    char *header, greeting;
+    int size = asprintf(&header, "%s%c%s%c%s%c", build_name, 0, installed, 0, last, 0);
+    if (size < 0 || !write_all(door, header, (size_t)size, 1) || !write_all(door, event.data, event.size, 1)) return;
+    if (shutdown(door, SHUT_WR) || !is_ready(door, POLLIN, FOR_A_GREETING) || read(door, &greeting, 1) != 1) return;
     /* The companion hangs up only once the hand-over is on record, so no later event can overtake that. */
     struct bytes answer = read_all(door, LARGEST_EVENT, strcmp(last, "wait") ? FOR_AN_ANSWER : -1);
     if (answer.size < 2 || answer.data[answer.size - 1]) return;

@@ -4,14 +4,12 @@ import sys
 
 from agentmail import durations
 from agentmail.cli import acting, content, notes, output
-from agentmail.cli.commands import receive, send
-from agentmail.cli.printer import Printer
+from agentmail.cli.commands import send
 from agentmail.errors import AgentmailError
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
-from agentmail.mail import asking, display
+from agentmail.mail import display
 from agentmail.mail.sending import Draft, Sender
-from agentmail.team import open_tasks
 
 
 def run_ask(
@@ -34,6 +32,10 @@ def run_ask(
     Examples:
       agentmail ask bob "which port does the API use?" --timeout 5m
     """
+    from agentmail.cli.commands import receive
+    from agentmail.cli.printer import Printer
+    from agentmail.mail import asking
+
     words = list(words or ())
     if recipient is None and not words:
         raise AgentmailError('missing required arguments: recipient question; try: agentmail ask bob "which port?"')
@@ -86,6 +88,8 @@ def run_done(
     Examples:
       agentmail done k3Zt81Qa "ported; the tests pass"
     """
+    from agentmail.team import open_tasks
+
     store = output.store()
     panes = Panes(store)
     sender = Sender(store, acting.answering(store, panes, words[0]))
@@ -100,6 +104,8 @@ def run_pending(as_json: bool = False) -> None:
     Examples:
       agentmail pending
     """
+    from agentmail.team import open_tasks
+
     found = open_tasks.pending(output.store())
     for each in found:
         if as_json:
