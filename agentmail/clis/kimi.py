@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 _AT_WORK, _STOPPING, _ENDED = "at work", "stopping", "ended"
 _SPINNER = r" +[🌑-🌘⠀-⣿]( |$)"
 _TRANSCRIPT_LAGS_BY = 1.0
+_CLEARS_WITHIN = 4
 _OUR_HOOK = r"agentmail[^\s/]*['\"]? hook kimi$"
 
 
@@ -119,7 +120,16 @@ class Kimi(Adapter):
         found = profile.Input(top, text, not text and screen.cursor_x == 5)
         if any(re.match(f"{_SPINNER}| +↑ to edit · ", row) for row in cells.above(rows, top - 1, 3)):
             return found._replace(obstacle=profile.BUSY)
-        return found
+        return found._replace(obstacle=profile.STARTING) if self._may_be_clearing() else found
+
+    def _may_be_clearing(self) -> bool:
+        """A prompt in the moment that `/clear` takes would hang it. Only its history of inputs shows that moment."""
+        folder = os.path.join(self.home(), "user-history")
+        paths = (os.path.join(folder, name) for name in files.names_in(folder))
+        recent = (path for path in paths if transcripts.quiet_for(path, time.time()) < _CLEARS_WITHIN)
+        return any(
+            next(transcripts.records_backwards(path), {}).get("content") in ("/clear", "/new") for path in recent
+        )
 
     def find_failure(self, rows: list[str]) -> str:
         """It tries again for minutes before a hook tells of the error. The status is in the row below."""

@@ -1,6 +1,7 @@
 """What is particular to Kimi Code: its transcript decides what an event means, and its hooks are a list in TOML."""
 
 import json
+import os
 import time
 import tomllib
 
@@ -126,3 +127,11 @@ def test_a_repository_can_hold_none_of_its_hooks_and_doctor_says_so(team):
     (team.home / ".kimi-code").mkdir()
     assert "agentmail setup kimi" in team.ok(None, "setup", "kimi", "--project").out
     assert "it reads no hooks from a repository" in team.run(None, "doctor").out
+
+
+@pytest.mark.parametrize(("typed", "age", "is_held"), [("/clear", 0, True), ("/clear", 9, False), ("hello", 0, False)])
+def test_a_wake_is_held_just_after_a_clear(team, typed, age, is_held):
+    (history := team.home / ".kimi-code" / "user-history" / "folder.jsonl").parent.mkdir(parents=True)
+    history.write_text(json.dumps({"content": typed}) + "\n")
+    os.utime(history, (time.time() - age,) * 2)
+    assert (screen.read(captured("kimi/idle")[0]).verdict is screen.Verdict.HOLD) == is_held

@@ -139,3 +139,16 @@ def test_codex_shows_as_failed_between_the_tries_that_mail_starts(real_team):
         return row["status"], row["state"], row["detail"]
 
     eventually(lambda: shown() == ("ready", "failed", "an API error (429)"), "the error is named", PATIENCE)
+
+
+def test_kimi_is_not_hung_by_mail_that_comes_during_a_clear(real_team):
+    real_team.set_up()
+    real_team.agent("kimi", "bob")
+    for number in range(3):
+        real_team.type("bob", "/clear")
+        real_team.send("boss", "bob", f"plum-{number}", "--urgent")
+        time.sleep(0.95 + number * 0.05)  # the mailman looks at a held pane once a second
+        real_team.on_pane("bob", "send-keys", "Enter")
+        real_team.hears(f"plum-{number}")
+        real_team.rests("bob")
+        real_team.in_time(lambda: real_team.is_idle("bob"), "its turn ends")
