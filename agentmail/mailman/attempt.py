@@ -82,6 +82,7 @@ class Attempt:
     to_successor: bool
     is_urgent: bool
     """Urgent mail has come since the last wake."""
+    left_to_waiter_for: float
     may_notice: bool
     has_had_a_notice: bool
     takes_doubt_for_a_wake: bool
@@ -147,7 +148,8 @@ class Attempt:
         with suppress(OSError):
             self.entry = entries.load(store).get(self.mailbox.key)
         facts = Snapshot(store, looks=False).facts(self.mailbox.key, self.entry, self.settings)
-        action = decide(facts._replace(has_new_urgent_mail=self.is_urgent)).action
+        facts = facts._replace(has_new_urgent_mail=self.is_urgent, left_to_waiter_for=self.left_to_waiter_for)
+        action = decide(facts).action
         wanted = Action.TYPE_TO_SUCCESSOR if self.to_successor else Action.TYPE
         return action is wanted and has_mail(self.mailbox, self.settings)
 

@@ -29,6 +29,7 @@ class Memory:
     at_rest_since: float = 0
     woken_for: frozenset[str] | None = None
     """The mail that was there at its last wake."""
+    left_to_waiter_at: float | None = None
     noticed_at: float | None = None
     notices: int = 0
     doubts: int = 0
@@ -61,6 +62,8 @@ def added_to(facts: Facts, memory: Memory, entry: Entry | None, now: float, sett
     if entry and facts.state is State.IDLE and memory.unrecorded == entry.arming:
         return facts._replace(state=State.WOKEN)
     facts = facts._replace(wakes_typed=memory.wakes, has_new_urgent_mail=_has_new_urgent_mail(memory, entry))
+    if memory.left_to_waiter_at is not None:
+        facts = facts._replace(left_to_waiter_for=now - memory.left_to_waiter_at)
     if memory.woken_at is None:
         return facts
     is_spent = settings.remind_limit is not None and memory.wakes > settings.remind_limit

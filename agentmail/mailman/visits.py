@@ -98,6 +98,10 @@ class Visits:
         memory = self.memories[box.key] = memories.remembered(self.memories.get(box.key), frozenset(files))
         facts = memories.added_to(team.facts(box.key, entry, self._settings), memory, entry, now, self._settings)
         action, reason, again_in = state.decide(facts)
+        if action not in (Action.SEND, Action.TYPE):
+            memory.left_to_waiter_at = None
+        elif action is Action.SEND and memory.left_to_waiter_at is None:
+            memory.left_to_waiter_at = now
         if action in (Action.HOLD, Action.GLANCE) or (action is Action.TYPE_IF_MOVED and again_in is None):
             self._say(memory, f"not waking {name}: {reason.about()}", reason.about())
         if again_in is not None:
@@ -114,6 +118,7 @@ class Visits:
                 unechoed=memory.unechoed,
                 to_successor=action is Action.TYPE_TO_SUCCESSOR,
                 is_urgent=facts.has_new_urgent_mail,
+                left_to_waiter_for=facts.left_to_waiter_for,
                 may_notice=memories.is_due_a_notice(memory, facts, now, self._settings),
                 has_had_a_notice=memory.notices > 0,
                 takes_doubt_for_a_wake=memory.doubts >= MOST_DOUBTS,

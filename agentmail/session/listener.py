@@ -134,7 +134,7 @@ class Listener:
 
         with self._companion.stepping:
             held = sessions.load(store, self._companion.token)
-            if held and held.session.id == event.conversation and not held.session.ended and store.is_local():
+            if held and held.session.id == event.conversation and not held.session.ended and door.is_usable(store):
                 door.answer(store, adapter, event, write, Found(held))
 
     def _keep_waiting(self, client: socket.socket) -> None:

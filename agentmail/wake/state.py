@@ -101,6 +101,8 @@ class Facts(NamedTuple):
     has_lost_its_folder: bool = False
     has_waiter: bool = False
     expects_waiter: bool = False
+    left_to_waiter_for: float = 0
+    """Seconds in which the waiter has not sent a wake that was due, as when its process is stopped."""
     needs_keys: str = ""
     """Why its wake without keys does not work just now."""
     retry_in: float = 0
@@ -244,7 +246,8 @@ def _unknown(facts: Facts) -> Decision:
 
 def _idle(facts: Facts) -> Decision:
     waiter_is_starting = facts.expects_waiter and facts.seconds_in_state < FOR_A_WAITER
-    if facts.setting == "auto" and (facts.has_waiter or waiter_is_starting):
+    has_a_working_waiter = facts.has_waiter and facts.left_to_waiter_for < FOR_AN_ANSWER
+    if facts.setting == "auto" and (has_a_working_waiter or waiter_is_starting):
         return Decision(Action.SEND, WITHOUT_KEYS, WATCH_WAITER_EVERY)
     return Decision(Action.TYPE, ABOUT_TO_TYPE)
 

@@ -10,6 +10,7 @@ import pytest
 from agentmail import clis
 from agentmail.clis import claude
 from agentmail.errors import AgentmailError
+from agentmail.identity import sessions
 from agentmail.session.waiter import Waiter
 from agentmail.store import entries
 from agentmail.store.settings import Settings
@@ -73,6 +74,17 @@ def test_a_sender_is_not_told_to_start_a_mailman_for_an_agent_that_has_a_waiter(
     with store.lock("recipients"):  # so that the waiter cannot ring, and leave, before the sender has looked
         assert "no mailman runs to wake carol (" in team.ok("alice", "send", "bob,carol", "hi").err
     assert waiter().code == 2
+
+
+def test_a_waiter_that_is_stopped_is_passed_over_after_20_seconds(team, mailman, store):
+    idle(team, mailman, "claude")
+    with sessions.waiter_lock(store, team.entry("bob")["session"]["token"]):
+        team.send("alice", "bob", "hi")
+        catch_up(mailman)
+        mailman.pass_time(18)
+        assert team.wakes("bob") == 0
+        mailman.pass_time(5)
+        assert team.wakes("bob") == 1
 
 
 def test_with_no_waiter_the_mailman_types(team, mailman):
