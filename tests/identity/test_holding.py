@@ -11,7 +11,7 @@ import pytest
 from agentmail.clis import claude
 from agentmail.identity import liveness, sessions
 from agentmail.session.waiter import Waiter
-from agentmail.store import entries, location
+from agentmail.store import entries, location, mailman_lock
 from agentmail.system import lock, processes
 from tests.support.clis import Cli
 from tests.support.team import COMMAND, SHELL, eventually, linux_only, unix_only
@@ -268,6 +268,7 @@ def test_a_send_just_after_the_store_is_deleted_finds_a_running_agent(team):
     team.store.rename(team.root / "gone")  # in one step, since a mailman may be starting in it
     team.ok("alice", "send", "bob", "hi")
     assert "> hi" in agent.context("stop")
+    eventually(lambda: mailman_lock.is_taken(team.open_store()))  # or it would start after the test, and stay
 
 
 def test_an_agent_cannot_take_another_name_in_another_repository(team):

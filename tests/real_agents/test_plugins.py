@@ -6,13 +6,14 @@ import psutil
 import pytest
 
 from agentmail import clis
+from agentmail.clis.plugins import PluginAdapter
 from tests.real_agents.clis import CLIS
 from tests.real_agents.real_team import PATIENCE
 from tests.real_agents.steps import Gate, Mcp, Shell
 from tests.support.team import eventually
 
 pytestmark = pytest.mark.timeout(300)
-WITH_PLUGINS = [name for name in CLIS if clis.named(name).has_plugin]
+WITH_PLUGINS = [name for name in CLIS if isinstance(clis.named(name), PluginAdapter)]
 
 
 def bridges(real_team):
