@@ -29,7 +29,7 @@ class Handover(NamedTuple):
     is_a_fetch: bool = False
     """Whether the agent's own command or MCP call took the mail, and no hook."""
     proofs: dict[str, list[str]] = {}  # noqa: RUF012
-    """For each file, the words that show that the model had it. Without any, its next answer has to do."""
+    """For each file, what the model has to be found to have had. Without any, its next answer has to do."""
 
 
 def path(store: Store, key: str) -> str:

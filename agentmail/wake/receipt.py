@@ -9,7 +9,7 @@ from agentmail.wake import OUR_PROMPTS
 
 MOST_DOUBTS = 4
 """After this many, the CLI is taken to keep no record of what hooks hand over, so that mail does not come for ever."""
-_MOST_WORDS = 40
+_ESCAPES_AND_SPACE = r"\\+(?:x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8}|[nrt])?|&(?:#?\w+;)*|[ <>]"
 
 
 class Fate(Enum):
@@ -32,32 +32,38 @@ class Fate(Enum):
     """The turn has ended before the model answered."""
 
 
+def _bare(text: str) -> str:
+    """Return the text without what a CLI may escape or a terminal may wrap, and without those escapes."""
+    return re.sub(_ESCAPES_AND_SPACE, "", repr(text)[1:-1])
+
+
 def proof(message_id: str, shown: str) -> list[str]:
-    """Return words from all along a message. They outlast any escaping, but not a `head`, a `tail` or a `grep`."""
-    words = re.findall(r"\w{1,12}", shown)
-    every = len(words) // _MOST_WORDS + 1
-    return [message_id, *reversed(words[::-every])]
+    """Return the id and every line of a message. They outlast escaping, but not a `head`, a `cut` or a `grep`."""
+    return [message_id, *filter(None, map(_bare, shown.splitlines()))]
 
 
-def shows(text: str, words: list[str]) -> bool:
-    place = 0
-    for word in words:
-        if (place := text.find(word, place)) < 0:
+def shows(text: str, lines: list[str]) -> bool:
+    """Tell whether the text holds all of a proof, in order."""
+    if not lines or lines[0] not in text:
+        return not lines
+    bare, place = _bare(text), 0
+    for line in lines:
+        if (place := bare.find(line, place)) < 0:
             return False
-        place += len(word)
+        place += len(line)
     return True
 
 
 def fate(handover: Handover, file: str, heard: list[str] | None, event: Event, doubts: int) -> Fate:
     """`heard` is what the model has had since the hand-over, as `Transcript.heard` gives it."""
-    words = handover.proofs.get(file, [])
+    lines = handover.proofs.get(file, [])
     if heard is None:  # the event is all the evidence that there is
-        if handover.is_a_fetch and shows(str(event.result), words):
+        if handover.is_a_fetch and shows(str(event.result), lines):
             return Fate.SEEN
         heard = ["something"] if event.follows_an_answer else []
-        words = words if handover.is_a_fetch else []
-    if any(shows(text, words) for text in heard):
-        return Fate.PROVED if words and not handover.is_a_fetch else Fate.READ
+        lines = lines if handover.is_a_fetch else []
+    if any(shows(text, lines) for text in heard):
+        return Fate.PROVED if lines and not handover.is_a_fetch else Fate.READ
     if event.moment is Moment.TOOL:
         if any(heard) and handover.is_a_fetch:
             return Fate.UNSHOWN

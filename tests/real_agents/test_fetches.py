@@ -25,7 +25,9 @@ def test_a_fetch_is_repeated_only_where_it_was_cut_short(real_team, cli):
     real_team.say("bob", "fetch them")
     for name, gate in gates.items():
         assert gate.reached.wait(PATIENCE)
-        real_team.send("boss", "bob", f"a <first> line, à 中文\n{'word ' * 300}\nthe end of {name}")
+        real_team.send(
+            "boss", "bob", f'a <first> line, à 中文 👩‍💻 & it\'s "C:\\new"\tthere\n{"word " * 300}\nthe end of {name}'
+        )
         gate.set()
     assert MAIL_HEADING in real_team.hears("the end of by-head").fresh
     eventually(lambda: not real_team.unread("bob"), "all is read", PATIENCE)

@@ -1,5 +1,6 @@
 """Mail that an agent fetches for itself is read only once its model has had all of it."""
 
+import html
 import json
 import time
 
@@ -171,3 +172,39 @@ def test_codex_at_its_usage_limit_shows_as_failed_and_its_mail_can_be_recalled(t
     bob.accompany(clock, seconds=12)
     assert (bob.row()["state"], bob.row()["detail"]) == ("failed", "its usage limit, until 2027-01-15 08:00 UTC")
     team.ok("lead", "recall", sent)
+
+
+LONG = "\n".join(f"line {number} of the report" for number in range(100))
+ODD = 'it\'s "C:\\new\\x41" &lt; <b>\t👩\u200d💻\xa0ends with \\\nnext'
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [
+        ("👎", ""),
+        ("?!", ""),
+        ("the check:\n❌", "the check:"),
+        ("it is 15 %", "it is 15"),
+        ("done}", "done"),
+        (LONG, LONG.replace("line 38 of the report\n", "")),
+    ],
+)
+def test_any_part_that_a_filter_takes_out_is_missed(body, shown):
+    proof = receipt.proof("aBcD1234", body)
+    assert receipt.shows(str({"content": f"ID: aBcD1234\n\n{body}"}), proof)
+    assert not receipt.shows(str({"content": f"ID: aBcD1234\n\n{shown}"}), proof)
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        str,
+        lambda text: str({"content": text}),
+        lambda text: str({"content": json.dumps(text, ensure_ascii=False).replace("<", "\\u003c")}),
+        html.escape,
+        lambda text: text.replace("ends", "en\r\nds").expandtabs(),
+    ],
+)
+def test_a_proof_outlasts_escaping_and_wrapping(written):
+    body = ODD if written is not html.escape else "a <b> &lt; c & d"
+    assert receipt.shows(written(f"aBcD1234\n{body}"), receipt.proof("aBcD1234", body))
