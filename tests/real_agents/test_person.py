@@ -103,7 +103,8 @@ def test_a_pause_holds_after_the_mcp_server_and_the_companion_were_killed(real_t
 def test_a_pause_stops_a_turn_that_claude_starts_by_itself(real_team, start):
     real_team.set_up()
     real_team.agent("claude", "bob", flags="-n bob --allowedTools CronCreate")
-    real_team.model.on("migrate now", Shell("agentmail recipients"), Shell("agentmail send boss 'too far'"))
+    cue = "migrate now" if start == "schedule" else "<cross-session-message"  # the lead's model sees its own words too
+    real_team.model.on(cue, Shell("agentmail recipients"), Shell("agentmail send boss 'too far'"))
     if start == "schedule":
         once = {"cron": "* * * * *", "prompt": "migrate now", "recurring": False}
         real_team.model.on("set it up", Tool("CronCreate", once))
