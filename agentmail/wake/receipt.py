@@ -43,9 +43,11 @@ def proof(message_id: str, shown: str) -> list[str]:
 
 
 def shows(text: str, lines: list[str]) -> bool:
-    """Tell whether the text holds all of a proof, in order."""
-    if not lines or lines[0] not in text:
-        return not lines
+    """Tell whether the text holds all of a proof, in order. With none, only an answer by itself counts."""
+    if not lines:
+        return text == ""
+    if lines[0] not in text:
+        return False
     bare, place = _bare(text), 0
     for line in lines:
         if (place := bare.find(line, place)) < 0:
@@ -60,7 +62,7 @@ def fate(handover: Handover, file: str, heard: list[str] | None, event: Event, d
     if heard is None:  # the event is all the evidence that there is
         if handover.is_a_fetch and shows(str(event.result), lines):
             return Fate.SEEN
-        heard = ["something"] if event.follows_an_answer else []
+        heard = ["", "something"] if event.follows_an_answer else []
         lines = lines if handover.is_a_fetch else []
     if any(shows(text, lines) for text in heard):
         return Fate.PROVED if lines and not handover.is_a_fetch else Fate.READ

@@ -1,4 +1,4 @@
-"""What an agent fetches for itself comes once if its model was shown it, and otherwise once more, by hook."""
+"""Mail comes once if the model was shown it, and otherwise once more, by hook."""
 
 import pytest
 
@@ -46,3 +46,24 @@ def test_a_reply_to_an_ask_that_codex_left_in_the_background_reaches_its_model(r
     eventually((real_team.store / "handed" / "bob").exists, "the ask takes the reply")
     gate.set()
     assert MAIL_HEADING in real_team.hears("port-8080").fresh
+
+
+@pytest.mark.parametrize("cli", CLIS)
+@pytest.mark.parametrize("begun_by", ["mail", "person"])
+def test_mail_at_a_stop_comes_again_if_the_users_hook_rejects_it(real_team, cli, begun_by):
+    rejecting = real_team.root / "reject"
+    reject = f"cat >/dev/null; if rm {rejecting} 2>/dev/null; then echo rejected >&2; exit 2; fi"
+    CLIS[cli].add_prompt_hook(real_team.home, reject)
+    real_team.set_up()
+    real_team.agent(cli, "bob")
+    real_team.model.on("plum-1", gate := Gate())
+    if begun_by == "mail":
+        real_team.send("boss", "bob", "plum-1")
+    else:
+        real_team.say("bob", "plum-1")
+    assert gate.reached.wait(PATIENCE)
+    real_team.send("boss", "bob", "plum-2")
+    rejecting.touch()
+    gate.set()
+    eventually(lambda: not real_team.unread("bob"), "all is read", PATIENCE)
+    assert real_team.model.hearing("plum-2")

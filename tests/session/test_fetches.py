@@ -208,3 +208,17 @@ def test_any_part_that_a_filter_takes_out_is_missed(body, shown):
 def test_a_proof_outlasts_escaping_and_wrapping(written):
     body = ODD if written is not html.escape else "a <b> &lt; c & d"
     assert receipt.shows(written(f"aBcD1234\n{body}"), receipt.proof("aBcD1234", body))
+
+
+@pytest.mark.parametrize("is_sent_again", [False, True])
+def test_an_answer_to_a_wake_that_qwen_sends_again_is_none_to_a_stop_hooks_mail(
+    team, clock, monkeypatch, is_sent_again
+):
+    bob = Bob(team, clock, monkeypatch, "qwen")
+    team.send("alice", "bob", BODY)
+    bob.writes(ANSWER)
+    assert "> last line" in bob.event("stop")
+    if is_sent_again:
+        bob.writes(result("earlier mail") | {"subtype": "notification", "systemPayload": "(agentmail)"})
+    bob.writes(ANSWER)
+    assert ("> last line" in bob.event("stop")) == is_sent_again
