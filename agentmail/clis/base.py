@@ -53,6 +53,8 @@ class Waker(NamedTuple):
     """Whether the wake runs no prompt hook, so that its prompt has to be the mail."""
     before_first_prompt: str = ""
     """Why it does not work until then, if that is so."""
+    first_prompt_within: float = 0
+    """Seconds from its start hook to its prompt hook, if it runs the one only with the other. No wake goes between."""
     after_interrupt: str = ""
     """Why it does not work between an interrupt and the next prompt, if that is so."""
 

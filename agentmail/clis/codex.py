@@ -230,7 +230,9 @@ class Codex(Adapter):
     tools = Tools(("apply_patch",), patch="command")
     limits = Limits(can_end_turn=False)  # it takes that answer for a tool's result, and goes on
     transcript = _Transcript()
-    waker = Waker(_prefers_its_queue, _queue, after_interrupt="Codex leaves its queue alone after an Esc")
+    waker = Waker(
+        _prefers_its_queue, _queue, first_prompt_within=1, after_interrupt="Codex leaves its queue alone after an Esc"
+    )
     daemon: Daemon = AppServer()
     events: Mapping[str, Moment] = {**Adapter.events, "Interrupt": Moment.INTERRUPT}
     read_only_advice = (

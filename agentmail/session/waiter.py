@@ -17,6 +17,7 @@ from agentmail.system import files
 from agentmail.team import wakes
 from agentmail.wake import WAKE_LINE, record
 from agentmail.wake.state import Action, Trigger, decide, retry_delay
+from agentmail.wake.turn import Phase
 
 LOOK_EVERY = 0.1
 LOOK_UNWATCHED_EVERY = 0.25
@@ -150,13 +151,18 @@ class Waiter:
     def _is_due(self, held: Held, box: Mailbox) -> bool:
         store = self._store
         facts = wakes.facts(store, held.entry, settings.usable(store))
-        if decide(facts).action is not Action.SEND:
+        if decide(facts).action is not Action.SEND or self._awaits_its_first_prompt(held):
             return False  # before any message is opened, since this is asked ten times a second
         survey = unread.survey(box)
         if survey.expired:
             unread.settle_expired(box)
         facts = facts._replace(mail=wakes.mail_in(survey), ignored=box.key in ignore.ignored(store))
         return decide(facts).action is Action.SEND
+
+    def _awaits_its_first_prompt(self, held: Held) -> bool:
+        turn = record.turn_of(held.entry)
+        within = self._adapter.waker.first_prompt_within if self._adapter.waker else 0
+        return turn.phase is Phase.FRESH and 0 <= self._store.clock.time() - turn.started_at < within
 
     def _record_wake(self, seen: Held) -> Held | None:
         """Record the wake before it goes out, so that the mailman cannot add its own."""

@@ -280,6 +280,19 @@ def test_with_no_pane_a_failed_wake_is_tried_again_at_growing_intervals(team, cl
     assert [later - earlier for earlier, later in pairwise(tries)] == [5, 15]
 
 
+@pytest.mark.parametrize(("cli", "seconds"), [("codex", 1), ("pi", 0)])
+def test_no_wake_goes_between_the_start_hook_of_codex_and_the_prompt_that_comes_with_it(
+    team, clock, monkeypatch, no_mailman_starts, cli, seconds
+):
+    bob = Hooked(team, clock, monkeypatch, cli, arguments=())
+    bob.hook("start", source="clear")
+    team.send("alice", "bob", "hi")
+    began = clock.monotonic()
+    waiter = Waiter(bob.store, clis.named(cli), team.entry("bob")["session"]["token"], lambda *_: None)
+    assert waiter.serve("", once=True)
+    assert round(clock.monotonic() - began) == seconds
+
+
 def test_an_esc_delays_the_next_wake(team, clock, monkeypatch, no_mailman_starts):
     bob = Hooked(team, clock, monkeypatch, "codex")
     team.send("alice", "bob", "hi")
