@@ -52,13 +52,13 @@ def test_hooks_start_no_interpreter_and_hand_mail_over(team, bob):
     assert not team.unread("bob")
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP])
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGSTOP"])
 def test_with_its_companion_killed_or_stopped_a_hook_does_the_work_itself(team, bob, how):
     (companion,) = bob.ours("companion")
-    companion.send_signal(how)
+    companion.send_signal(getattr(signal, how))
     team.send("alice", "bob", "plum-1", "--urgent")
     assert "plum-1" in bob.run_hook("tool").out
-    if how == signal.SIGSTOP:
+    if how == "SIGSTOP":
         companion.kill()
         eventually(lambda: not bob.ours("companion"))
         bob.run_hook("tool")
