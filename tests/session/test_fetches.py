@@ -152,7 +152,9 @@ def test_the_mcp_tool_hands_over_in_the_same_way(team, clock, monkeypatch):
     bob = Hooked(team, None, monkeypatch, "claude")
     bob.hook("prompt")
     team.send("alice", "bob", "the schema")
-    assert Wire(team, "bob", env={"CLAUDECODE": "1"}).call("receive")["message"] == "the schema"
+    client = Wire(team, "bob", env={"CLAUDECODE": "1"})
+    assert client.call("receive")["message"] == "the schema"
+    team.finish(client.server)  # it lets go of the message a moment after it has answered
     assert "> the schema" in bob.context("stop")
 
 
