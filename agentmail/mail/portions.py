@@ -1,7 +1,6 @@
 """Mail as a model is shown it: no more at once than its CLI lets through."""
 
 import os
-from contextlib import suppress
 
 from agentmail import clis, text
 from agentmail.identity.caller import Caller
@@ -56,8 +55,5 @@ def shown(store: Store, envelope: Envelope, room: int) -> str:
 
 
 def forget_old(store: Store) -> None:
-    for name in files.names_in(store.path(_FOLDER)):
-        path = store.path(_FOLDER, name)
-        with suppress(FileNotFoundError):
-            if os.lstat(path).st_mtime < store.clock.time() - KEPT_FOR:
-                files.remove(path)
+    for name in files.older_in(store.path(_FOLDER), store.clock.time() - KEPT_FOR):
+        files.remove(store.path(_FOLDER, name))

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from agentmail import text
@@ -96,10 +96,7 @@ def load(store: Store, *, mentioning: str = "") -> Entries:
 
 def version(store: Store) -> tuple[int, int, int] | None:
     """Return a value that changes when the file does."""
-    with suppress(FileNotFoundError):
-        found = os.stat(store.path(FILE))
-        return found.st_ino, found.st_mtime_ns, found.st_size
-    return None
+    return files.version(store.path(FILE))
 
 
 def load_or_none(store: Store) -> Entries:

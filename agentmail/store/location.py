@@ -86,8 +86,8 @@ def git_folders(worktree: str) -> GitFolders | None:
     if os.path.basename(os.path.dirname(private)) == SHELTERS:
         return None
     common = os.path.realpath(os.path.join(private, read_text(os.path.join(private, "commondir"))))
-    has_gone = private != dot_git and not is_git_folder(common)
-    return None if has_gone else GitFolders(private, common)
+    # Codex's sandbox puts an empty `.git` into each folder that it may write, /tmp among them.
+    return GitFolders(private, common) if is_git_folder(common) else None
 
 
 def _in_repository(folder: str) -> Location | None:
@@ -121,7 +121,7 @@ def _in_jj_workspace(folder: str) -> Location | None:
 
 
 def is_git_folder(folder: str) -> bool:
-    return os.path.isfile(os.path.join(folder, "HEAD")) and os.path.isdir(os.path.join(folder, "objects"))
+    return os.path.lexists(os.path.join(folder, "HEAD")) and os.path.isdir(os.path.join(folder, "objects"))
 
 
 def git_setting(git_folder: str, key: str) -> str | None:

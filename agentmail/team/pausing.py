@@ -105,7 +105,7 @@ def _lift(store: Store, by: str) -> list[str]:
 def _is_told_to_go_on(store: Store, name: str) -> bool:
     """Mail that was handed over does not count, since the turn that it began may be the one that was stopped."""
     box = mailbox.Mailbox.of(store, name)
-    waiting = (box.load(file) for file in box.files() if not handovers.holds(store, box.key, file))
+    waiting = (box.load(file) for file in set(box.files()) - handovers.files_in(store, box.key))
     return any(each and each["payload"] == _GO_ON for each in waiting)
 
 

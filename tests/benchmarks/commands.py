@@ -12,6 +12,7 @@ from agentmail.store.store import Store
 from tests.benchmarks import plot
 from tests.benchmarks.rig import Figure, batch_of, in_turn, ms, run, scratch_team, seconds
 from tests.benchmarks.sessions import as_claude_apart
+from tests.support.team import new_repository
 
 BARE = [str(Path(sys.executable).resolve()), "-I", "-S", "-c", "pass"]
 HISTORIES = (0, 1000, 10_000, 100_000)
@@ -20,8 +21,8 @@ HOOKS = {"prompt": "UserPromptSubmit", "tool": "PostToolUse", "stop": "Stop"}
 
 
 def repository(team, command, name, read=0, unread=0):
-    (repo := team.root / name / ".git").mkdir(parents=True)
-    do = partial(run, team, command, cwd=repo.parent)
+    repo = new_repository(team.root / name)
+    do = partial(run, team, command, cwd=repo)
     for who in ("alice", "bob"):
         do(who, "status", "work")
     for wave in (min(WAVE, read - sent) for sent in range(0, read, WAVE)):
@@ -29,7 +30,7 @@ def repository(team, command, name, read=0, unread=0):
         assert do("bob", "receive", "--all", "--json")[1].count(b"\n") == wave
     if unread:
         do("alice", "send", "--batch", stdin=batch_of(unread))
-    return repo.parent, do
+    return repo, do
 
 
 def cases_in(team, command, history):

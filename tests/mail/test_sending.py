@@ -5,7 +5,7 @@ import pytest
 
 from agentmail.identity import liveness
 from agentmail.store.mailman_lock import MailmanLock
-from tests.support.team import eventually, unix_only
+from tests.support.team import eventually, new_repository, unix_only
 
 TRICKY = "-rf `date` $HOME \"a\" 'b' \\n\r\n日本語 🚀 \u2028 \x1b[31m end"
 
@@ -116,10 +116,10 @@ def test_the_sender_is_told_why_mail_will_wait(team, store):
     def note(recipient):
         return team.ok("alice", "send", recipient, "hi").err
 
-    (other := team.root / "other" / ".git").mkdir(parents=True)
+    other = new_repository(team.root / "other")
     team.windows("alice", "bob", "twin", "renamed")
     team.window("twin", label="second twin")
-    team.window("away", cwd=other.parent)
+    team.window("away", cwd=other)
     team.join("renamed")
     team.on_pane("renamed", "rename-window", "different")
     assert "no mailman runs" in note("bob")

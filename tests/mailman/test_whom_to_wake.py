@@ -10,7 +10,7 @@ from agentmail.mailman import typist
 from agentmail.store import entries
 from agentmail.store.mailbox import Mailbox
 from agentmail.terminals import tmux
-from tests.support.team import eventually
+from tests.support.team import eventually, new_repository
 
 
 @pytest.fixture
@@ -246,8 +246,8 @@ def test_two_panes_with_one_name_are_never_guessed_between(team, mailman, bob):
 
 
 def test_a_pane_of_that_name_in_another_repository_is_not_ours(team, mailman):
-    (other := team.root / "other" / ".git").mkdir(parents=True)
-    team.agent("bob", cwd=other.parent)
+    other = new_repository(team.root / "other")
+    team.agent("bob", cwd=other)
     team.send("alice", "bob", "hi")
     mailman.open()
     assert team.wakes("bob") == 0

@@ -23,6 +23,12 @@ def test_subfolders_and_linked_worktrees_share_the_main_worktrees_store(team, li
     assert {found(folder) for folder in (team.repo, team.repo / "sub", linked, linked / "deep")} == {str(team.store)}
 
 
+def test_an_empty_git_folder_above_a_project_is_no_repository(team):
+    (team.root / ".git").mkdir()
+    (project := team.root / "project").mkdir()
+    assert found(project) == str(project / ".agentmail")
+
+
 def test_mail_crosses_worktrees_with_no_git_on_the_path(team, linked):
     team.send("alice", "bob", "across", cwd=linked, env={"PATH": ""})
     assert team.drain("bob", cwd=team.repo / "sub", env={"PATH": ""}) == ["across"]

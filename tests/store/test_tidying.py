@@ -7,7 +7,7 @@ import pytest
 
 from agentmail.store import location
 from tests.support.clis import Cli
-from tests.support.team import FIXTURES, unix_only
+from tests.support.team import FIXTURES, new_repository, unix_only
 
 
 @pytest.fixture
@@ -167,8 +167,7 @@ def test_a_store_of_1_1_0_opens_whole_and_is_hidden_from_git_by_its_first_comman
         found = team.ok(None, command, "--json").objects
         assert [{name: each[name] for name in each if name != "age"} for each in found] == objects, command
     assert [len(objects) for objects in expected.values()] == [3, 1, 1, 5]
-    backend = team.root / "backend"
-    (backend / ".git").mkdir(parents=True)
+    backend = new_repository(team.root / "backend")
     team.ok("api", "name", cwd=backend)
     team.ok(None, "link", backend)
     team.ok(None, "unlink", "backend")  # this carries what waits

@@ -11,14 +11,14 @@ from agentmail.remote import hosts
 from agentmail.store import location
 from agentmail.store.store import Store
 from tests.support.nats import NatsServer, program
-from tests.support.team import COMMAND, eventually, lacking
+from tests.support.team import COMMAND, eventually, lacking, new_repository
 
 
 class Host:
     def __init__(self, team, name, folder, settings):
         self.team, self.name, self.folder, self.settings = team, name, folder, settings
         self.mailman, self.command, self._log = None, COMMAND, folder.with_suffix(".log")
-        (folder / ".git" / "objects").mkdir(parents=True)
+        new_repository(folder)
         self.store = self.open_store()
 
     def open_store(self, clock=None):

@@ -69,6 +69,14 @@ def under_wine():
 deletes_a_watched_folder = pytest.mark.skipif(under_wine(), reason="Wine keeps the folder until its watch ends")
 
 
+def new_repository(folder):
+    """Make the least that git takes for one."""
+    for name in ("objects", "refs"):
+        (folder / ".git" / name).mkdir(parents=True)
+    (folder / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
+    return folder
+
+
 class Ran(NamedTuple):
     code: int
     out: str
@@ -94,9 +102,8 @@ class Team:
         self.command = COMMAND
         self.mailman_logs = []
         self._monkeypatch = monkeypatch
-        for folder in (self.repo / ".git" / "objects", self.repo / ".git" / "refs", self.repo / "sub", self.home):
+        for folder in (new_repository(self.repo) / "sub", self.home):
             folder.mkdir(parents=True)
-        (self.repo / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
         monkeypatch.chdir(self.repo)
         variables = {"HOME": self.home, "USERPROFILE": self.home, "TMUX_TMPDIR": root, "LANG": "C.UTF-8"}
         if sys.platform == "win32":  # the console that pytest runs in is nobody's pane
