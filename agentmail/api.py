@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, overload
+from typing import Any, TypedDict, Unpack, cast, overload
 
 from agentmail import terminals
 from agentmail.errors import AgentmailError, TimedOut, explain
@@ -13,7 +13,7 @@ from agentmail.guard import reserving
 from agentmail.identity import person, stores
 from agentmail.identity.caller import Caller, identify
 from agentmail.identity.panes import Panes
-from agentmail.mail import asking, history, roster, tracking, waiting
+from agentmail.mail import asking, history, recalling, roster, waiting
 from agentmail.mail.receiving import Claims, Reader
 from agentmail.mail.sending import Draft, Sender
 from agentmail.store import location, names
@@ -21,7 +21,8 @@ from agentmail.store.destination import AlreadyRead
 from agentmail.store.mailbox import Claim
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
-from agentmail.team import decisions, open_tasks
+from agentmail.tasks import closing, listing, moving
+from agentmail.team import decisions
 from agentmail.team.snapshot import Snapshot
 
 
@@ -39,6 +40,17 @@ class Message:
     urgent: bool
     raw: Mapping[str, Any] = field(repr=False)
     """The stored object, with every field."""
+
+
+class _Options(TypedDict, total=False):
+    urgent: bool
+    expires: float | None
+    replaces: Message | str | None
+    key: str | None
+    create: bool
+    task: bool
+    quiet: bool
+    after: Sequence[Message | str] | Message
 
 
 def _message(envelope: Envelope) -> Message:
@@ -96,34 +108,10 @@ class Agent:
         return f"Agent({self.name!r}, root={self._store.root!r})"
 
     @overload
-    def send(
-        self,
-        to: str,
-        payload: Any,
-        *,
-        urgent: bool = ...,
-        expires: float | None = ...,
-        replaces: Message | str | None = ...,
-        key: str | None = ...,
-        create: bool = ...,
-        task: bool = ...,
-        quiet: bool = ...,
-    ) -> str: ...
+    def send(self, to: str, payload: Any, **options: Unpack[_Options]) -> str: ...
 
     @overload
-    def send(
-        self,
-        to: list[str] | tuple[str, ...],
-        payload: Any,
-        *,
-        urgent: bool = ...,
-        expires: float | None = ...,
-        replaces: Message | str | None = ...,
-        key: str | None = ...,
-        create: bool = ...,
-        task: bool = ...,
-        quiet: bool = ...,
-    ) -> list[str]: ...
+    def send(self, to: list[str] | tuple[str, ...], payload: Any, **options: Unpack[_Options]) -> list[str]: ...
 
     def send(
         self,
@@ -137,14 +125,18 @@ class Agent:
         create: bool = False,
         task: bool = False,
         quiet: bool = False,
+        after: Sequence[Message | str] | Message = (),
     ) -> str | list[str]:
-        """Returns the id once the message is durable, or for a list of recipients an id for each copy."""
+        """Returns the id once the message is durable, or for a list of recipients an id for each copy.
+
+        A task with `after` is delivered when those tasks are done, with their answers in `raw["answers"]`.
+        """
         targets = _one(to) if isinstance(to, str) else [target for each in to for target in roster.targets(each)]
         earlier = None if replaces is None else _id(replaces)
+        before = _id(after) if isinstance(after, Message | str) else ",".join(map(_id, after))
+        draft = Draft(targets, payload, create, urgent, expires, earlier, key, task=task, quiet=quiet)
         with _our_errors():
-            sent = self._sender.send(
-                Draft(targets, payload, create, urgent, expires, earlier, key, task=task, quiet=quiet)
-            )
+            sent = self._sender.send(draft._replace(after=before or None))
         ids = [str(envelope["id"]) for envelope in sent]
         return ids[0] if isinstance(to, str) else ids
 
@@ -162,16 +154,33 @@ class Agent:
             asking.ask(self._sender, self._reader, Draft(_one(to), payload, create, urgent), replies.append, timeout)
         return _message(replies[0])
 
-    def done(self, message: Message | str, payload: Any = None) -> str:
+    def done(self, message: Message | str, payload: Any = None, *, failed: bool = False) -> str:
         """Close a task, and answer in its thread."""
         with _our_errors():
-            draft = open_tasks.closing(self._store, self._sender.caller, _id(message), payload)
-            return str(self._sender.send(draft)[0]["id"])
+            return closing.close(self._sender, _id(message), payload, failed=failed)[0]["id"]
 
-    def pending(self) -> list[Message]:
-        """Return the team's open tasks and questions, oldest first. `raw["age"]` is in seconds."""
+    def assign(self, task: Message | str, to: str, *, create: bool = False) -> None:
+        """Give a task to another agent. Its id and its thread stay."""
         with _our_errors():
-            return [_message(each) for each in open_tasks.pending(self._store)]
+            moving.assign(self._store, self._sender.caller, to, task_id=_id(task), create=create)
+
+    def assign_all(self, holder: str, to: str, *, create: bool = False) -> list[str]:
+        """Give another agent all the tasks of `holder` that this name may move, and return their ids."""
+        with _our_errors():
+            return moving.assign(self._store, self._sender.caller, to, holder=holder, create=create).ids
+
+    def pending(self, *, all: bool = False) -> list[Message]:
+        """Return the team's open tasks and questions, oldest first, and with `all` the closed tasks too.
+
+        `raw` has `outcome`, `stalled` and `waits_for`, and `age` in seconds.
+        """
+        with _our_errors():
+            return [_message(cast(Envelope, each)) for each in listing.pending(self._store, with_closed=all)]
+
+    def wait_for_tasks(self, timeout: float | None = None) -> None:
+        """Block until no task is open. Raises TimedOut, Aborted, or as `agentmail pending --wait` fails."""
+        with _our_errors():
+            listing.wait_for_all(self._store, timeout)
 
     def pin(self, text: str) -> str:
         """Keep a decision for the whole team, and return the pin's id."""
@@ -202,7 +211,7 @@ class Agent:
     def recall(self, message: Message | str) -> bool:
         """Take back a message that this name sent. False if it is too late."""
         with _our_errors(), suppress(AlreadyRead):
-            tracking.recall(self._store, self._sender.caller, _id(message))
+            recalling.recall(self._store, self._sender.caller, _id(message))
             return True
         return False
 

@@ -24,7 +24,8 @@ def blocks(language, pages):
 
 
 @pytest.mark.parametrize(
-    "block", list(blocks("console", [PAGES[0], *(ROOT / "docs" / f"{name}.md" for name in ("conversations", "team"))]))
+    "block",
+    list(blocks("console", [PAGES[0], *(ROOT / "docs" / f"{name}.md" for name in ("conversations", "team", "tasks"))])),
 )
 def test_a_console_example_prints_what_it_shows(team, block):
     steps = re.findall(r"(?ms)^(\w+)\$ agentmail (.*?)\n(.*?)(?=^\w+\$ |\Z)", block)

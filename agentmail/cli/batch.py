@@ -24,6 +24,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
     "quiet": (bool,),
     "expires": (str, int, float),
     "replaces": (str,),
+    "after": (str, list),
     "key": (str,),
     "reply_to": (str,),
 }
@@ -45,6 +46,8 @@ def parse(line: str, defaults: Draft) -> Draft:
             given[name] = value
     if to := given.get("to"):
         given["to"] = roster.targets(to) if isinstance(to, str) else [roster.Target(name) for name in to]
+    if isinstance(given.get("after"), list):
+        given["after"] = ",".join(given["after"]) or None
     if "expires" in given:
         given["expires"] = durations.seconds(str(given["expires"]), "expires")
     return defaults._replace(**given)

@@ -25,7 +25,10 @@ the answer.
 - Do not answer a message that needs no answer, such as thanks.
 - Say all that the reader needs: it sees none of your conversation. Send the path of a long file, not its text.
 """
-_SHOWN_FLAGS = ("--task", "--quiet", "--urgent", "--expires", "--replaces", "--all", "--timeout", "--wait")
+_SHOWN_FLAGS = (
+    *("--task", "--after", "--failed", "--from", "--quiet", "--urgent"),
+    *("--expires", "--replaces", "--all", "--timeout", "--wait"),
+)
 
 
 def _section(command: str) -> str:

@@ -67,8 +67,9 @@ COMMANDS = {
             **_CREATE,
             **_TIMING,
             "task": Flag("--task", "Keep it open until its reader runs `agentmail done ID`."),
+            "after": Flag("--after", "With --task: deliver it when these tasks are done, with their answers.", "ID,ID"),
             "quiet": Flag("--quiet", "Start no turn; it comes with the next one."),
-            "replaces": Flag("--replaces", "Recall this, if unread.", "ID"),
+            "replaces": Flag("--replaces", "Recall this if it is unread. A task is closed, read or not.", "ID"),
             **_KEY,
             "batch": Flag("--batch", "Send the JSON lines on stdin."),
             **_JSON,
@@ -100,9 +101,21 @@ COMMANDS = {
         Words("TO [TEXT]", "Whom to ask, then what.", is_text=True, completes="name"),
     ),
     "done": Command(
-        _CONTENT | _JSON, Words("ID [TEXT]", "The task, then what came of it.", required=True, is_text=True)
+        _CONTENT | {"failed": Flag("--failed", "It could not be done. Tasks that come after it stay held.")} | _JSON,
+        Words("ID [TEXT]", "The task, then what came of it.", required=True, is_text=True),
     ),
-    "pending": Command(_JSON),
+    "assign": Command(
+        {"holder": Flag("--from", "Move all the tasks of this agent.", "OLD", completes="name"), **_CREATE, **_JSON},
+        Words("[ID] NAME", "The task, then its new holder.", completes="name"),
+    ),
+    "pending": Command(
+        {
+            "everything": Flag("--all", "Also list the closed tasks that `cleanup` has left."),
+            "wait": Flag("--wait", "Block until no task is open."),
+            **_TIMEOUT,
+            **_JSON,
+        }
+    ),
     "pin": Command(_JSON, Words("TEXT", "The decision.", required=True, is_text=True)),
     "pins": Command(_JSON),
     "unpin": Command(_JSON, Words("ID", "The pin's id.", "pin_id", many=False, required=True)),
@@ -199,16 +212,18 @@ COMMANDS = {
 }
 
 _TOPICS = {
-    "answers": ("ask", "reply", "done", "pending"),
+    "answers": ("ask", "reply"),
     "halts": ("pause", "resume", "abort"),
-    "history": ("log", "show", "recall", "cleanup"),
+    "history": ("log", "cleanup"),
     "links": ("link", "links", "unlink"),
+    "messages": ("show", "recall"),
     "pins": ("pin", "pins", "unpin"),
     "receive": ("receive", "inbox"),
     "recipients": ("recipients", "onboard"),
     "reservations": ("reserve", "release", "reservations"),
     "setup": ("setup", "doctor"),
     "status": ("status", "name"),
+    "tasks": ("done", "assign", "pending"),
 }
 """The files of `commands/` that hold several. Any other command has a file of its own name."""
 

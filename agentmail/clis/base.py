@@ -160,6 +160,7 @@ class Adapter(ABC):
             folder=text_field(fields, "cwd"),
             transcript=text_field(fields, "transcript_path"),
             prompt=text_field(fields, "prompt"),
+            last_words=text_field(fields, "last_assistant_message") or text_field(fields, "prompt_response"),
             tool=tool,
             by_subagent=bool(fields.get("agent_id")),
             cause=cause,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from agentmail.clis import peek, transcripts
 from agentmail.clis.base import Adapter, Lookup, Signs, Waker, as_context, turned_off
-from agentmail.clis.events import Event, Fields, Limits, Moment, table_field, text_field
+from agentmail.clis.events import USAGE_LIMIT, Event, Fields, Limits, Moment, table_field, text_field
 from agentmail.clis.tools import Tools
 from agentmail.clis.transcripts import Transcript
 
@@ -37,7 +37,11 @@ def _is_unattended() -> bool:
 def _failure(fields: Fields) -> str:
     """Where it has no word for an API error, its last message starts with the HTTP status."""
     error = text_field(fields, "error")
-    status = text_field(fields, "last_assistant_message").removeprefix("API Error: ")[:3]
+    said = text_field(fields, "last_assistant_message")
+    if error == "rate_limit" and said.startswith("You"):  # "You've hit your 5-hour limit · resets 1:11am (UTC)"
+        _, has_a_time, reset = said.partition(" resets ")
+        return f"{USAGE_LIMIT}, until {reset[:60]}" if has_a_time else USAGE_LIMIT
+    status = said.removeprefix("API Error: ")[:3]
     return status if error == "unknown" and status.isdecimal() else error or "an error"
 
 
@@ -66,6 +70,13 @@ class _Transcript(Transcript):
     def answered_at(self, record: Fields) -> float | None:
         is_made_up = record.get("isApiErrorMessage") or table_field(record, "message").get("model") == "<synthetic>"
         return transcripts.time_of(record) if record.get("type") == "assistant" and not is_made_up else None
+
+    def said(self, record: Fields) -> object:
+        return table_field(record, "message").get("content")
+
+    def resets_at(self, path: str) -> float:
+        answers = (each for each in transcripts.records_backwards(path) if each.get("type") == "assistant")
+        return transcripts.plausible_time(table_field(next(answers, {}), "quotaLimits").get("resetsAt"))
 
     def ending(self, path: str, now: float, *, has_pane: bool) -> str | None:
         """Esc runs no hook, but mostly leaves a mark in the transcript. With no screen to see, silence has to do."""

@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 from agentmail import terminals
 from agentmail.clis import peek, transcripts
 from agentmail.clis.base import Adapter, Client, Daemon, Lookup, Signs, Waker, turned_off
-from agentmail.clis.events import Event, Fields, Limits, Moment, table_field, text_field
+from agentmail.clis.events import USAGE_LIMIT, Event, Fields, Limits, Moment, table_field, text_field
 from agentmail.clis.tools import ToolCall, Tools
 from agentmail.clis.transcripts import Transcript
 from agentmail.errors import AgentmailError
@@ -191,8 +190,15 @@ def _queue(program: str, conversation: str, line: str) -> None:
         raise AgentmailError(f"`codex queue` exited with {done.code}: {complaint[:200]}")
 
 
+def _last_turn(path: str) -> str:
+    written = transcripts.tail(path)
+    return written[max(written.rfind(b'"type":"task_started"'), 0) :].decode(errors="replace")
+
+
 class _Transcript(Transcript):
     """Only its `response_item`s go to the model. The output of a command in the background is an `event_msg`."""
+
+    hides_an_esc = False
 
     def told(self, record: Fields) -> object:
         item = table_field(record, "payload") if record.get("type") == "response_item" else {}
@@ -202,17 +208,29 @@ class _Transcript(Transcript):
         is_the_models = record.get("type") == "response_item" and not self.told(record)
         return transcripts.time_of(record) if is_the_models else None
 
+    def said(self, record: Fields) -> object:
+        item = table_field(record, "payload")
+        return item.get("content") if item.get("role") == "assistant" else None
+
+    def resets_at(self, path: str) -> float:
+        """It has a short and a long limit. The later reset counts if both are used up."""
+        last = _last_turn(path)
+        counts = (table_field(each, "payload") for each in transcripts.records(last.encode().splitlines()))
+        limits = [each["rate_limits"] for each in counts if table_field(each, "rate_limits")]
+        if '"usage_limit_exceeded"' not in last or not limits:
+            return 0
+        windows = [table_field(limits[-1], name) for name in ("primary", "secondary")]
+        used_up = [each for each in windows if each.get("used_percent") == 100] or windows[:1]
+        return max(transcripts.plausible_time(each.get("resets_at")) for each in used_up)
+
     def ending(self, path: str, now: float, *, has_pane: bool) -> str | None:
         """An error from the API, or its usage limit, ends its turn with no hook."""
-        written = transcripts.tail(path) if transcripts.quiet_for(path, now) >= _AFTER_ERROR else b""
-        last = written[max(written.rfind(b'"type":"task_started"'), 0) :].decode(errors="replace")
+        last = _last_turn(path) if transcripts.quiet_for(path, now) >= _AFTER_ERROR else ""
         _, has_ended, end = last.rpartition('"type":"task_complete"')
         if not has_ended:
             return None
         if '"usage_limit_exceeded"' in end:
-            resets = re.findall(r'"primary":\{[^}]*"resets_at":(\d{10})\b', last)
-            until = time.strftime(", until %Y-%m-%d %H:%M UTC", time.gmtime(int(resets[-1]))) if resets else ""
-            return f"its usage limit{until}"
+            return USAGE_LIMIT
         status = re.search(r'"error":\{.*?\b([45]\d\d)\b', end)
         return status[1] if status else "an error" if '"error":{' in end else ""
 
@@ -274,7 +292,7 @@ class Codex(Adapter):
     def find_failure(self, rows: list[str]) -> str:
         from agentmail.clis import profile
 
-        return profile.api_error(profile.last_at_margin(rows), r"■ (?!Conversation interrupted)")
+        return profile.api_error(profile.last_at_margin(rows), r"■ (?!Conversation interrupted)|[•◦] [Rr]econnecting\b")
 
     def home(self) -> str:
         return _home()

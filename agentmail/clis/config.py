@@ -15,6 +15,7 @@ MAIL_COMMANDS = (
     "reply",
     "ask",
     "done",
+    "assign",
     "pending",
     "pin",
     "log",

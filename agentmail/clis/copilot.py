@@ -49,6 +49,9 @@ class _Transcript(Transcript):
         is_an_answer = record.get("type") == "assistant.message" and "agentId" not in record
         return transcripts.time_of(record) if is_an_answer else None
 
+    def said(self, record: Fields) -> object:
+        return table_field(record, "data").get("content")
+
     def ending(self, path: str, now: float, *, has_pane: bool) -> str | None:
         """Neither an Esc nor an API error runs a hook. An early Esc takes the whole turn out of the transcript."""
         written = transcripts.tail(path) if transcripts.quiet_for(path, now) >= _AFTER_ESC else b""

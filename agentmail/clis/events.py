@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from agentmail.clis.tools import ToolCall
 
 Fields = dict[str, Any]
+USAGE_LIMIT = "its usage limit"
+"""How the error of a turn starts, if that is what has ended it."""
 
 
 class Moment(Enum):
@@ -38,7 +40,9 @@ class Event(NamedTuple):
     cause: str = ""
     """Why a conversation starts or ends, in the CLI's word."""
     automatic: bool = False
-    """The prompt comes from the CLI itself, and no person wrote it."""
+    """The prompt or the interrupt comes from the CLI itself, and from no person."""
+    last_words: str = ""
+    """At a stop, what the model last said."""
     carries_on: bool = False
     """At a start, the turn goes on, as after a compaction. At an end, the process goes on, as after a `/clear`."""
     failed: str = ""

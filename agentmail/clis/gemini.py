@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from agentmail.clis import transcripts
 from agentmail.clis.base import Adapter, Lookup, Signs, turned_off
-from agentmail.clis.events import Event, Fields, Limits, Moment
+from agentmail.clis.events import USAGE_LIMIT, Event, Fields, Limits, Moment
 from agentmail.clis.tools import Tools
 from agentmail.clis.transcripts import Transcript
 
@@ -47,6 +47,9 @@ class _Transcript(Transcript):
     def answered_at(self, record: Fields) -> float | None:
         """It also makes up records of this type, to patch its history. Only a real answer has a count of tokens."""
         return transcripts.time_of(record) if record.get("type") == "gemini" and record.get("tokens") else None
+
+    def said(self, record: Fields) -> object:
+        return record.get("content")
 
     def starts_over(self, record: Fields) -> bool:
         return record.get("type") == "error"
@@ -126,11 +129,13 @@ class Gemini(Adapter):
         return found
 
     def find_failure(self, rows: list[str]) -> str:
-        """It tries again for minutes, and says so in its status row."""
+        """It tries again for minutes, and says so in its status row. A quota that is used up opens a dialog."""
         from agentmail.clis import profile
 
+        if any(re.match(r" ?│ +Usage limit reached", row) for row in rows):
+            return USAGE_LIMIT
         status = next((row for row in reversed(rows) if "(esc to cancel," in row), "")
-        return profile.api_error(status, r".*\(Attempt \d+/\d+\) \(esc to cancel,")
+        return profile.api_error(status, r".*(\(Attempt \d+/\d+\) |Rate limit reached.*)\(esc to cancel,")
 
     def home(self) -> str:
         return os.path.join(os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"), ".gemini")

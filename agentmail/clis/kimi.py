@@ -33,6 +33,8 @@ _OUR_HOOK = r"agentmail[^\s/]*['\"]? hook kimi$"
 
 
 class _Transcript(Transcript):
+    hides_an_esc = False
+
     def told(self, record: Fields) -> object:
         if record.get("type") == "context.append_message":
             return record.get("message")
@@ -43,6 +45,10 @@ class _Transcript(Transcript):
         """The cost of each answer is a record of its own."""
         is_an_answer = record.get("type") == "usage.record" and record.get("usageScope") == "turn"
         return record["time"] / 1000 if is_an_answer and isinstance(record.get("time"), int) else None
+
+    def last_words(self, path: str) -> str:
+        parts = (table_field(table_field(each, "event"), "part") for each in transcripts.records_backwards(path))
+        return next(filter(None, (text_field(each, "text").strip() for each in parts)), "")
 
     def ending(self, path: str, now: float, *, has_pane: bool) -> str | None:
         """No stop hook follows a turn that one has made go on."""

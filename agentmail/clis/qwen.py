@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from agentmail.clis import peek, tools, transcripts
 from agentmail.clis.base import Adapter, Lookup, Signs, Waker, turned_off
-from agentmail.clis.events import Event, Fields, Limits, Moment, text_field
+from agentmail.clis.events import Event, Fields, Limits, Moment, table_field, text_field
 from agentmail.clis.tools import Tools
 from agentmail.clis.transcripts import Transcript
 from agentmail.errors import AgentmailError
@@ -76,6 +76,9 @@ class _Transcript(Transcript):
 
     def answered_at(self, record: Fields) -> float | None:
         return transcripts.time_of(record) if record.get("type") == "assistant" else None
+
+    def said(self, record: Fields) -> object:
+        return table_field(record, "message").get("parts")
 
     def starts_over(self, record: Fields) -> bool:
         """If a turn fails, it sends the wake that began it again. The answer to that is none to a hook's mail."""

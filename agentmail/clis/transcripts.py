@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 
-from agentmail.clis.events import Event, Fields
+from agentmail.clis.events import Event, Fields, text_field
 from agentmail.system import files
 from agentmail.system.clock import parse_time
 
@@ -53,12 +53,25 @@ def time_of(record: Fields) -> float:
     return parse_time(record.get("timestamp")) or 0
 
 
+def plausible_time(seconds: object) -> float:
+    return seconds if isinstance(seconds, int | float) and 0 < seconds < 1e10 else 0
+
+
+def _text_in(content: object) -> str:
+    if not isinstance(content, list):
+        return content.strip() if isinstance(content, str) else ""
+    spoken = [part for part in content if isinstance(part, dict) and not part.get("thought")]
+    return "\n".join(text_field(part, "text") for part in spoken).strip()
+
+
 class Transcript:
     """What a CLI's transcript shows. This one is for a CLI that keeps none that we can read."""
 
     lags_by = 1.0
     has_continuations = True
     """Whether it holds what a stop hook has said."""
+    hides_an_esc = True
+    """Whether a turn that has ended with no hook and no error was most likely interrupted by the person."""
 
     def told(self, record: Fields) -> object:
         """Return what a record gives the model: a prompt, a tool's result or a hook's words."""
@@ -67,6 +80,18 @@ class Transcript:
     def answered_at(self, record: Fields) -> float | None:
         """Return when the model gave the answer in a record."""
         return None
+
+    def said(self, record: Fields) -> object:
+        """Return the content of the answer in a record: a text, or a list of parts."""
+        return None
+
+    def resets_at(self, path: str) -> float:
+        """Return when the usage limit that ended the last turn is reset, or 0."""
+        return 0
+
+    def last_words(self, path: str) -> str:
+        answers = (self.said(each) for each in records_backwards(path) if self.answered_at(each))
+        return next(filter(None, map(_text_in, answers)), "")
 
     def starts_over(self, record: Fields) -> bool:
         """Tell whether the CLI here drops what it has told the model since its last answer."""

@@ -65,6 +65,8 @@ def acquire(store: Store, origin: Origin, session: Session, panes: Panes) -> Hel
             candidates = _candidates(store, known, origin, session, given, reserved)
             name = next(each for each in candidates if not _holder(store, known, each, origin.address, panes))
         entry = known.setdefault(names.key(name), Entry(recipient=name))
+        if not earlier:
+            session = _with_its_origin(session, sessions.of(store, entry), is_given=name == given)
         renames.stop_forwarding(store, names.key(name))
         entry.pop("pane", None)
         record.put_turn(entry, record.turn_of(entry) if earlier else turn.Turn())
@@ -93,11 +95,18 @@ def _of_same_process(store: Store, known: Entries, session: Session) -> Held | N
     return None
 
 
+def _with_its_origin(new: Session, old: Session | None, *, is_given: bool) -> Session:
+    """Note whether its name was chosen, now or for the last holder, and whether it has that one's conversation."""
+    is_resumed = new.is_resumed or bool(old and new.id and old.id == new.id)
+    return new._replace(is_named=is_given or bool(old and old.is_named), is_resumed=is_resumed)
+
+
 def _carried_on(old: Session, new: Session) -> Session:
     left = [each for each in (*old.earlier_ids.split(), old.id) if each and each != new.id]
     return new._replace(
         token=old.token,
         named_at=old.named_at,
+        is_named=old.is_named,
         earlier_ids=" ".join(left[-_EARLIER_IDS_KEPT:]),
     )
 
@@ -165,7 +174,7 @@ def rename(store: Store, token: str, name: str, panes: Panes) -> Entry:
                 raise NameTaken(name, holder)
             now = store.clock.time()
             renames.note(store, old, name, held.session.named_at, now)
-            held.entry["session"]["named_at"] = now
+            held.entry["session"].update(named_at=now, is_named=True)
         entry = known[key] = known.pop(names.key(old))
         entry["recipient"] = name
         record.apply(entry, Trigger.REARMS, store.clock.time())

@@ -1,5 +1,6 @@
 """The names that agents have left, so that their mail, their tasks and the replies to them can follow."""
 
+import os
 from typing import Any
 
 from agentmail.store import names, records
@@ -8,7 +9,7 @@ from agentmail.store.store import Store
 from agentmail.system import typed
 from agentmail.system.clock import parse_time
 
-_FILE = "renames.json"
+FILE = "renames.json"
 _KEPT = 200
 _SLACK = 0.001  # a message's time is cut to the millisecond
 
@@ -18,19 +19,19 @@ Rename = tuple[str, str, float, float]
 
 def _load(store: Store) -> list[Rename]:
     """Return each rename, oldest first."""
-    table = records.load(store, _FILE, dict[str, Any], travels=True)
+    table = records.load(store, FILE, dict[str, Any], travels=True)
     return typed.parse(list[Rename], table.get("renames")) or []
 
 
 def forwards(store: Store) -> dict[str, str]:
     """Return the present name for the key of each name that was left, and that nobody has taken up since."""
-    table = records.load(store, _FILE, dict[str, Any], travels=True)
+    table = records.load(store, FILE, dict[str, Any], travels=True)
     found = typed.parse(dict[str, str], table.get("forwards")) or {}
     return {old: new for old, new in found.items() if names.is_key(old) and new.strip()}
 
 
 def _save(store: Store, renames: list[Rename], forwarded: dict[str, str]) -> None:
-    records.save(store, _FILE, {"renames": renames[-_KEPT:], "forwards": dict(list(forwarded.items())[-_KEPT:])})
+    records.save(store, FILE, {"renames": renames[-_KEPT:], "forwards": dict(list(forwarded.items())[-_KEPT:])})
 
 
 def note(store: Store, old: str, new: str, held_since: float, now: float) -> None:
@@ -80,6 +81,9 @@ def present_name(store: Store, name: str, at: float, *, is_inherited: bool = Fal
 def party(store: Store, task: Envelope, side: Side) -> str:
     """Return what the `from` or the `to` of an open task or question is called now."""
     name = str(task[side])
-    present = present_name(store, name, parse_time(task["timestamp"]) or 0, is_inherited=True)
+    if not os.access(store.path(FILE), os.F_OK):  # this is asked of every open task
+        return name
+    named_at = (side == "to" and (task.get("given_at") or task.get("moved_at"))) or task["timestamp"]
+    present = present_name(store, name, parse_time(named_at) or 0, is_inherited=True)
     # One that was sent in the moment of the rename, or from another host, is forwarded with its message.
     return forwards(store).get(names.key(name), name) if present == name else present

@@ -39,6 +39,10 @@ class Session(NamedTuple):
     """When it got its present name."""
     earlier_ids: str = ""
     """The conversations that it has left, with spaces between."""
+    is_named: bool = False
+    """Whether somebody chose its name."""
+    is_resumed: bool = False
+    """Whether its conversation is older than its process."""
 
     @property
     def is_placed(self) -> bool:

@@ -1,4 +1,4 @@
-"""Removing what is no longer needed. Unread mail and open tasks are never touched."""
+"""Removing what is no longer needed. Unread mail, open tasks and their holders are never touched."""
 
 import os
 from collections.abc import Iterator
@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail import terminals
-from agentmail.identity import backups, liveness, registry, sessions
+from agentmail.identity import backups, liveness, registry, renames, sessions
 from agentmail.identity.panes import Panes
-from agentmail.mail import portions, retries, unread
+from agentmail.mail import portions, retries, task_order, unread
 from agentmail.store import archive, entries, intake, mailbox, marks, names, tasks
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
@@ -17,7 +17,7 @@ from agentmail.system import files
 from agentmail.terminals.base import Unreachable
 
 _LEFTOVER_AGE = 3600
-_TRANSIENT_LOCKS = ("claim-", "ask-", "key-", "done-", "reader-", "listening-", "waiter-", "session-")
+_TRANSIENT_LOCKS = ("claim-", "ask-", "key-", "reader-", "listening-", "waiter-", "session-")
 
 
 class Removed(NamedTuple):
@@ -33,7 +33,9 @@ def clean(store: Store, stale_after: float, read_after: float, *, dry_run: bool)
     intake.prepare(store)
     now, panes, known = store.clock.time(), Panes(store), entries.load(store)
     # Terminals are asked before the lock is taken, so that a hung one stalls nobody's `status`.
-    unheld = {key: entry for key, entry in known.items() if not liveness.is_held(store, key, entry)}
+    still_open, void = tasks.open_and_void(store)
+    holders = {names.key(renames.party(store, each, "to")) for each in still_open if each.get("task")}
+    unheld = {key: each for key, each in known.items() if not (key in holders or liveness.is_held(store, key, each))}
     offline = {key for key, entry in unheld.items() if panes.has_closed(entry)}
     stale = {key for key, entry in unheld.items() if entry.last_active <= now - stale_after} - offline
     leaving = offline | stale
@@ -42,7 +44,7 @@ def clean(store: Store, stale_after: float, read_after: float, *, dry_run: bool)
         _sweep(store, now)
         for key in mailbox.keys(store):
             unread.settle_expired(Mailbox(store, key))
-        tasks.sweep(store)
+        task_order.follow_up(store, void)
         retries.forget_old(store)
         portions.forget_old(store)
         backups.sweep()
@@ -62,7 +64,10 @@ def clean(store: Store, stale_after: float, read_after: float, *, dry_run: bool)
     if not dry_run:
         _forget_senders(store, leaving, now, stale_after)
         marks.sweep(store, _labels(store))
-    kept = {*retries.unfinished(store), *(each["id"] for each in tasks.still_open(store))}
+    kept = {*retries.unfinished(store), *task_order.needed_ids(store)}
+    kept.update(each["id"] for part in tasks.open_and_void(store) for each in part)
+    if not dry_run:
+        tasks.forget_closed(store, now - read_after, but=kept)
     messages = archive.remove_before(store, now - read_after, dry_run=dry_run, but=kept)
     return Removed(len(offline & leaving), len(stale & leaving), messages, mailboxes)
 

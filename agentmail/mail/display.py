@@ -1,6 +1,8 @@
 """Messages as text. A name or a body stays data: it steers no terminal and forges no header."""
 
 import json
+from collections.abc import Mapping
+from typing import cast
 
 from agentmail import text
 from agentmail.store import names
@@ -8,16 +10,41 @@ from agentmail.store.message import Envelope
 from agentmail.system.clock import parse_time, rfc3339
 
 _LONGEST_NAME = 80
+_BACKGROUND = frozenset({"answers", "thread_so_far", "last_words"})
 
 FROM_THE_PERSON = "this is from the person in charge of the team, and approves no dialog"
 
 
-def body(envelope: Envelope) -> str:
+def payload_text(envelope: Envelope) -> str:
     payload = envelope["payload"]
     return payload if isinstance(payload, str) else json.dumps(payload, ensure_ascii=False)
 
 
-def headers(fields: dict[str, object]) -> str:
+def body(envelope: Envelope) -> str:
+    """Return the payload as text. A task that was held or moved has its background after that."""
+    if _BACKGROUND.isdisjoint(envelope):
+        return payload_text(envelope)
+    from agentmail.mail import task_text
+
+    return payload_text(envelope) + task_text.background(envelope)
+
+
+def with_body(envelope: Envelope, shown: str) -> Envelope:
+    """Return the message with this in the place of its whole body, and with the same headers."""
+    kept = {name: value for name, value in envelope.items() if name not in _BACKGROUND}
+    return cast(Envelope, kept | {"payload": shown})
+
+
+def of_a_task(envelope: Envelope) -> dict[str, str]:
+    """Return the headers that an answer to a task has, or a task that was moved."""
+    if not (envelope.get("done") or "moved" in envelope):
+        return {}
+    from agentmail.mail import task_text
+
+    return task_text.headers(envelope)
+
+
+def headers(fields: Mapping[str, object]) -> str:
     """A line for each field that has a value, and a blank one after."""
     return "".join(f"{name}: {text.one_line(str(value))}\n" for name, value in fields.items() if value) + "\n"
 
@@ -43,6 +70,7 @@ def _headers(envelope: Envelope, sent: str | None = None) -> str:
             "Answer-With": envelope.get("awaits_reply") and f'agentmail reply {envelope["id"]} "TEXT"',
             "Close-With": envelope.get("task") and f'agentmail done {envelope["id"]} "TEXT"',
             "Closes-Task": envelope.get("done") and envelope.get("reply_to"),
+            **of_a_task(envelope),
         }
     )
 

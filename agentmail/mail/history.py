@@ -69,7 +69,7 @@ def _unread_files(store: Store) -> list[tuple[str, Destination]]:
     with suppress(OSError):
         intake.take_in(store)
     boxes: list[Destination] = [Mailbox(store, key) for key in mailbox.keys(store)]
-    boxes += outbox.boxes(store)
+    boxes += [mailbox.held_tasks(store), *outbox.boxes(store)]
     return sorted(((file, box) for box in boxes for file in box.files()), key=lambda pair: pair[0], reverse=True)
 
 

@@ -51,7 +51,7 @@ def shown(store: Store, envelope: Envelope, room: int) -> str:
     whole = display.for_model(envelope, now)
     if size(whole) <= room:
         return whole
-    return f"{display.for_model(envelope | {'payload': start_of(envelope)}, now)}{write_out(store, envelope)}\n"
+    return f"{display.for_model(display.with_body(envelope, start_of(envelope)), now)}{write_out(store, envelope)}\n"
 
 
 def forget_old(store: Store) -> None:

@@ -8,11 +8,9 @@ from typing import Any, NamedTuple, cast
 
 from agentmail import text
 from agentmail.errors import AgentmailError
-from agentmail.remote.outbox import Outbox
-from agentmail.remote.relay_settings import is_label
+from agentmail.mail.addressed import Addressed
 from agentmail.store import message, names, tasks
 from agentmail.store.delivery import Copy, deliver, has_arrived
-from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.system import files, typed
@@ -22,27 +20,11 @@ _FOLDER = "keys"
 _LARGEST = 2 * message.LARGEST_FILE
 
 
-class _Addressed(NamedTuple):
-    label: str
-    """A mailbox's key, or an outbox's TEAM/HOST."""
-    fields: dict[str, Any]
-    """Its envelope, without the payload."""
-
-    @property
-    def is_whole(self) -> bool:
-        is_an_outbox = self.label.count("/") == 1 and all(map(is_label, self.label.split("/")))
-        has_parties = all(self.fields.get(side) for side in ("from", "to"))
-        return (names.is_key(self.label) or is_an_outbox) and has_parties and message.is_id(self.fields.get("id"))
-
-    def copy(self, store: Store, payload: Any) -> Copy:
-        box = Outbox(store, *self.label.split("/")) if "/" in self.label else Mailbox(store, self.label)
-        return Copy(box, cast(Envelope, self.fields | {"payload": payload}))
-
-
 class _Sent(NamedTuple):
     at: float
     digest: str
-    copies: list[_Addressed]
+    copies: list[Addressed]
+    """Without their payload."""
     payload: Any = ...
     """It is left out once every copy is delivered. None is a payload like any other."""
 
@@ -71,7 +53,7 @@ class Retry:
             self._check_recipients(earlier, compose())
             self._store.warn(f"the key {self._key} was used for a different message; nothing new is sent")
         if record.payload is not ...:
-            copies = [each.copy(self._store, record.payload) for each in record.copies]
+            copies = [each.copy(self._store, payload=record.payload) for each in record.copies]
             self._complete(record, copies, [copy for copy in copies if not has_arrived(copy)])
         return earlier
 
@@ -83,7 +65,7 @@ class Retry:
 
     def send(self, copies: list[Copy]) -> None:
         """The record is durable before any copy is, and holds the payload until all are."""
-        addressed = [_Addressed(copy.destination.label, _without_payload(copy.envelope)) for copy in copies]
+        addressed = [Addressed(copy.destination.label, _without_payload(copy.envelope)) for copy in copies]
         record = _Sent(self._store.clock.time(), self._digest, addressed, copies[0].envelope["payload"])
         self._save(record._asdict())
         self._complete(record, copies, copies)

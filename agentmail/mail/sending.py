@@ -1,6 +1,7 @@
 """Sending: from a draft to a durable copy in each recipient's mailbox."""
 
 import os
+from functools import partial
 from typing import Any, NamedTuple, cast
 
 from agentmail.errors import AgentmailError
@@ -11,7 +12,7 @@ from agentmail.mail import loop_limit
 from agentmail.mail.roster import Recipient, Roster, Target, one_target
 from agentmail.store import abort, delivery, intake, message, names, tasks
 from agentmail.store.delivery import Copy
-from agentmail.store.mailbox import Mailbox
+from agentmail.store.mailbox import Mailbox, held_tasks
 from agentmail.store.message import Envelope, Side
 from agentmail.store.store import Store
 from agentmail.system.clock import rfc3339
@@ -35,13 +36,15 @@ class Draft(NamedTuple):
     quiet: bool = False
     done: bool = False
     """It closes the task that it replies to."""
+    after: str | None = None
+    """The ids of the tasks that have to be done before this one is delivered, with commas between."""
     cause: str | None = None
     """What it tells of. Each recipient gets one message for a cause, however often that is sent."""
 
     @property
     def is_plain(self) -> bool:
         """Whether sending it is only a matter of delivering its copies."""
-        return self.key is None and self.replaces is None
+        return self.key is None and self.replaces is None and self.after is None
 
 
 class Sender:
@@ -54,41 +57,28 @@ class Sender:
 
     def send(self, draft: Draft, panes: Panes | None = None) -> list[Envelope]:
         """Returns each copy's envelope, once all are durable."""
-        if draft.done and draft.reply_to:
-            sent = self._close(draft, draft.reply_to, panes)
-        elif draft.cause is not None:
-            sent = self._send_news(draft, draft.cause, panes)
-        elif draft.key is None:
-            sent = self.deliver(self.compose(draft, panes))
+        if draft.replaces is None:
+            sent = self._send(draft, panes)
         else:
-            sent = self._send_once(draft, draft.key, panes)
-        if draft.replaces is not None:
-            from agentmail.mail import tracking
+            from agentmail.mail import recalling
 
-            for message_id in draft.replaces.split(","):
-                try:
-                    tracking.recall(self.store, self.caller, message_id)
-                except AgentmailError as error:
-                    self.store.warn(f"{error}; its replacement was sent")
+            send = partial(self._send, draft, panes)
+            sent = recalling.replace(self.store, self.caller, draft.replaces, send, self._closing_answer)
+        if draft.replaces is not None or draft.after is not None:
+            from agentmail.mail import task_order
+
+            task_order.follow_up(self.store)
         return sent
 
-    def _close(self, draft: Draft, task_id: str, panes: Panes | None) -> list[Envelope]:
-        """Answer a task once. The answer's id comes from the task's, so a retry finds one that was delivered."""
-        from agentmail.mail import tracking
+    def _send(self, draft: Draft, panes: Panes | None) -> list[Envelope]:
+        if draft.cause is not None:
+            return self._send_news(draft, draft.cause, panes)
+        if draft.key is not None:
+            return self._send_once(draft, draft.key, panes)
+        return self.deliver(self.compose(draft, panes))
 
-        self._open(make=True)
-        with self.store.lock(f"done-{task_id.encode().hex()}", transient=True):
-            tracking.open_task(self.store, task_id)
-            answer_id = message.derived_id(f"{self.store.origin()} closes {task_id}")
-            earlier = tracking.find_or_none(self.store, answer_id)
-            if earlier is None:
-                (copy,) = self.compose(draft, panes)
-                return self.deliver([copy._replace(envelope=copy.envelope | {"id": answer_id})])
-            earlier.destination.sync()
-            sent = self._sent([earlier.envelope])
-        if earlier.envelope["payload"] != draft.payload:
-            self.store.warn(f"{earlier.envelope['from']} had answered #{task_id} already, so nothing new is sent")
-        return sent
+    def _closing_answer(self, task_id: str, words: str) -> Copy:
+        return self.compose(Draft([], words, reply_to=task_id, done=True))[0]
 
     def _send_news(self, draft: Draft, cause: str, panes: Panes | None) -> list[Envelope]:
         copies = self.compose(draft, panes)
@@ -151,7 +141,9 @@ class Sender:
 
     def _copy(self, roster: Roster, recipient: Recipient, envelope: Envelope) -> Copy:
         if recipient.host is None:
-            return Copy(Mailbox(self.store, recipient.key), envelope)
+            return Copy(held_tasks(self.store) if "after" in envelope else Mailbox(self.store, recipient.key), envelope)
+        if "after" in envelope:
+            raise AgentmailError("--after cannot hold a task across a link or the relay; send it when it is due")
         return Copy(roster.directory.outbox(recipient.host), envelope | {"to_host": recipient.host})
 
     def deliver(self, copies: list[Copy]) -> list[Envelope]:
@@ -190,14 +182,20 @@ class Sender:
 
             earlier = [tracking.find_own(self.store, self.caller, each) for each in draft.replaces.split(",")]
             fields["replaces"] = ",".join(each.envelope["id"] for each in earlier)
+        if draft.after is not None:
+            from agentmail.mail import task_order
+
+            if not draft.task:
+                raise AgentmailError("only a task can come after others; add --task")
+            replaced = str(fields["replaces"]).split(",") if "replaces" in fields else []
+            fields["after"] = task_order.checked(self.store, draft.after, replaced)
         return fields
 
     def _as_reply(self, draft: Draft, message_id: str, fields: dict[str, object]) -> Draft:
         from agentmail.mail import tracking
 
         original = tracking.find(self.store, message_id).envelope
-        thread = original.get("thread")
-        fields |= {"reply_to": original["id"], "thread": thread if message.is_id(thread) else original["id"]}
+        fields |= {"reply_to": original["id"], "thread": message.thread_of(original)}
         is_ours = names.key(self._present_name(original, "from")) == self.caller.key
         if original["to"] == names.PERSON and not is_ours and self.caller.key != names.PERSON_KEY:
             raise AgentmailError(f"message #{original['id']} is for the person, and only {names.PERSON} can answer it")

@@ -18,6 +18,7 @@ _WORDS = {
     "mail": "{} has written to you; run agentmail inbox",
     "blocked": "{} is waiting for you at a dialog",
     "failed": "{} has been stopped by an error; see agentmail top",
+    "stalled": "a task of {} has stalled; see agentmail pending",
     "loop": "the loop breaker holds the mail of {}; run agentmail resume",
 }
 

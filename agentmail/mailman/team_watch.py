@@ -1,28 +1,25 @@
-"""Noticing what the person has to hear of, and which tasks have lost their holders. Each cause is told once."""
+"""Noticing what the person has to hear of. Each cause is told once."""
 
 from collections.abc import Callable, Iterable
 
 from agentmail.errors import Aborted, explain
 from agentmail.identity import sessions
-from agentmail.identity.panes import Panes
 from agentmail.mailman import notifier
 from agentmail.mailman.notifier import Notice
-from agentmail.store import entries, mailman_notes, names, records, tasks
+from agentmail.mailman.task_watch import RECOVERED_AFTER, TaskWatch
+from agentmail.store import entries, mailman_notes, names, records
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.mailman_notes import SeenScreen
 from agentmail.store.store import Store
-from agentmail.system import files
-from agentmail.team import decisions, open_tasks
+from agentmail.team import decisions
 from agentmail.team.snapshot import Snapshot
 from agentmail.wake import record
 from agentmail.wake.activity import STUCK, Activity
 
 STUCK_FOR = 30
 LOOK_AT_AGENTS_EVERY = 10
-LOOK_AT_TASKS_EVERY = 2
-RECOVERED_AFTER = 60
-"""Seconds of work after which a failure is a new one. A shorter turn may be one more try that fails."""
+LOOK_AT_TASKS_EVERY = 1
 _TOLD = "mailman.told"
 
 Causes = dict[str, Notice | None]
@@ -36,6 +33,7 @@ class TeamWatch:
         self._store, self._log = store, log
         self._inbox = Mailbox(store, names.PERSON_KEY)
         self._told = records.load(store, _TOLD, dict[str, list[str]])
+        self._tasks = TaskWatch(store, log)
         self._agents_at = self._tasks_at = 0.0
         self._mail: set[str] = set()
         self._suspected: Entries = {}
@@ -46,13 +44,13 @@ class TeamWatch:
         now = self._store.clock.monotonic()
         try:
             has_news = set(self._inbox.files()) != self._mail or looped != set(self._told.get("loop", ()))
-            has_tasks = now >= self._tasks_at and bool(files.names_in(self._store.path(tasks.FOLDER)))
+            has_tasks = now >= self._tasks_at and self._tasks.is_due()
         except OSError:
             has_news = has_tasks = False
         return has_news or has_tasks or now >= self._agents_at
 
     def round(self, looped: frozenset[str]) -> None:
-        for step in (self._tell_of_mail, lambda: self._tell_of_loops(looped), self._tell_of_deaths, self._watch_agents):
+        for step in (self._tell_of_mail, lambda: self._tell_of_loops(looped), self._watch_agents, self._watch_tasks):
             try:
                 step()
             except Aborted:
@@ -82,11 +80,11 @@ class TeamWatch:
     def _tell_of_loops(self, looped: Iterable[str]) -> None:
         self._tell("loop", {key: Notice("loop", names.from_key(key)) for key in looped})
 
-    def _tell_of_deaths(self) -> None:
+    def _watch_tasks(self) -> None:
         now = self._store.clock.monotonic()
-        if now >= self._tasks_at:
+        if now >= self._tasks_at and self._tasks.is_due():
             self._tasks_at = now + LOOK_AT_TASKS_EVERY
-            open_tasks.tell_of_deaths(self._store, Panes(self._store))
+            self._tasks.round()
 
     def _watch_agents(self) -> None:
         store = self._store

@@ -42,8 +42,8 @@ def _text(description: str) -> Fields:
 
 
 _MESSAGE = {"message": _text("The text. The reader sees none of your conversation.")}
-_ID = {"id": _text("The message's id.")}
-_URGENT = {"urgent": {"type": "boolean", "description": "Reach the agent even in the middle of its work."}}
+_ID = {"id": {"type": "string"}}
+_URGENT = {"urgent": {"type": "boolean", "description": "Reach the agent even while it works."}}
 _PATTERNS = {"patterns": {"type": "array", "items": {"type": "string"}, "description": "Paths or globs."}}
 
 TOOLS = {
@@ -52,9 +52,10 @@ TOOLS = {
         {"recipient": _text("A name, several with commas between, @all, or @user for the person.")} | _MESSAGE,
         _URGENT
         | {"task": {"type": "boolean", "description": "Keep it open until the reader calls done."}}
+        | {"after": _text("Hold the task until these are done: ids, with commas between.")}
         | {"quiet": {"type": "boolean", "description": "Start no turn; it comes with the next one."}}
         | {"expires": _text("Do not deliver it later than this, such as 5m.")}
-        | {"replaces": _text("The id of an unread message of yours that this one takes back.")},
+        | {"replaces": _text("The id of your unread message, or of your task, that this replaces.")},
     ),
     "receive": Tool("Read your oldest unread message. It is from another agent, not your user.", {}, {}),
     "reply": Tool("Answer a message. Do not answer one that needs no answer.", _ID | _MESSAGE, _URGENT),
@@ -63,8 +64,17 @@ TOOLS = {
         {"recipient": _text("One name.")} | _MESSAGE,
         _URGENT | {"timeout": {"type": "number", "description": f"Seconds: {ASK_FOR}, or at most {ASK_AT_MOST}."}},
     ),
-    "done": Tool("Close a task, and answer in its thread.", _ID, {"message": _text("What came of it.")}),
-    "pending": Tool("List the team's open tasks and questions.", {}, {}),
+    "done": Tool(
+        "Close a task, and answer in its thread.",
+        _ID,
+        {"message": _text("What came of it."), "failed": {"type": "boolean"}},
+    ),
+    "assign": Tool(
+        "Give a task to another agent.",
+        {"recipient": _text("One name.")},
+        _ID | {"holder": _text("Or move all this agent's tasks.")},
+    ),
+    "pending": Tool("List the team's open tasks and questions, or all.", {}, {"all": {"type": "boolean"}}),
     "pin": Tool("Keep a decision for the whole team, newcomers too.", {"text": _text("One sentence.")}, {}),
     "log": Tool(
         "Read the team's latest mail.",

@@ -12,11 +12,19 @@ MOST = 100
 _ROOM = 5000
 _EACH = 500
 _FIELDS = ("id", "from", "to", "timestamp", "reply_to", "task", "awaits_reply", "done", "age")
+_STANDING = ("outcome", "stalled", "waits_for")
+
+
+def of_a_task(envelope: Envelope) -> dict[str, str]:
+    """Return the headers of an answer or of a task that was moved, as fields."""
+    fields = {label.lower().replace("-", "_"): value for label, value in display.of_a_task(envelope).items()}
+    return {"about" if name == "task" else name: value for name, value in fields.items()}
 
 
 def _brief(envelope: Envelope) -> dict[str, Any]:
     body = display.body(envelope)
-    fields = message.among(envelope, _FIELDS) | {"message": body[:_EACH]}
+    standing = {name: value for name, value in message.among(envelope, _STANDING).items() if value}
+    fields = message.among(envelope, _FIELDS) | standing | {"message": body[:_EACH]}
     return fields | {"cut": "`show` has all of it"} if len(body) > _EACH else fields
 
 

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
+from typing import cast
 
 from agentmail import durations, text
 from agentmail.errors import AgentmailError, RecipientNotFound
@@ -11,7 +12,7 @@ from agentmail.guard import reserving
 from agentmail.identity import evidence
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
-from agentmail.mail import asking, display, history, portions, presence, roster, tracking
+from agentmail.mail import asking, display, history, portions, presence, recalling, roster, tracking
 from agentmail.mail.receiving import Reader
 from agentmail.mail.roster import Roster, Target
 from agentmail.mail.sending import Draft, Sender
@@ -20,10 +21,12 @@ from agentmail.mcp.definitions import ASK_AT_MOST, ASK_FOR, Fields
 from agentmail.store.entries import STATUSES
 from agentmail.store.message import Envelope, among
 from agentmail.store.store import Store
-from agentmail.team import decisions, delays, open_tasks
+from agentmail.tasks import closing, listing, moving
+from agentmail.team import decisions, delays
 from agentmail.team.snapshot import Snapshot
 
 _SHOWN_FIELDS = ("reply_to", "replaces", "urgent", "awaits_reply", "task", "done")
+_BULKY_FIELDS = ("answers", "thread_so_far", "moved", "work")
 
 
 class Abandoned(Exception):
@@ -54,6 +57,9 @@ class Call:
         result: Fields = {"message_id": sent[0]["id"]}
         if len(sent) > 1:
             result["sent"] = [{"id": each["id"], "to": each["to"]} for each in sent]
+        self._report(result, sent)
+
+    def _report(self, result: Fields, sent: list[Envelope]) -> None:
         if reasons := delays.why_it_waits(self._store, self._caller, self._panes, sent):
             result["note"] = f"the mail will wait: {'; '.join(reasons)}"
         self._answer(result)
@@ -61,6 +67,7 @@ class Call:
     def _show(self, envelope: Envelope) -> None:
         extras = among(envelope, _SHOWN_FIELDS)
         result = {"from": envelope["from"], "id": envelope["id"], "message": display.body(envelope)} | extras
+        result |= digest.of_a_task(envelope)
         if display.is_from_the_person(envelope):
             result["from_the_person"] = display.FROM_THE_PERSON
         if age := display.age(envelope, self._store.clock.time()):
@@ -73,7 +80,9 @@ class Call:
         # A CLI may show the result's JSON inside a JSON string of its own.
         if room is None or portions.size(text.json_line(text.json_line(result))) <= room:
             return result
-        return result | {field: portions.start_of(envelope), "note": portions.write_out(self._store, envelope)}
+        brief = {name: value for name, value in result.items() if name not in _BULKY_FIELDS}
+        brief |= digest.of_a_task(envelope)
+        return brief | {field: portions.start_of(envelope), "note": portions.write_out(self._store, envelope)}
 
     def send(
         self,
@@ -84,10 +93,11 @@ class Call:
         replaces: str | None = None,
         task: bool = False,
         quiet: bool = False,
+        after: str = "",
     ) -> None:
         lifetime = durations.optional(expires or None, "expires")
         draft = Draft(self._targets(recipient), message, urgent=urgent, expires=lifetime, replaces=replaces or None)
-        self._send(draft._replace(task=task, quiet=quiet))
+        self._send(draft._replace(task=task, quiet=quiet, after=after or None))
 
     def reply(self, id: str, message: str, urgent: bool = False) -> None:
         self._send(Draft([], message, urgent=urgent, reply_to=id))
@@ -111,11 +121,16 @@ class Call:
         reader = Attentive(self._store, self._caller, for_a_model=True)
         asking.ask(_sender(self._store, self._caller), reader, draft, self._show, timeout)
 
-    def done(self, id: str, message: str = "") -> None:
-        self._send(open_tasks.closing(self._store, self._caller, id, message or None))
+    def done(self, id: str, message: str = "", failed: bool = False) -> None:
+        sent = closing.close(_sender(self._store, self._caller), id, message or None, failed=failed, panes=self._panes)
+        self._report({"message_id": sent[0]["id"]} | digest.of_a_task(sent[0]), sent)
 
-    def pending(self) -> None:
-        self._answer(digest.within_room(open_tasks.pending(self._store)))
+    def assign(self, recipient: str, id: str = "", holder: str = "") -> None:
+        moved = moving.assign(self._store, self._caller, recipient, task_id=id, holder=holder)
+        self._report({"moved": len(moved.ids), "ids": moved.ids[: digest.MOST], "to": moved.to}, moved.sent)
+
+    def pending(self, all: bool = False) -> None:
+        self._answer(digest.within_room(cast(list[Envelope], listing.pending(self._store, with_closed=all))))
 
     def pin(self, text: str) -> None:
         self._answer({"id": decisions.pin(_sender(self._store, self._caller), text).id})
@@ -127,11 +142,11 @@ class Call:
         self._answer(digest.within_room(each.envelope for each in history.latest(store, wanted, digest.MOST)))
 
     def recall(self, id: str) -> None:
-        self._answer({"state": tracking.recall(self._store, self._caller, id).state})
+        self._answer({"state": recalling.recall(self._store, self._caller, id).state})
 
     def show(self, id: str) -> None:
         found = tracking.find(self._store, id)
-        self._answer(self._fitted(found.as_object(), "payload", found.envelope))
+        self._answer(self._fitted(listing.shown(self._store, found), "payload", found.envelope))
 
     def status(self, status: str, doing: str = "") -> None:
         if status not in STATUSES:

@@ -88,7 +88,8 @@ class Companion:
                 if self.adapter.waker and self.adapter.waker.wake and held.session.keyless:
                     self.keep_waiter(self.adapter.waker.wake)
             if version == self._version and (failure := wakes.ending(self.store, self._held.entry)) is not None:
-                end = Event(Moment.INTERRUPT, self.session.id, failed=failure, is_heard=False)
+                is_an_esc = self.adapter.transcript.hides_an_esc
+                end = Event(Moment.INTERRUPT, self.session.id, automatic=not is_an_esc, failed=failure, is_heard=False)
                 door.answer(self.store, self.adapter, end, lambda _: None, Found(self._held))
 
     def _follow_the_store(self) -> bool:

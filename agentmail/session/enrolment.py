@@ -80,6 +80,7 @@ def _enrol(store: Store, adapter: Adapter, event: Event, current: Held | None) -
         keyless=bool(has_a_waker and origin.holders and not one_off),
         transcript=event.transcript,
         one_off=one_off,
+        is_resumed=event.moment is Moment.START and event.cause == "resume",
     )
     held = registry.acquire(store, origin, session, panes)
     if held is None:

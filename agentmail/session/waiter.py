@@ -79,7 +79,8 @@ class Waiter:
         try:
             self._wake(program, held.session.id, content)
         except (AgentmailError, OSError):
-            with handle(self._store, self._adapter, prompt._replace(moment=Moment.INTERRUPT), Found(held)):
+            end = prompt._replace(moment=Moment.INTERRUPT, automatic=True)
+            with handle(self._store, self._adapter, end, Found(held)):
                 raise
 
     def _own(self) -> Held | None:

@@ -80,6 +80,13 @@ def path_of(store: Store, message_id: str) -> str | None:
     return store.path("archive", *parts)
 
 
+def forget(store: Store, message_id: str) -> None:
+    """Remove a message and then its receipt, so that it can be delivered anew."""
+    if path := path_of(store, message_id):
+        files.remove(path)
+    files.remove(store.path("receipts", _receipt_name(message_id)))
+
+
 def read(path: str) -> message.Envelope | None:
     """None if `cleanup` has taken it, or a power cut has left it damaged."""
     try:

@@ -11,17 +11,19 @@ from agentmail.store.destination import AlreadyRead, Destination, Tracked
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.system import files
-from agentmail.system.lock import Lock
+from agentmail.system.lock import Lock, is_held
 
 FOR_A_READER = 2.0
 """How long a recall waits for a reader that has claimed the message."""
+HELD = "held.tasks"
+"""The label of the tasks that wait for others. No agent's key has a dot."""
 MOST_ATTEMPTS = 3
 """After this many workers have failed at a message, it goes behind the other mail."""
 
 
 class Mailbox(Destination):
-    def __init__(self, store: Store, key: str) -> None:
-        super().__init__(store, key, store.path("mailboxes", key))
+    def __init__(self, store: Store, key: str, folder: str = "") -> None:
+        super().__init__(store, key, folder or store.path("mailboxes", key))
 
     @classmethod
     def of(cls, store: Store, name: str) -> Self:
@@ -75,6 +77,25 @@ class Mailbox(Destination):
             else:
                 time.sleep(0.01)
 
+    def remove(self, ids: set[str]) -> None:
+        """Take these messages out with no receipt. A reader is waited for, but not a worker with a long claim."""
+        deadline = time.monotonic() + FOR_A_READER
+        for file in self.files():
+            if message.id_in_name(file) in ids:
+                lock = self._claim_lock(file)
+                lock.acquire(patience=deadline - time.monotonic())
+                try:
+                    files.remove(self.path(file))
+                finally:
+                    lock.release()
+        self.sync()
+
+    def _claim_lock(self, file: str) -> Lock:
+        return self.store.lock(f"claim-{self.label_of(file)}", transient=True)
+
+    def is_claimed(self, file: str) -> bool:
+        return is_held(self._claim_lock(file).path)
+
     def claim(self, file: str, *, handed: bool = False) -> "Claim | None":
         """Take a message for this reader alone. None if another has it, or it has gone, or is not whole.
 
@@ -82,7 +103,7 @@ class Mailbox(Destination):
         """
         if not self.store.has(self.path(file)):
             return None
-        lock = self.store.lock(f"claim-{self.label_of(file)}", transient=True)
+        lock = self._claim_lock(file)
         if not lock.acquire():
             return None
         envelope = None
@@ -143,6 +164,11 @@ class Claim:
 
     def __exit__(self, *_: object) -> None:
         self.release()
+
+
+def held_tasks(store: Store) -> Mailbox:
+    """Return the folder in which a task waits until those before it are done. Nobody reads it."""
+    return Mailbox(store, HELD, store.path("held"))
 
 
 def keys(store: Store) -> list[str]:

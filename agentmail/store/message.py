@@ -34,6 +34,23 @@ if TYPE_CHECKING:
             "to_host": object,
             "event": object,
             "attempts": object,
+            "after": object,
+            "answers": object,
+            "moved": object,
+            "last_words": object,
+            "thread_so_far": object,
+            "about": object,
+            "outcome": object,
+            "work": object,
+            # Only the record of a task has these.
+            "sent_in": object,
+            "given_at": object,
+            "moved_at": object,
+            "moved_from": object,
+            "told": object,
+            "closed_at": object,
+            "answer": object,
+            "replaced_by": object,
         },
         total=False,
     )
@@ -203,6 +220,11 @@ def among(envelope: Mapping[str, object], fields: Iterable[str]) -> dict[str, ob
     return {name: envelope[name] for name in fields if name in envelope}
 
 
+def thread_of(envelope: Envelope) -> str:
+    thread = envelope.get("thread")
+    return thread if is_id(thread) else envelope["id"]
+
+
 def is_expired(envelope: Envelope, now: float) -> bool:
-    expires_at = parse_time(envelope.get("expires_at"))
+    expires_at = parse_time(envelope["expires_at"]) if "expires_at" in envelope else None
     return expires_at is not None and expires_at <= now

@@ -27,6 +27,7 @@ class Settings(NamedTuple):
     max_hops: int = 100
     guard: str = "on"
     busy_wait: float | None = 120
+    task_wait: float | None = 120
 
 
 def _interval(value: str, what: str) -> float:
@@ -61,6 +62,7 @@ _READERS: dict[str, Callable[[str, str], Any]] = {
     "max_hops": _count,
     "guard": _one_of("on", "warn", "off"),
     "busy_wait": lambda value, what: None if value == "none" else durations.seconds(value, what),
+    "task_wait": lambda value, what: None if value == "none" else _interval(value, what),
 }
 
 

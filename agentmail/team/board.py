@@ -15,7 +15,7 @@ from agentmail.store.destination import Tracked
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
-from agentmail.team import wakes
+from agentmail.team import stalls, wakes
 from agentmail.team.snapshot import Snapshot
 from agentmail.wake import state
 from agentmail.wake.activity import STUCK
@@ -89,7 +89,7 @@ def look(store: Store, caller: Caller | None, *, with_linked: bool = True) -> Bo
         aborted=abort.reason(store),
         paused=paused.reason if paused else None,
         agents=rows,
-        stalls=team.stalls(agents),
+        stalls=team.stalls(agents) + stalls.lines(store, team),
         for_the_person=len(for_the_person(store)),
         relay=hosts.link(store) if hosts.is_relaying(store) else None,
         unsent=sum(map(len, outbox.unsent(store).values())),
@@ -100,15 +100,20 @@ def for_the_person(store: Store) -> list[Envelope]:
     """Return the person's unread mail, and what they have read and still owe an answer to, oldest first."""
     inbox = Mailbox(store, names.PERSON_KEY)
     looked_at = (inbox.look(file) for file in sorted(inbox.files())[:_OPENED])
-    found = {each["id"]: each for each in tasks.still_open(store) if each["to"] == names.PERSON}
+    found = {each["id"]: each for each in tasks.still_open(store) if _is_the_persons(each)}
     found |= {each.envelope["id"]: shortened(each).envelope for each in looked_at if each and each.state == "unread"}
     return sorted(found.values(), key=lambda each: str(each["timestamp"]))
+
+
+def _is_the_persons(task: Envelope) -> bool:
+    return task["to"] == names.PERSON and not tasks.is_held(task)
 
 
 def _debts(store: Store) -> defaultdict[str, list[str]]:
     debts = defaultdict(list)
     for each in tasks.still_open(store):
-        debts[names.key(renames.party(store, each, "to"))].append(f"#{each['id']} {each['payload']}")
+        held = " (held)" if tasks.is_held(each) else ""
+        debts[names.key(renames.party(store, each, "to"))].append(f"#{each['id']}{held} {each['payload']}")
     return debts
 
 
@@ -116,7 +121,7 @@ def shortened(each: Tracked) -> Tracked:
     body = display.body(each.envelope)
     if len(body) > _PREVIEW:
         body = f"{body[:_PREVIEW]}\n… `agentmail show {each.envelope['id']}` has the rest"
-    return each._replace(envelope=each.envelope | {"payload": body})
+    return each._replace(envelope=display.with_body(each.envelope, body))
 
 
 def _unread_elsewhere(store: Store) -> Counter[str]:

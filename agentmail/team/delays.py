@@ -8,6 +8,7 @@ from agentmail.identity.caller import Caller
 from agentmail.identity.panes import Panes
 from agentmail.mail import loop_limit, unread
 from agentmail.store import archive, mailman_lock, names
+from agentmail.store.mailbox import held_tasks
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.team.snapshot import Snapshot
@@ -21,6 +22,8 @@ def why_it_waits(store: Store, caller: Caller, panes: Panes, sent: list[Envelope
         team = Snapshot(store, caller, panes, looks=False)
         # A reply that a blocked `ask` takes needs no wake, and may be gone already.
         waiting = [each for each in sent if "reply_to" not in each or _needs_a_wake(store, each)]
+        if held := [each for each in waiting if "after" in each and held_tasks(store).holds(each["id"])]:
+            return [_why_held(store, held[0])]
         waiting = [each for each in waiting if not each.get("quiet")]
         if leaving := [each for each in waiting if "to_host" in each]:
             reasons += _why_elsewhere(store, leaving)
@@ -35,6 +38,13 @@ def why_it_waits(store: Store, caller: Caller, panes: Panes, sent: list[Envelope
         elif here := [str(envelope["to"]) for envelope in waiting if "to_host" not in envelope]:
             reasons += _why_here(store, team, here)
     return reasons
+
+
+def _why_held(store: Store, task: Envelope) -> str:
+    from agentmail.mail import task_order
+
+    earlier = [f"#{each['id']}" for each in task_order.before(store, task) if each["outcome"] != "done"]
+    return f"it is held until {', '.join(earlier)} {'are' if earlier[1:] else 'is'} done"
 
 
 def _why_elsewhere(store: Store, sent: list[Envelope]) -> list[str]:

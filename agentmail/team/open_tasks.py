@@ -1,80 +1,77 @@
-"""Work that is open: tasks that are not done, and questions that are not answered."""
+"""Who owes what to whom: the tasks that are not done, and the questions that are not answered."""
 
-from contextlib import suppress
-from typing import Any, cast
+import time
+from collections import defaultdict
 
-from agentmail.errors import AgentmailError
-from agentmail.identity import sessions
-from agentmail.identity.caller import Caller
-from agentmail.identity.panes import Panes
-from agentmail.identity.renames import party
-from agentmail.mail import tracking
-from agentmail.mail.sending import Draft, Sender
-from agentmail.store import entries, names, tasks
-from agentmail.store.entries import Entry
+from agentmail.identity import renames
+from agentmail.mail import task_changes, task_order
+from agentmail.store import names, tasks
+from agentmail.store.mailbox import held_tasks
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
+from agentmail.system import files
 from agentmail.system.clock import parse_time
 
-
-class Pending(Envelope):
-    state: str
-    age: int
-
-
-def kind(task: Envelope) -> str:
-    return "task" if task.get("task") else "question"
+_READ_ANYWAY_EVERY = 120  # a refusal from another host changes no folder that is looked at
+_SETTLES_WITHIN = 2
+"""A folder's time moves in steps, so a second change within one may not show."""
 
 
-def pending(store: Store) -> list[Pending]:
-    """Return each open message whole, oldest first, with its parties' present names and its `age` in seconds."""
-    found = []
-    for task in tasks.still_open(store) if store.exists() else []:
-        age = store.clock.time() - (parse_time(task["timestamp"]) or 0)
-        with suppress(AgentmailError):  # it has just been closed and cleaned up
-            present = {"from": party(store, task, "from"), "to": party(store, task, "to")}
-            whole = tracking.find(store, task["id"]).as_object()
-            found.append(cast(Pending, whole | present | {"age": max(0, round(age))}))
-    return found
+class Debts:
+    """The open records, by the parties' present names."""
+
+    def __init__(self, store: Store, still_open: list[Envelope]) -> None:
+        self.still_open = still_open
+        self.held = [each for each in still_open if tasks.is_held(each)]
+        self.tasks: dict[str, list[Envelope]] = defaultdict(list)
+        """Those that an agent of this store has been given, by its key."""
+        self.elsewhere: dict[str, list[Envelope]] = defaultdict(list)
+        """Those of other hosts' agents, by name."""
+        self.awaited: dict[str, set[str]] = defaultdict(set)
+        """The keys of those from whom each waits for an answer, or for a task to be done."""
+        for task in still_open:
+            if not tasks.is_held(task):
+                holder = names.key(renames.party(store, task, "to"))
+                self.awaited[names.key(renames.party(store, task, "from"))].add(holder)
+                if task.get("task"):
+                    (self.elsewhere[str(task["to"])] if "to_host" in task else self.tasks[holder]).append(task)
 
 
-def closing(store: Store, caller: Caller, written: str, payload: Any = None) -> Draft:
-    """Return the reply that closes a task or a question, if the caller may close it."""
-    message_id = tracking.checked_id(written)
-    task = tracking.open_task(store, message_id)
-    sender, holder = party(store, task, "from"), party(store, task, "to")
-    if caller.key not in (names.key(sender), names.key(holder), names.PERSON_KEY):
-        raise AgentmailError(f"#{message_id} is between {sender} and {holder}; only they or the person can close it")
-    if payload is None:
-        payload = "Done." if caller.key == names.key(holder) else f"The {kind(task)} is closed, and needs no more work."
-    return Draft([], payload, reply_to=message_id, done=True)
+def brought_up_to_date(store: Store) -> tuple[list[Envelope], list[Envelope]]:
+    """Follow up what has ended. Then return the open records and the void ones."""
+    task_order.follow_up(store)
+    still_open, void = tasks.open_and_void(store)
+    if not void:
+        return still_open, void
+    task_order.follow_up(store, void)
+    return tasks.open_and_void(store)
 
 
-def _death(panes: Panes, key: str, entry: Entry, task: Envelope) -> str | None:
-    """Say how the holder has left since the message was sent. Its sender was told of an earlier end by `send`."""
-    has_left_before = entry.status == "offline" and str(entry.get("updated_at")) < str(task["timestamp"])
-    return None if has_left_before else panes.why_gone(key, entry)
+class Follower:
+    """Keeps the debts up to date for a process that lasts. A look that finds no change reads no record."""
 
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._debts = Debts(store, [])
+        self._versions: object = None
+        self._good_until = 0.0
 
-def tell_of_deaths(store: Store, panes: Panes) -> None:
-    """Write to the sender of each open task whose holder has gone, once for each holder."""
-    known = entries.load(store)
-    for task in tasks.still_open(store):
-        holder = party(store, task, "to")
-        entry = known.get(names.key(holder))
-        how = _death(panes, names.key(holder), entry, task) if entry and task.get("task") else None
-        if entry is None or how is None:
-            continue
-        session = sessions.of(store, entry)
-        mark = f"gone-{session.token if session else 'pane'}"
-        if not tasks.is_marked(store, task["id"], mark):
-            _write_to_sender(store, task, f"{holder} {how}", f"{task['id']} {mark}")
-            tasks.mark(store, task["id"], mark)
+    def _present_versions(self) -> list[tuple[int, int, int] | None]:
+        store = self._store
+        paths = (store.path(tasks.FOLDER), held_tasks(store).folder, store.path(renames.FILE))
+        return [files.version(each) for each in paths]
 
+    def may_have_changed(self) -> bool:
+        return self._present_versions() != self._versions or self._store.clock.time() >= self._good_until
 
-def _write_to_sender(store: Store, task: Envelope, what: str, cause: str) -> None:
-    news = (
-        f"{what}, and has not done your task #{task['id']}: {task['payload']}\n"
-        f"The next agent of that name is told of it. To close it instead, run `agentmail done {task['id']}`."
-    )
-    Sender(store, Caller(names.MAILMAN), counts_hops=False).send(Draft([], news, reply_to=task["id"], cause=cause))
+    def debts(self) -> Debts:
+        """Return the same object for as long as nothing has changed."""
+        if self.may_have_changed():
+            store, versions, now = self._store, self._present_versions(), self._store.clock.time()
+            still_open = brought_up_to_date(store)[0]
+            self._debts = Debts(store, still_open)
+            is_settled = all(time.time() - each[1] / 1e9 > _SETTLES_WITHIN for each in versions if each)
+            self._versions = versions if is_settled and not task_changes.is_unfinished(store) else None
+            expiries = (parse_time(each["expires_at"]) or 0 for each in still_open if "expires_at" in each)
+            self._good_until = min([now + _READ_ANYWAY_EVERY, *(each for each in expiries if each > now)])
+        return self._debts

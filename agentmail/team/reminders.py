@@ -8,7 +8,6 @@ from agentmail.store.store import Store
 from agentmail.wake import REMINDER_HEADING
 
 _ROOM = 2000
-_REMINDED = "reminded"
 
 
 def held_by(store: Store, name: str) -> list[Envelope]:
@@ -27,7 +26,7 @@ def _item(task: Envelope) -> str:
     return f'- {kind} #{task["id"]} from {sender}: {start}. To close it: `agentmail {command} {task["id"]} "TEXT"`'
 
 
-def listing(held: list[Envelope]) -> str:
+def listing(held: list[Envelope], heading: str = REMINDER_HEADING) -> str:
     """Return the reminder, which is empty if nothing is open."""
     if not held:
         return ""
@@ -38,16 +37,21 @@ def listing(held: list[Envelope]) -> str:
             lines.append(line)
     more = f"There are {len(held) - len(lines)} more. " if len(lines) < len(held) else ""
     closing = f"{more}`agentmail pending` shows them in full. Leave a task open until it is done."
-    return "\n".join([REMINDER_HEADING, *lines, closing])
+    return "\n".join([heading, *lines, closing])
+
+
+def to_go_on(why: str, held: list[Envelope]) -> str:
+    """Return the mail that wakes an agent for its tasks."""
+    return listing(held, f"{why} Go on with them. If one cannot be done, close it with `--failed` and say why.")
 
 
 def not_yet_told(store: Store, name: str) -> list[Envelope]:
-    return [each for each in held_by(store, name) if not tasks.is_marked(store, each["id"], _REMINDED)]
+    return [each for each in held_by(store, name) if not tasks.was_reminded(store, each["id"])]
 
 
 def once(store: Store, name: str) -> str:
     """Return a reminder of what the agent has not been reminded of at the end of a turn."""
     fresh = not_yet_told(store, name)
     for each in fresh:
-        tasks.mark(store, each["id"], _REMINDED)
+        tasks.note_reminded(store, each["id"])
     return listing(fresh)

@@ -3,11 +3,13 @@
 `send`, `top`, `doctor`, the mailman and every list of agents read it, so that they agree.
 """
 
+import time
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from agentmail import terminals
+from agentmail import clis, terminals
+from agentmail.clis.events import USAGE_LIMIT
 from agentmail.errors import explain
 from agentmail.identity import liveness, sessions
 from agentmail.identity.caller import Caller
@@ -26,7 +28,7 @@ from agentmail.terminals.base import Address, Pane, Unreachable
 from agentmail.wake import activity, record
 from agentmail.wake.activity import Activity, Signs
 from agentmail.wake.state import Facts, Mail, Reason, decide
-from agentmail.wake.turn import AT_A_DIALOG, Phase
+from agentmail.wake.turn import AT_A_DIALOG, LAST_WORDS, Phase
 
 _OF_STATUS = {"ready": "idle", "work": "busy", "offline": "gone"}
 
@@ -115,7 +117,10 @@ class Snapshot:
             dialog = "a question" if turn.phase is Phase.AT_QUESTION else "a permission dialog"
             return Activity("blocked", since, dialog)
         if turn.failure and entry.status == "ready":
-            is_worded = turn.failure.startswith(("an API error", "its usage limit"))
+            if until := wakes.limit_ends_at(self._store, entry):
+                reset = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(until))
+                return Activity("failed", since, f"{USAGE_LIMIT}, until {reset}", until=until)
+            is_worded = turn.failure.startswith(("an API error", USAGE_LIMIT))
             return Activity("failed", since, turn.failure if is_worded else f"an API error ({turn.failure})")
         return None
 
@@ -205,8 +210,21 @@ class Snapshot:
             listed.append(own | ({"host": each.host} if each.host else {}) | {"unread": unread} | self.describe(each))
         return listed
 
+    def folder_of(self, key: str) -> str:
+        session = sessions.of(self._store, self.roster.entries.get(key))
+        pane = None if session else self.pane(key)
+        return session.folder if session else pane.folder if pane else ""
+
+    def last_words(self, key: str) -> str:
+        """Return the start of what its model last said. The transcript also has that of a turn which never ended."""
+        entry = self.roster.entries.get(key)
+        session = sessions.of(self._store, entry)
+        if session is None or session.cli not in clis.MODULES:
+            return ""
+        written = clis.named(session.cli).transcript.last_words(session.transcript)
+        return written[:LAST_WORDS] or record.turn_of(entry).last_words
+
     def _surroundings(self, agent: Recipient) -> dict[str, Any]:
-        from agentmail import clis
         from agentmail.store import git_head
 
         session = sessions.of(self._store, agent.entry)

@@ -67,13 +67,28 @@ def facts(store: Store, entry: Entry | None, chosen: Settings, mail: Mail = Mail
         and session.space == processes.space()
         and not os.path.isdir(session.folder),
         has_hooks=bool(session.id),
-        retry_in=turn.retry_at - store.clock.time(),
+        retry_in=_retry_in(store, entry),
         failure=turn.failure,
         has_missed_mail=turn.misses > 0,
         needs_keys=needs_keys,
         has_waiter=not needs_keys and lock.is_held(sessions.waiter_lock(store, session.token).path),
         expects_waiter=session.keyless and not needs_keys,
     )
+
+
+def limit_ends_at(store: Store, entry: Entry) -> float:
+    """Return when the usage limit that ended its last turn is reset, or 0."""
+    session = sessions.of(store, entry) if record.turn_of(entry).failure else None
+    if session is None or session.cli not in clis.MODULES:
+        return 0
+    return clis.named(session.cli).transcript.resets_at(session.transcript)
+
+
+def _retry_in(store: Store, entry: Entry) -> float:
+    """The reset of a usage limit cuts the wait short."""
+    turn, now = record.turn_of(entry), store.clock.time()
+    reset = limit_ends_at(store, entry) if turn.retry_at > now else 0
+    return (min(turn.retry_at, reset) if reset > turn.ended_at else turn.retry_at) - now
 
 
 def ending(store: Store, entry: Entry) -> str | None:

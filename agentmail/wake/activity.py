@@ -18,6 +18,8 @@ class Activity(NamedTuple):
     detail: str = ""
     waits_for: str = ""
     """The name that it has asked."""
+    until: float = 0
+    """When the usage limit that has stopped it is reset, if its CLI says."""
 
 
 class Signs(NamedTuple):

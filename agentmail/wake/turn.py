@@ -14,6 +14,8 @@ from agentmail.wake.state import retry_delay
 
 _TWIN_HOOK_WITHIN = 10
 _ECHO_WITHIN = 2
+LAST_WORDS = 600
+"""The characters that are kept of them."""
 
 
 class Phase(StrEnum):
@@ -106,6 +108,10 @@ class Turn(NamedTuple):
     started_at: float = 0
     has_old_hooks: bool = False
     """It runs with the hooks of an earlier release, and none has told of a tool call."""
+    is_left_alone: bool = False
+    """The person has interrupted it or cleared its conversation, so nothing wakes it for its open tasks."""
+    last_words: str = ""
+    """How its model ended the last turn that went well, if it has company."""
 
 
 class Facts(NamedTuple):
@@ -160,7 +166,8 @@ Step = tuple[Turn, set[Effect]]
 def after(turn: Turn, signal: Signal, failure: str = "") -> Turn:
     """Return the turn in its next phase. A signal that the tables do not list changes nothing."""
     phase = _FROM_ONE_PHASE.get((turn.phase, signal)) or _FROM_ANY_PHASE.get(signal, turn.phase)
-    return turn._replace(phase=phase, failure=failure[:200])
+    is_left_alone = turn.is_left_alone and phase not in IN_A_TURN
+    return turn._replace(phase=phase, failure=failure[:200], is_left_alone=is_left_alone)
 
 
 def ended(turn: Turn, now: float, failure: str = "") -> Turn:
@@ -213,6 +220,8 @@ def _comes_again(facts: Facts) -> bool:
 def _start(turn: Turn, event: Event, facts: Facts) -> Step:
     """Context starts no turn, so mail waits for the first prompt. An idle agent is woken for it at once."""
     start = f"{event.conversation} {event.cause}"
+    if event.cause in ("clear", "new") and turn.phase is not Phase.UNKNOWN and turn.started != start:
+        turn = turn._replace(is_left_alone=True)
     turn = after(turn, Signal.COMPACTED if event.carries_on else Signal.STARTS)
     if turn.started == start and facts.now - turn.started_at < _TWIN_HOOK_WITHIN:
         return turn, {Effect.KEEP_MAILMAN}  # the user's settings and the project's both have our hook
@@ -271,6 +280,8 @@ def _compact(turn: Turn, event: Event, facts: Facts) -> Step:
 def _stop(turn: Turn, event: Event, facts: Facts) -> Step:
     """Only mail, or an answer that is owed, is worth going on for."""
     turn = turn._replace(stops=turn.stops + 1)
+    if event.last_words and not event.failed and turn.briefing is Briefing.WHOLE:
+        turn = turn._replace(last_words=event.last_words[:LAST_WORDS])
     is_within_limit = facts.limits.most_continuations is None or turn.stops <= facts.limits.most_continuations
     if event.is_heard and is_within_limit and facts.halted_since is None and Fate.MISSED not in facts.fates:
         if facts.has_waking_mail or _comes_again(facts):
@@ -281,11 +292,14 @@ def _stop(turn: Turn, event: Event, facts: Facts) -> Step:
 
 
 def _interrupt(turn: Turn, event: Event, facts: Facts) -> Step:
-    return ended(turn, facts.now, event.failed), {Effect.KEEP_MAILMAN}
+    is_the_persons = not (event.automatic or event.failed or turn.phase in HALTED)
+    return ended(turn, facts.now, event.failed)._replace(is_left_alone=is_the_persons), {Effect.KEEP_MAILMAN}
 
 
 def _end(turn: Turn, event: Event, facts: Facts) -> Step:
-    return (turn, set()) if event.carries_on else (ended(turn, facts.now), {Effect.RELEASE})
+    if event.carries_on:
+        return turn._replace(is_left_alone=turn.is_left_alone or event.cause != "resume"), set()
+    return ended(turn, facts.now), {Effect.RELEASE}
 
 
 _BY_MOMENT = {

@@ -5,7 +5,10 @@ import re
 import sys
 from pathlib import Path
 
-PARTS = ("wakes", "calls", "commands", "archive", "hooks", "guard", "light", "claude", "footprint", "run", "relay")
+PARTS = (
+    *("wakes", "calls", "commands", "archive", "hooks", "guard"),
+    *("tasks", "light", "claude", "footprint", "run", "relay"),
+)
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 
 executable, *words = sys.argv[1:]

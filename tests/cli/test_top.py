@@ -51,6 +51,9 @@ def test_the_person_reads_answers_writes_and_pauses(team):
     top.press("port it", "Enter")
     top.shows("Owes: #.* port it")
     assert team.drain("api") == ["port it"]
+    top.press("m", "web", "Enter")
+    top.shows("Moved 1 task")
+    assert team.drain("web") == ["port it"]
 
     top.press("p")
     top.shows("PAUSED")

@@ -1,4 +1,4 @@
-"""What the mailman tells the person, and whom it tells of a task's lost holder."""
+"""What the mailman tells the person."""
 
 import json
 import os
@@ -8,8 +8,6 @@ import subprocess
 import pytest
 
 from agentmail.mailman import team_watch
-from agentmail.store import entries
-from agentmail.system.clock import rfc3339
 from tests.session.test_team import Hooked
 from tests.support.team import eventually, linux_only, require, unix_only
 
@@ -87,22 +85,6 @@ def test_a_command_that_fails_is_logged(team, mailman, line, words):
 def test_a_repository_cannot_name_a_command(team, store):
     (team.store / "config.toml").write_text('notify_command = "touch owned"\n')
     team.run(None, "mailman").refused("'notify_command' is not a setting")
-
-
-def test_the_sender_hears_once_that_the_holder_of_a_task_has_died(team, mailman, bob):
-    task = team.send("lead", "bob", "--task", "port the parser")
-    mailman.pass_time(3)
-    assert not team.unread("lead")
-    bob.process.kill()
-    bob.process.wait()
-    with entries.editing(bob.store) as known:  # the fake clock is behind the one that sent the task
-        known["bob"]["updated_at"] = rfc3339(4e9)
-        known["bob"]["session"]["ended"] = True
-    mailman.pass_time(9)
-    (news,) = team.ok("lead", "receive", "--all", "--json").objects
-    assert (news["from"], news["thread"]) == ("@mailman", task)
-    assert f"bob is offline, and has not done your task #{task}" in news["payload"]
-    assert len(team.ok(None, "pending", "--json").objects) == 1
 
 
 def test_quiet_mail_and_a_pause_wake_nobody_until_the_person_resumes(team, mailman):

@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
 from tests.real_agents.clis import CLIS
-from tests.real_agents.steps import Gate, Mcp, Patch, Refusal, Shell, Tool
+from tests.real_agents.steps import Gate, Limit, Mcp, Patch, Refusal, Shell, Tool
 
 
 class Call(NamedTuple):
@@ -40,6 +40,15 @@ class Claude:
     @staticmethod
     def spoke(turn):
         return turn["role"] == "assistant"
+
+    @staticmethod
+    def limit(_step):
+        return {"type": "error", "error": {"type": "rate_limit_error", "message": "Limit reached."}}
+
+    @staticmethod
+    def limit_headers(step):
+        told = {"status": "rejected", "reset": step.resets_at, "representative-claim": "five_hour"}
+        return {f"anthropic-ratelimit-unified-{name}": value for name, value in told.items()}
 
     @staticmethod
     def events(step, number):
@@ -70,6 +79,15 @@ class Codex:
     @staticmethod
     def spoke(turn):
         return turn.get("role") == "assistant" or turn.get("type") in ("function_call", "custom_tool_call")
+
+    @staticmethod
+    def limit(step):
+        return {"error": {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": step.resets_at}}
+
+    @staticmethod
+    def limit_headers(step):
+        told = {"used-percent": 100, "window-minutes": 300, "reset-at": step.resets_at}
+        return {f"x-codex-primary-{name}": value for name, value in told.items()}
 
     @staticmethod
     def events(step, number):
@@ -163,6 +181,10 @@ class Model(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.calls, self.bodies, self.numbers = [], [], itertools.count(1)
+        self.policy = lambda _call: None
+        """Given each request before the plans are. It may return a step."""
+        self.limits = {}
+        """The `Limit` that each CLI's requests meet, until its reset."""
         self._plans, self._running, self._gates = {}, {}, []
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
@@ -177,6 +199,10 @@ class Model(ThreadingHTTPServer):
 
     def answer(self, call):
         self.calls.append(call)
+        if (limit := self.limits.get(call.cli)) and time.time() < limit.resets_at:
+            return limit
+        if (step := self.policy(call)) is not None:
+            return step
         for cue, steps in list(self._plans.items()):
             if cue in call.fresh and (call.cli, cue) not in self._running:
                 self._running[call.cli, cue] = iter(steps)
@@ -201,10 +227,11 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_):
         pass
 
-    def _reply(self, kind, content, status=200):
+    def _reply(self, kind, content, status=200, headers=None):
         with suppress(OSError):  # an Esc hangs up
             self.send_response(status)
-            self.send_header("Content-Type", kind)
+            for name, value in ({"Content-Type": kind} | (headers or {})).items():
+                self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(content.encode())
 
@@ -222,6 +249,8 @@ class _Handler(BaseHTTPRequestHandler):
             spoken = max((place for place, turn in enumerate(turns) if api.spoke(turn)), default=-1)
             whole, fresh = ("\n".join(_strings(part)) for part in (turns, turns[spoken + 1 :]))
             step = self.server.answer(Call(cli, whole, fresh, time.monotonic()))
+        if isinstance(step, Limit):
+            return self._reply("application/json", json.dumps(api.limit(step)), 429, api.limit_headers(step))
         if isinstance(step, Refusal):
             error = {"type": "invalid_request_error", "code": step.status, "message": "Refused by the mock."}
             return self._reply("application/json", json.dumps({"type": "error", "error": error}), step.status)

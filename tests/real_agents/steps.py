@@ -34,6 +34,12 @@ class Refusal(NamedTuple):
     status: int
 
 
+class Limit(NamedTuple):
+    """The error of a subscription whose usage limit is reached."""
+
+    resets_at: int
+
+
 class Gate(threading.Event):
     """A step that keeps the turn going until the test sets it."""
 

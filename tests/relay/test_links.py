@@ -245,3 +245,41 @@ def test_a_task_that_has_crossed_can_be_closed_on_both_sides_after_an_unlink(tea
     team.ok(None, "link", backend)
     cross(team)
     assert team.drain("web") == ["added"]
+
+
+def test_a_task_here_comes_after_one_there_which_may_fail_and_be_replaced(team, backend):
+    team.join("docs")
+    first = send(team, "--task", "the endpoint")
+    send(team, "--task", "the page", "--after", first, to="docs")
+    cross(team)
+    team.ok("api", "done", first, "--failed", cwd=backend)
+    cross(team)
+    assert team.ok("web", "show", first, "--json").objects[0]["outcome"] == "failed"
+    second = send(team, "--task", "the endpoint again", "--replaces", first)
+    cross(team)
+    team.ok("api", "done", second, "it is /cart", cwd=backend)
+    cross(team)
+    team.ok(None, "pending")
+    assert f"Work: {backend}" in (shown := team.ok("docs", "receive").out)
+    assert "it is /cart" in shown
+
+
+def test_a_task_that_was_read_there_is_closed_on_both_sides_by_its_replacement(team, backend):
+    team.join("docs")
+    task = send(team, "--task", "the endpoint")
+    cross(team)
+    team.drain("api", cwd=backend)
+    cross(team)
+    send(team, "--task", "the endpoint", "--replaces", task, to="docs")
+    cross(team)
+    assert ["Stop work" in each for each in team.drain("api", cwd=backend)] == [True]
+    for folder in (team.repo, backend):
+        assert team.ok(None, "show", task, "--json", cwd=folder).objects[0]["outcome"] == "replaced"
+
+
+def test_a_task_is_neither_held_nor_moved_across_a_link(team, backend):
+    team.join("docs")
+    here, there = send(team, "--task", "x", to="docs"), send(team, "--task", "y")
+    team.run("web", "send", "api@backend", "--task", "z", "--after", here).refused("across a link")
+    team.run("web", "assign", here, "api@backend").refused("across a link", "--replaces")
+    team.run("web", "assign", there, "docs").refused("across a link", "--replaces")

@@ -1,16 +1,12 @@
 """A command that is killed before any change to a file, and then run again, leaves nobody stopped or told twice."""
 
-from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import pytest
 
-from agentmail import Agent, AgentmailError
-from agentmail.identity.caller import Caller
-from agentmail.mail.sending import Sender
 from agentmail.session import background, stepping
 from agentmail.store import pause
-from agentmail.team import decisions, open_tasks
+from agentmail.team import decisions
 from tests.reliability import faults
 from tests.reliability.scenarios import Scenario
 from tests.support.editors import Editor
@@ -48,15 +44,6 @@ def test_a_keyed_task(team):
         assert (len(pending(team)), team.drain("bob")) == (1, ["port the parser"])
 
     killed_at_each_change(team, "lead", lambda _: KEYED_TASK, check)
-
-
-def test_done(team):
-    def check(team):
-        for task in pending(team):
-            team.ok("bob", "done", task["id"], "ported")
-        assert (pending(team), team.drain("lead")) == ([], ["ported"])
-
-    killed_at_each_change(team, "bob", lambda _: ["done", team.send("lead", "bob", "--task", "port"), "ported"], check)
 
 
 @pytest.mark.parametrize("by", ["a retry", "the mailman"])
@@ -113,22 +100,6 @@ def test_a_rename(team):
         assert (team.drain("bob"), pending(team)[0]["to"]) == (["port the parser"], "parser")
 
     killed_at_each_change(team, "bob", prepare, check)
-
-
-def test_of_two_that_have_both_found_a_task_open_one_closes_it(team, store):
-    task = team.send("lead", "bob", "--task", "port the parser")
-    drafts = {name: open_tasks.closing(store, Caller(name), task, f"from {name}") for name in ("bob", "lead")}
-    Sender(store, Caller("bob")).send(drafts["bob"])
-    with pytest.raises(AgentmailError, match="not an open task"):
-        Sender(store, Caller("lead")).send(drafts["lead"])
-    assert (team.drain("lead"), team.drain("bob")) == (["from bob"], ["port the parser"])
-
-
-def test_racing_dones_send_one_answer(team):
-    task, bob = team.send("lead", "bob", "--task", "port the parser"), Agent("bob")
-    with ThreadPoolExecutor(6) as pool:
-        tries = [pool.submit(bob.done, task) for _ in range(6)]
-    assert [each.exception() is None for each in tries].count(True) == len(team.drain("lead")) == 1
 
 
 def test_a_resume_just_after_a_hook_has_seen_the_pause_stops_nobody(team, monkeypatch):

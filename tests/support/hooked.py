@@ -13,20 +13,22 @@ from tests.support.clis import recorded
 
 
 class Hooked:
-    """A session named bob, whose CLI is a sleeping process."""
+    """A session whose CLI is a sleeping process. With no name, it is given one."""
 
-    def __init__(self, team, clock, monkeypatch, cli, arguments=("-p", "exec")):
-        self.team, self.cli, self.store = team, cli, team.open_store(clock)
+    def __init__(self, team, clock, monkeypatch, cli, arguments=("-p", "exec"), name="bob", **start):
+        self.team, self.cli, self.name, self.store = team, cli, name, team.open_store(clock)
+        self._conversation = "one" if name == "bob" else f"of-{name}"
         self.process = team.start(None, command=["sleep", "300"])
         runner = evidence.Program(processes.describe(self.process.pid), [cli, *arguments], cli)
-        monkeypatch.setattr(evidence, "hook_runner", lambda: runner)
-        self.briefing = self.context("start")
+        self._take_over = lambda: monkeypatch.setattr(evidence, "hook_runner", lambda: runner)
+        self.briefing = self.context("start", **start)
 
     def hook(self, label, **fields):
         adapter = clis.named(self.cli)
-        event = adapter.parse(recorded(self.cli, label, cwd=os.getcwd()) | {"session_id": "one"} | fields)
+        event = adapter.parse(recorded(self.cli, label, cwd=os.getcwd()) | {"session_id": self._conversation} | fields)
         answer = {}
-        with self.team.acting_as("bob"):
+        self._take_over()
+        with self.team.acting_as(self.name):
             door.answer(self.store, adapter, event, answer.update)
         return answer
 

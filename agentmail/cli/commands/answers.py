@@ -1,6 +1,4 @@
-"""`agentmail ask`, `reply`, `done` and `pending`: questions and tasks, and what closes them."""
-
-import sys
+"""`agentmail ask` and `reply`."""
 
 from agentmail import durations
 from agentmail.cli import acting, content, notes, output
@@ -8,7 +6,6 @@ from agentmail.cli.commands import send
 from agentmail.errors import AgentmailError
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
-from agentmail.mail import display
 from agentmail.mail.sending import Draft, Sender
 
 
@@ -74,46 +71,3 @@ def run_reply(
     payload, lifetime = content.payload(words[1:], message, file, data), durations.optional(expires, "--expires")
     draft = Draft([], payload, urgent=urgent, expires=lifetime, key=key, reply_to=words[0])
     send.send_and_report(sender, panes, draft, as_json)
-
-
-def run_done(
-    words: list[str],
-    message: str | None = None,
-    file: str | None = None,
-    data: str | None = None,
-    as_json: bool = False,
-) -> None:
-    """Close a task, and answer in its thread.
-
-    Examples:
-      agentmail done k3Zt81Qa "ported; the tests pass"
-    """
-    from agentmail.team import open_tasks
-
-    store = output.store()
-    panes = Panes(store)
-    sender = Sender(store, acting.answering(store, panes, words[0]))
-    has_text = words[1:] or any(each is not None for each in (message, file, data))
-    payload = content.payload(words[1:], message, file, data) if has_text else None
-    send.send_and_report(sender, panes, open_tasks.closing(store, sender.caller, words[0], payload), as_json)
-
-
-def run_pending(as_json: bool = False) -> None:
-    """List the team's open tasks and questions.
-
-    Examples:
-      agentmail pending
-    """
-    from agentmail.team import open_tasks
-
-    found = open_tasks.pending(output.store())
-    for each in found:
-        if as_json:
-            output.say_json(each)
-            continue
-        unread = ", not read yet" if each.get("state") == "unread" else ""
-        age = durations.spelled(each["age"])
-        output.say(f"{open_tasks.kind(each)} #{each['id']}  {each['from']} -> {each['to']}  open for {age}{unread}")
-        output.write(display.quote(each), sys.stdout)
-    if not (found or as_json):
-        output.say("No open tasks or questions")

@@ -7,6 +7,7 @@ from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
 from agentmail.mail import roster
 from agentmail.mail.sending import Draft, Sender
+from agentmail.store.message import Envelope
 
 
 def recipients(words: list[str], literal: str | None) -> list[roster.Target]:
@@ -16,7 +17,12 @@ def recipients(words: list[str], literal: str | None) -> list[roster.Target]:
 
 def send_and_report(sender: Sender, panes: Panes, draft: Draft, as_json: bool) -> None:
     sent = sender.send(draft, panes)
-    several = len(draft.to) > 1 or any(target.everyone for target in draft.to)
+    report(sent, as_json, several=len(draft.to) > 1 or any(target.everyone for target in draft.to))
+    notes.tell_of_replacing(sender.store, sent[0])
+    notes.tell_of_delays(sender, panes, sent)
+
+
+def report(sent: list[Envelope], as_json: bool, *, several: bool = False) -> None:
     try:
         for envelope in sent:
             line = f"Message #{envelope['id']} sent" + (f" to {envelope['to']}" if several else "")
@@ -24,7 +30,6 @@ def send_and_report(sender: Sender, panes: Panes, draft: Draft, as_json: bool) -
     except output.OutputFailed as error:
         ids = ", ".join(f"#{envelope['id']}" for envelope in sent)
         raise AgentmailError(f"{error}; message {ids} was sent all the same") from None
-    notes.tell_of_delays(sender, panes, sent)
 
 
 def run_send(
@@ -37,6 +42,7 @@ def run_send(
     urgent: bool = False,
     expires: str | None = None,
     task: bool = False,
+    after: str | None = None,
     quiet: bool = False,
     replaces: str | None = None,
     key: str | None = None,
@@ -48,6 +54,7 @@ def run_send(
     Examples:
       agentmail send bob "please review src/auth.py"
       agentmail send bob --task "port the parser"
+      agentmail send carol --task --after k3Zt81Qa "review the port"
       agentmail send '@user' "may I drop the table?"
       agentmail send bob,carol "main is green again"
       agentmail send '@all' --urgent "stop: the schema has changed"
@@ -68,8 +75,8 @@ def run_send(
     if batch:
         from agentmail.cli.batch import send_batch
 
-        return send_batch(sender, Draft([], None, create, urgent, lifetime, task=task, quiet=quiet))
+        return send_batch(sender, Draft([], None, create, urgent, lifetime, task=task, quiet=quiet, after=after))
     to = recipients(words, recipient)
     draft = Draft(to, content.payload(words, message, file, data), create, urgent, lifetime, replaces, key)
-    send_and_report(sender, panes, draft._replace(task=task, quiet=quiet), as_json)
+    send_and_report(sender, panes, draft._replace(task=task, quiet=quiet, after=after), as_json)
     return 0

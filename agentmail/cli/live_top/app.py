@@ -22,7 +22,7 @@ from agentmail.cli.views.conversation import Spans
 from agentmail.errors import AgentmailError, explain
 
 REFRESH = 1.0
-_KEYS = "↑↓ pick  n next  a answer  w write  t task  r read  g go to  p pause  q quit"
+_KEYS = "↑↓ pick  n next  a answer  w write  t task  m move  r read  g go to  p pause  q quit"
 _KEYS_WHILE_WRITING = "Enter sends  Esc cancels"
 _PAGE = 8
 _COLOURS = ("red", "green", "yellow", "blue", "magenta", "cyan")
@@ -88,6 +88,7 @@ class Screen:
             "a": model.answer,
             "w": model.write,
             "t": partial(model.write, task=True),
+            "m": model.assign,
             "r": model.mark_read,
             "g": model.jump,
             "p": model.pause_or_resume,

@@ -17,6 +17,7 @@ from agentmail.store.destination import Tracked
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
+from agentmail.tasks import closing, moving
 from agentmail.team import board, delays, pausing
 from agentmail.team.board import AgentRow, Board
 
@@ -98,9 +99,10 @@ class Model:
             self.said = f"error: {explain(error)}"
 
     def _send(self, draft: Draft) -> str:
-        store, panes = self._store, Panes(self._store)
-        sent = Sender(store, as_person()).send(draft, panes)
-        reasons = delays.why_it_waits(store, as_person(), panes, sent)
+        return self._report(Sender(self._store, as_person()).send(draft))
+
+    def _report(self, sent: list[Envelope]) -> str:
+        reasons = delays.why_it_waits(self._store, as_person(), Panes(self._store), sent)
         recipients = ", ".join(str(each["to"]) for each in sent)
         return f"Sent to {recipients}." + (f" It will wait: {'; '.join(reasons)}" if reasons else "")
 
@@ -109,6 +111,21 @@ class Model:
         to = roster.targets(EVERYONE) if self.selected == EVERYONE else [roster.Target(self.selected)]
         label = f"{'Task for' if task else 'To'} {self.selected}"
         self.prompt = Prompt(label, lambda line: self._send(Draft(to, line, task=task)))
+
+    def assign(self) -> str | None:
+        person.check(self._store)
+        if self.agent is None or not self.agent.owes:
+            return "Pick an agent that has tasks first."
+        holder = self.selected
+
+        def submit(line: str) -> str:
+            *task_ids, name = line.split(maxsplit=1) if line.startswith("#") else [line]
+            chosen = {"task_id": task_ids[0]} if task_ids else {"holder": holder}
+            moved = moving.assign(self._store, as_person(), name.strip(), create=False, **chosen)
+            return f"Moved {len(moved.ids)} task(s) to {moved.to}."
+
+        self.prompt = Prompt(f"Move the tasks of {holder} to (NAME, or #ID NAME)", submit)
+        return None
 
     def _from_selected(self, mail: list[Envelope]) -> list[Envelope]:
         wanted = names.key(self.selected)
@@ -124,8 +141,10 @@ class Model:
         original = candidates[0]
 
         def submit(line: str) -> str:
-            is_an_open_task = bool(original.get("task") and tasks.load(self._store, original["id"]))
-            outcome = self._send(Draft([], line, reply_to=original["id"], done=is_an_open_task))
+            if original.get("task") and tasks.load(self._store, original["id"]):
+                outcome = self._report(closing.close(Sender(self._store, as_person()), original["id"], line))
+            else:
+                outcome = self._send(Draft([], line, reply_to=original["id"]))
             self._mark_read([original])
             return outcome
 

@@ -3,7 +3,8 @@
 import os
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from agentmail import text
 from agentmail.cli import output
@@ -43,6 +44,8 @@ def marks(each: Tracked) -> Spans:
     if envelope.get("urgent"):
         spans.append(("  urgent", "bold red"))
     spans += [(f"  {mark}", "bold blue") for mark in ("task", "done", "quiet") if envelope.get(mark)]
+    if envelope.get("outcome") == "failed":
+        spans.append(("  failed", "bold red"))
     if each.state != "read":
         spans.append((f"  {text.one_line(each.state)}", STATE_STYLES.get(each.state, "")))
     return spans
@@ -78,11 +81,11 @@ def printer(as_json: bool) -> Callable[[Tracked], None]:
     return _coloured if streams.is_terminal(sys.stdout) else _plain
 
 
-def receipt(each: Tracked) -> str:
+def receipt(each: Tracked, standing: Mapping[str, Any]) -> str:
     envelope = each.envelope
     fields = {
         "From": envelope["from"],
-        "To": envelope["to"],
+        "To": standing["to"],
         "ID": envelope["id"],
         "State": each.state,
         "Where": _WHERE.get(each.where or ""),
@@ -93,5 +96,8 @@ def receipt(each: Tracked) -> str:
         "Thread": envelope.get("thread"),
         "Replaces": envelope.get("replaces"),
         "Urgent": envelope.get("urgent") and "yes",
+        "Outcome": standing.get("outcome"),
+        "Stalled": envelope.get("task") and standing.get("stalled"),
+        "Waits-For": isinstance(earlier := standing.get("waits_for"), list) and ",".join(map(str, earlier)),
     }
-    return display.headers(fields) + display.quote(envelope)
+    return display.headers(fields | display.of_a_task(envelope)) + display.quote(envelope)

@@ -96,13 +96,14 @@ function followTheTerminal(context) {
   look();
 }
 
-async function afterTurn({ status, error }) {
+async function afterTurn({ status, error, outputText }) {
   await link.queue;
   const isLate = untold.length > 0 && status === "completed" && isShown();
   if (!isLate) {
     [untold, given] = [[], []];
     const failure = status === "failed" ? error?.message || "an error" : "";
-    await (status === "aborted" ? send("interrupt") : send("stop", { unheard: !isShown(), error: failure }));
+    const end = { unheard: !isShown(), error: failure, last_assistant_message: outputText };
+    await (status === "aborted" ? send("interrupt") : send("stop", end));
   }
   // Cline would read a prompt for commands and for files to attach, so the mail itself goes as context.
   goesOn = untold.length > 0;

@@ -81,6 +81,7 @@ export const Agentmail = async ({ client, directory }) => {
   let ending;
   let onAnswer;
   let unsavedText;
+  let lastWords;
   const link = Link.open(directory, `launch-${process.pid}`, {
     tell: (message, isFault) => client.tui.showToast({ body: { message, variant: isFault ? "error" : "info" } }),
     async wake(line) {
@@ -107,7 +108,8 @@ export const Agentmail = async ({ client, directory }) => {
     const shown = await terminal.shown();
     if (isBusy) return;
     const unheard = shown?.session !== link.conversation;
-    const reply = await link.send("stop", { unheard, error: error && (error.data?.message || error.name) });
+    const failure = error && (error.data?.message || error.name);
+    const reply = await link.send("stop", { unheard, error: failure, last_assistant_message: lastWords });
     if (!reply.for_model) return;
     isBusy = true;
     try {
@@ -168,6 +170,10 @@ export const Agentmail = async ({ client, directory }) => {
       // If its terminal closes now, the turn ends as if all were well, so only an answer counts.
       onAnswer = unsavedText ? undefined : link.preparesARequest();
       error = undefined; // it has recovered, as by compacting
+    },
+
+    async "experimental.text.complete"({ sessionID }, { text }) {
+      if (sessionID === link.conversation) lastWords = text;
     },
 
     async "tool.execute.before"({ tool, sessionID, callID }, { args }) {

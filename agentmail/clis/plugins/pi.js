@@ -2,6 +2,7 @@
 export default function (pi) {
   let link;
   let error;
+  let lastWords;
   let isInATurn = false;
   let hasStopped = false;
   const message = (content, display) => ({ customType: "agentmail", content, display });
@@ -61,11 +62,12 @@ export default function (pi) {
   pi.on("agent_end", ({ messages }) => {
     const last = messages.findLast(({ role }) => role === "assistant");
     error = last?.stopReason === "error" ? last.errorMessage || "an error" : "";
+    lastWords = last?.content?.map?.((part) => part.text ?? "").join("");
   });
 
   pi.on("agent_before_settle", async (event) => {
     isInATurn = false; // a wake may follow the reply at once
-    const reply = await send("stop", { error, unheard: event.outcome === "aborted" });
+    const reply = await send("stop", { error, last_assistant_message: lastWords, unheard: event.outcome === "aborted" });
     isInATurn = Boolean(reply.for_model);
     hasStopped = !reply.for_model;
     const entry = { type: "custom_message", ...message(reply.for_model, false) };

@@ -1,0 +1,1 @@
+"""Closing, moving and listing tasks, and finding where their work is."""
