@@ -3,7 +3,7 @@
 import inspect
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated
 
 import typer
@@ -11,6 +11,7 @@ import typer
 from agentmail import __version__, clis
 from agentmail.cli import output, table
 from agentmail.errors import AgentmailError
+from agentmail.identity import launches
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
 from agentmail.mail.roster import Roster
@@ -26,12 +27,25 @@ def _names(context: typer.Context, incomplete: str) -> list[str]:
         others = [each.name for each in Roster(store, identify(store, panes), panes).others()]
     except (AgentmailError, OSError):
         return []
-    # bash expands what a completion offers, so a name that needs quoting is not offered.
-    return [name for name in others if name.startswith(incomplete) and all(c.isalnum() or c in "-_." for c in name)]
+    return _offered(others, incomplete)
+
+
+def _offered(names: Iterable[str], incomplete: str) -> list[str]:
+    """bash expands what a completion offers, so a name that needs quoting is not offered."""
+    return [name for name in names if name.startswith(incomplete) and all(c.isalnum() or c in "-_." for c in name)]
+
+
+def _agents(incomplete: str, *, running: bool) -> list[str]:
+    try:
+        return _offered((each.name for each in launches.of(output.store()) if each.is_running == running), incomplete)
+    except (AgentmailError, OSError):
+        return []
 
 
 _COMPLETIONS: dict[str, Callable[..., list[str]]] = {
     "name": _names,
+    "agent": lambda incomplete: _agents(incomplete, running=True),
+    "ended": lambda incomplete: _agents(incomplete, running=False),
     "status": lambda: list(STATUSES),
     "cli": lambda: list(clis.MODULES),
 }

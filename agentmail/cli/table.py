@@ -16,7 +16,7 @@ class Flag(NamedTuple):
     """What the help calls its value. A flag with none is a switch."""
     kind: type = str
     completes: str = ""
-    """What the shell offers for its value: `name`, `status` or `cli`."""
+    """What the shell offers for its value: `name`, `agent`, `ended`, `status` or `cli`."""
 
     @property
     def spellings(self) -> list[str]:
@@ -188,6 +188,29 @@ COMMANDS = {
         {"name": Flag("--name", "The agent's name.", "NAME")},
         Words("-- COMMAND...", "The program, and its arguments.", required=True, is_command=True),
     ),
+    "spawn": Command(
+        {
+            "cli": Flag("--cli", "The agent CLI, if not your own or the only one set up.", "CLI", completes="cli"),
+            "worktree": Flag("--worktree", "Work in .worktrees/NAME, on the branch NAME."),
+            "task": Flag("--task", "Give it this task.", "TEXT"),
+            **_JSON,
+        },
+        Words("NAME [-- ARGUMENTS]", "Its name, then arguments for its CLI.", required=True),
+    ),
+    "stop": Command(
+        {
+            "every": Flag("--all", "Stop all the agents of this team."),
+            "now": Flag("--now", "Do not wait for a turn to end."),
+            **_TIMEOUT,
+            **_JSON,
+        },
+        Words("NAME...", "The agents.", completes="agent"),
+    ),
+    "restore": Command(
+        {"dry_run": Flag("--dry-run", "List them, and start none."), **_JSON},
+        Words("[NAME...]", "Only these, however they ended.", completes="ended"),
+    ),
+    "screen": Command(_JSON, Words("NAME", "The agent.", "name", many=False, required=True, completes="agent")),
     "link": Command(
         {"name": Flag("--as", "What to call it, if not by its folder.", "NAME"), **_JSON},
         Words("PATH", "The other repository.", "path", many=False, required=True),
@@ -212,6 +235,7 @@ COMMANDS = {
 }
 
 _TOPICS = {
+    "agents": ("spawn", "stop", "restore", "screen"),
     "answers": ("ask", "reply"),
     "halts": ("pause", "resume", "abort"),
     "history": ("log", "cleanup"),

@@ -59,6 +59,29 @@ class Waker(NamedTuple):
     """Why it does not work between an interrupt and the next prompt, if that is so."""
 
 
+class Launch(NamedTuple):
+    """How a CLI is started. A text here lists flags, with spaces between."""
+
+    prompt: tuple[str, ...] | None = None
+    """What stands before the first prompt of a session, if it takes one."""
+    resume: tuple[str, ...] = ()
+    """What takes up a conversation, whose id stands for `{}`."""
+    asks: tuple[str, ...] = ()
+    """What makes it ask before it acts."""
+    modes: str = ""
+    """The other flags that decide whether it does."""
+    passing: str = ""
+    """The flags that are about one start: its prompt, its conversation or its folder."""
+    switches: str = ""
+    """Those that take no value, beside `--no-…`."""
+    lists: str = ""
+    """Those that take several."""
+    unattended: str = ""
+    """The words with which it serves an editor, and shows nothing itself."""
+    no_conversation: str = ""
+    """How an id starts that stands for no conversation yet."""
+
+
 class Client(NamedTuple):
     """A CLI that a person sits at, as it is found among the processes."""
 
@@ -98,6 +121,9 @@ class Daemon(ABC):
     def clients_of(self, event: Event, now: float, is_taken: Callable[[Client], bool]) -> list[Client]:
         """Return each client that the event may come from. A taken one is known to hold another conversation."""
 
+    def interrupt(self, conversation: str, variables: Mapping[str, str]) -> None:  # noqa: B027
+        """End a turn that would go on without its client, which has these variables."""
+
 
 def turned_off(paths: list[str], read: Lookup, *keys: str, by: bool) -> tuple[str, str] | None:
     """Return an obstacle if this value of a setting turns the hooks off. The first file that has it decides."""
@@ -120,6 +146,7 @@ class Adapter(ABC):
     transcript = Transcript()
     waker: Waker | None = None
     daemon: Daemon | None = None
+    launch = Launch()
 
     def is_one_off(self, pid: int, arguments: list[str]) -> bool:
         """Tell whether the process of this CLI answers one prompt and exits, with nobody at it."""
@@ -164,6 +191,7 @@ class Adapter(ABC):
             tool=tool,
             by_subagent=bool(fields.get("agent_id")),
             cause=cause,
+            asks_for=self.subject(fields) if moment is Moment.DIALOG else "",
             is_a_question=text_field(fields, "tool_name") == self.tools.question,
             call=text_field(fields, "tool_use_id"),
             result=fields.get("tool_response"),
@@ -176,6 +204,13 @@ class Adapter(ABC):
         call_id = text_field(fields, "tool_use_id") or text_field(fields, "timestamp")
         name, folder = text_field(fields, "tool_name"), text_field(fields, "cwd")
         return self.tools.call(name, call_id, folder, table_field(fields, "tool_input"))
+
+    def subject(self, fields: Fields) -> str:
+        """Say what a dialog asks for."""
+        given = table_field(fields, "tool_input") or table_field(fields, "details")
+        values = (text_field(given, name) for name in ("command", *self.tools.paths, "filePath", "url"))
+        about = (text_field(fields, "tool_name"), next(filter(None, values), ""))
+        return ": ".join(filter(None, about)) or text_field(fields, "message")
 
     def refuse(self, event: Event, reason: str) -> Fields:
         decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}

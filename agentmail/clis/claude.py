@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from agentmail.clis import peek, transcripts
-from agentmail.clis.base import Adapter, Lookup, Signs, Waker, as_context, turned_off
+from agentmail.clis.base import Adapter, Launch, Lookup, Signs, Waker, as_context, turned_off
 from agentmail.clis.events import USAGE_LIMIT, Event, Fields, Limits, Moment, table_field, text_field
 from agentmail.clis.tools import Tools
 from agentmail.clis.transcripts import Transcript
@@ -101,6 +101,23 @@ class Claude(Adapter):
         conversation_variables=("CLAUDE_CODE_SESSION_ID",),
         hook_variable="CLAUDE_CODE_ENTRYPOINT",
         project_variable="CLAUDE_PROJECT_DIR",
+    )
+    launch = Launch(
+        prompt=("--",),
+        resume=("--resume", "{}"),
+        asks=("--permission-mode", "default"),
+        modes="--dangerously-skip-permissions",
+        passing="-r --resume -c --continue --session-id --fork-session --from-pr -w --worktree --tmux --file",
+        switches=(
+            "-c --continue --fork-session --dangerously-skip-permissions --allow-dangerously-skip-permissions "
+            "--allow-account-switch --ax-screen-reader --bare --brief --chrome --disable-slash-commands --ide "
+            "--exclude-dynamic-system-prompt-sections --restricted --safe-mode --strict-mcp-config --tmux --verbose"
+        ),
+        lists=(
+            "--add-dir --allowedTools --allowed-tools --disallowedTools --disallowed-tools --betas --file "
+            "--mcp-config --tools"
+        ),
+        unattended="stream-json",
     )
     tools = Tools(("Edit", "Write", "MultiEdit", "NotebookEdit"), question="AskUserQuestion")
     limits = Limits(output_room=28_000, most_continuations=8)

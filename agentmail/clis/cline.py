@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from agentmail.clis import tools
-from agentmail.clis.base import Client, Daemon, Signs, Waker
+from agentmail.clis.base import Client, Daemon, Launch, Signs, Waker
 from agentmail.clis.events import Event, Fields, Moment, Reply, table_field, text_field
 from agentmail.clis.plugins import PluginAdapter
 from agentmail.clis.tools import ToolCall, Tools
@@ -24,7 +24,6 @@ _HINTS = ("What can I do for you?", "Ask anything...", "Plan something...")
 _TASKS = frozenset(
     {"auth", "config", "plugin", "skill", "connect", "mcp", "doctor", "hook", "schedule", "hub", "kanban"}
 )
-_SWITCHES = "-p --plan -a --act -y --yolo -z --zen -v --verbose --json --worktree"
 _WRAPPING = re.compile(r"</?user_input\b[^>]*>")
 
 
@@ -89,6 +88,15 @@ class Cline(PluginAdapter):
         one_off_words=("--json", "-y", "--yolo", "-z", "--zen"),
         conversation_variables=(_CONVERSATION,),
     )
+    launch = Launch(
+        prompt=("-i",),
+        resume=("--id", "{}"),
+        asks=("--auto-approve", "false"),
+        modes="-y --yolo",
+        passing="--id -c --cwd --worktree",
+        switches="-p --plan -a --act -y --yolo -z --zen -v --verbose -i --tui --json --worktree",
+        unattended="--acp",
+    )
     tools = Tools(("editor", "apply_patch"), paths=("path",), patch="input", shell="run_commands")
     limits = PluginAdapter.limits._replace(hides_compactions=True)
     waker = Waker(before_first_prompt="its welcome screen would hide the turn")
@@ -100,7 +108,7 @@ class Cline(PluginAdapter):
 
         if {"-i", "--tui", "--id", "--acp"} & set(arguments):
             return False
-        word = first_positional(arguments, switches=_SWITCHES.split())
+        word = first_positional(arguments, self.launch)
         return word not in ("", *_TASKS) or super().is_one_off(pid, arguments)
 
     def parse(self, fields: Fields) -> Event | None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from agentmail import terminals
 from agentmail.clis import peek, transcripts
-from agentmail.clis.base import Adapter, Client, Daemon, Lookup, Signs, Waker, turned_off
+from agentmail.clis.base import Adapter, Client, Daemon, Launch, Lookup, Signs, Waker, turned_off
 from agentmail.clis.events import USAGE_LIMIT, Event, Fields, Limits, Moment, table_field, text_field
 from agentmail.clis.tools import ToolCall, Tools
 from agentmail.clis.transcripts import Transcript
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _TASKS = "app-server exec e exec-server mcp mcp-server queue review sandbox login doctor remote-control debug"
 _THREAD_LOCKS = "thread-writer-locks"
+_SOCKET = ("app-server-control", "app-server-control.sock")
 _AFTER_ERROR = 2
 _KEYS_KNOWN_WITHIN = 10  # a terminal's time of last input moves in steps of 8 s
 _TYPED_WITHIN = 20
@@ -118,7 +119,16 @@ class AppServer(Daemon):
         return "app-server" in arguments and "--listen" in arguments
 
     def may_run(self) -> bool:
-        return os.path.lexists(os.path.join(_home(), "app-server-control", "app-server-control.sock"))
+        return os.path.lexists(os.path.join(_home(), *_SOCKET))
+
+    def interrupt(self, conversation: str, variables: Mapping[str, str]) -> None:
+        socket = os.path.join(_home(variables or os.environ), *_SOCKET)
+        if os.path.lexists(socket):
+            if process.HAS_CONSOLES:
+                raise AgentmailError("Python cannot reach its socket on Windows")
+            from agentmail.clis import codex_daemon
+
+            codex_daemon.interrupt(os.path.realpath(socket), conversation)
 
     def last_start(self) -> float:
         return _written_at(os.path.join(_home(), _THREAD_LOCKS))
@@ -244,6 +254,19 @@ class Codex(Adapter):
         one_off_words=("exec", "e", "review"),
         conversation_variables=("CODEX_THREAD_ID", "CODEX_SESSION_ID"),
         conversation_keys=("sessionId", "threadId"),
+    )
+    launch = Launch(
+        prompt=("--",),
+        resume=("resume", "{}"),
+        asks=("--ask-for-approval", "on-request"),
+        modes="-a --yolo --dangerously-bypass-approvals-and-sandbox --approve-for-me --full-auto",
+        passing="-C --cd --worktree -i --image --last --all",
+        switches=(
+            "--yolo --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --approve-for-me "
+            "--full-auto --oss --search --strict-config --worktree --last --all"
+        ),
+        lists="-i --image",
+        unattended="app-server",
     )
     tools = Tools(("apply_patch",), patch="command")
     limits = Limits(can_end_turn=False)  # it takes that answer for a tool's result, and goes on

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from agentmail.clis import peek, tools, transcripts
-from agentmail.clis.base import Adapter, Lookup, Signs, Waker, turned_off
+from agentmail.clis.base import Adapter, Launch, Lookup, Signs, Waker, turned_off
 from agentmail.clis.events import Event, Fields, Limits, Moment, table_field, text_field
 from agentmail.clis.tools import Tools
 from agentmail.clis.transcripts import Transcript
@@ -74,6 +74,13 @@ class Copilot(Adapter):
         hook_variable="COPILOT_PROJECT_DIR",
         project_variable="COPILOT_PROJECT_DIR",
         starts_at_first_prompt=True,
+    )
+    launch = Launch(
+        prompt=("-i",),
+        resume=("--resume={}",),
+        passing="--interactive -r --resume --continue --session-id --connect -n --name -C --attachment",
+        lists=("--allow-tool --deny-tool --available-tools --excluded-tools --secret-env-vars --allow-url --deny-url"),
+        unattended="--acp",
     )
     tools = Tools(("Edit", "Write", "apply_patch"), paths=("path",), patch="input")
     limits = Limits(can_end_turn=False)

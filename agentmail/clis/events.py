@@ -55,6 +55,8 @@ class Event(NamedTuple):
     """What the tool has returned."""
     is_a_question: bool = False
     """The dialog asks the person a question, and not for a permission."""
+    asks_for: str = ""
+    """The command, the file or the tool that a dialog is about."""
     idle_at: float = 0
     """When the CLI sent an interrupt that it also sends after every stop."""
     digest: str = ""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from agentmail.clis import transcripts
-from agentmail.clis.base import Adapter, Lookup, Signs, turned_off
+from agentmail.clis.base import Adapter, Launch, Lookup, Signs, turned_off
 from agentmail.clis.events import USAGE_LIMIT, Event, Fields, Limits, Moment
 from agentmail.clis.tools import Tools
 from agentmail.clis.transcripts import Transcript
@@ -64,6 +64,15 @@ class Gemini(Adapter):
         installed_under=("/@google/gemini-cli/",),
         one_off_words=("-p", "--prompt"),
         hook_variable="GEMINI_SESSION_ID",
+    )
+    launch = Launch(
+        prompt=("-i",),
+        resume=("--resume", "{}"),
+        asks=("--approval-mode", "default"),
+        modes="-y --yolo",
+        passing="--prompt-interactive -r --resume --session-id --session-file -w --worktree",
+        switches="-y --yolo -d --debug -s --sandbox --skip-trust --screen-reader --raw-output --accept-raw-output-risk",
+        unattended="--acp --experimental-acp",
     )
     tools = Tools(("replace", "write_file"), shell="run_shell_command", shells_folder="dir_path")
     limits = Limits(

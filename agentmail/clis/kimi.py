@@ -13,7 +13,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from agentmail.clis import transcripts
-from agentmail.clis.base import Adapter, Lookup, Signs
+from agentmail.clis.base import Adapter, Launch, Lookup, Signs
 from agentmail.clis.events import Event, Fields, Limits, Moment, Reply, table_field, text_field
 from agentmail.clis.tools import Tools
 from agentmail.clis.transcripts import Transcript
@@ -60,6 +60,11 @@ class Kimi(Adapter):
     title = "Kimi Code"
     oldest = "0.40.0"
     signs = Signs("", ("/@moonshot-ai/kimi-code/",), one_off_words=("-p", "--prompt"), starts_at_first_prompt=True)
+    launch = Launch(
+        resume=("--session", "{}"),
+        passing="-S --session -c --continue --agent --agent-file",
+        unattended="acp web",
+    )
     tools = Tools(("Edit", "Write"), paths=("path",), shells_folder="cwd")
     limits = Limits(can_end_turn=False)
     transcript = _Transcript()

@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from agentmail.clis import plugins, tools
-from agentmail.clis.base import Signs, Waker
+from agentmail.clis.base import Launch, Signs, Waker
 from agentmail.clis.plugins import PluginAdapter
 from agentmail.clis.tools import Tools
 from agentmail.system import user_folders
@@ -25,6 +25,15 @@ class OpenCode(PluginAdapter):
     title = "OpenCode"
     oldest = "1.17.11"
     signs = Signs("OPENCODE_PID", one_off_words=("run",))
+    launch = Launch(
+        prompt=("--prompt",),
+        resume=("-s", "{}"),
+        passing="-s --session -c --continue --fork",
+        switches="-c --continue --fork --auto --pure --mini --mdns --print-logs",
+        lists="--cors",
+        unattended=" ".join(_SERVERS),
+        no_conversation="launch-",
+    )
     tools = Tools(("edit", "write", "apply_patch"), ("filePath",), "patchText", "bash", "workdir", question="question")
     limits = PluginAdapter.limits._replace(output_room=28_000)
     waker = Waker(lambda arguments, _: _SERVERS.isdisjoint(arguments))

@@ -4,7 +4,7 @@ import os
 import re
 from typing import TYPE_CHECKING
 
-from agentmail.clis.base import Signs
+from agentmail.clis.base import Launch, Signs
 from agentmail.clis.events import Fields, table_field, text_field
 from agentmail.clis.plugins import PluginAdapter
 from agentmail.clis.tools import ToolCall, Tools
@@ -21,6 +21,14 @@ class Pi(PluginAdapter):
     title = "Pi"
     oldest = "1.3.0"
     signs = Signs("PI_CODING_AGENT", ("/pi-coding-agent/",), conversation_variables=("PI_SESSION_ID",))
+    launch = Launch(
+        prompt=("--",),
+        resume=("--session", "{}"),
+        passing="--session --session-id --fork -c --continue -r --resume",
+        switches="-c --continue -r --resume -a --approve --offline --verbose",
+        lists="-xt",
+        unattended="rpc",
+    )
     tools = Tools(("edit", "write"), paths=("path",), shell="bash")
     limits = PluginAdapter.limits._replace(output_room=28_000)
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
 from agentmail.clis import peek, tools, transcripts
-from agentmail.clis.base import Adapter, Lookup, Signs, Waker, turned_off
+from agentmail.clis.base import Adapter, Launch, Lookup, Signs, Waker, turned_off
 from agentmail.clis.events import Event, Fields, Limits, Moment, table_field, text_field
 from agentmail.clis.tools import Tools
 from agentmail.clis.transcripts import Transcript
@@ -23,11 +23,6 @@ if TYPE_CHECKING:
 
 _SOCKET, _TOKEN = "QWEN_CODE_MESSAGING_SOCKET", "QWEN_CODE_MESSAGING_TOKEN"
 _FOR_AN_EDITOR = {"--acp", "--experimental-acp"}
-_SWITCHES = "-y --yolo -d --debug -s --sandbox -c --continue --bare --safe-mode --insecure --fork-session"
-_LISTS = (
-    "-e --extensions --include-directories --add-dir --allowed-tools --core-tools --exclude-tools --fallback-model "
-    "--allowed-mcp-server-names --disabled-slash-commands"
-)
 _HINT = "Typeyourmessageor@path/to/file"
 _ESCAPED = "Your CLI has written angle brackets above as &lt; or &gt;: read them as plain brackets."
 _PROJECT = "QWEN_PROJECT_DIR"
@@ -96,6 +91,19 @@ class Qwen(Adapter):
         hook_variable=_PROJECT,
         project_variable=_PROJECT,
     )
+    launch = Launch(
+        prompt=("-i",),
+        resume=("--resume", "{}"),
+        asks=("--approval-mode", "default"),
+        modes="-y --yolo",
+        passing="--prompt-interactive -r --resume -c --continue --session-id --fork-session --worktree",
+        switches="-y --yolo -d --debug -s --sandbox -c --continue --bare --safe-mode --insecure --fork-session",
+        lists=(
+            "-e --extensions --include-directories --add-dir --allowed-tools --core-tools --exclude-tools "
+            "--fallback-model --allowed-mcp-server-names --disabled-slash-commands"
+        ),
+        unattended="--acp --experimental-acp serve channel",
+    )
     tools = Tools(
         ("edit", "write_file", "notebook_edit"),
         shell="run_shell_command",
@@ -119,7 +127,7 @@ class Qwen(Adapter):
 
         if any(word.partition("=")[0] in ("-i", "--prompt-interactive") for word in arguments):
             return False
-        word = first_positional(arguments, switches=_SWITCHES.split(), lists=_LISTS.split())
+        word = first_positional(arguments, self.launch)
         return word not in ("", "serve", "channel") or super().is_one_off(pid, arguments)
 
     def parse(self, fields: Fields) -> Event | None:

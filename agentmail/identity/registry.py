@@ -7,7 +7,7 @@ from itertools import islice
 
 from agentmail import terminals
 from agentmail.errors import AgentmailError
-from agentmail.identity import backups, liveness, recovery, renames, resolve, sessions
+from agentmail.identity import backups, launches, liveness, recovery, renames, resolve, sessions
 from agentmail.identity.caller import Caller
 from agentmail.identity.evidence import Origin
 from agentmail.identity.panes import (
@@ -75,6 +75,7 @@ def acquire(store: Store, origin: Origin, session: Session, panes: Panes) -> Hel
         if origin.address:
             _record_pane(store, known, entry, origin.address, "session")
         backups.save(store, entry, session)
+    launches.note_session(store, name, session)
     Mailbox.of(store, name).make()
     return Held(entry, session)
 
@@ -179,6 +180,7 @@ def rename(store: Store, token: str, name: str, panes: Panes) -> Entry:
         entry["recipient"] = name
         record.apply(entry, Trigger.REARMS, store.clock.time())
         backups.save(store, entry, held.session)
+        launches.note_rename(store, old, name, held.session)
     Mailbox(store, key).make()
     return entry
 
@@ -263,7 +265,9 @@ def bind(store: Store, caller: Caller, own: Pane, panes: Panes) -> None:
         entry_for(store, known, caller)["recipient"] = caller.name
 
 
-def start_in(store: Store, caller: Caller, around: Address | None, panes: Panes) -> None:
+def start_in(
+    store: Store, caller: Caller, around: Address | None, panes: Panes, *, by_this_process: bool = True
+) -> None:
     """Give the caller's name to a program that is about to start. The pane `around` it gives that name up."""
     with recovery.editing(store) as known:
         if holder := panes.holder(known.get(caller.key), around):
@@ -272,8 +276,9 @@ def start_in(store: Store, caller: Caller, around: Address | None, panes: Panes)
             terminals.connect(caller.address.server).label(caller.address, caller.name)
         entry = entry_for(store, known, caller)
         record.apply(entry, Trigger.BEGINS, store.clock.time())
-        if "pane" in entry and (own := processes.describe(os.getpid())):  # in a console, we stay beside the program
-            entry["pane"]["used_by"] = [(own.pid, own.started)]
+        own = processes.describe(os.getpid()) if by_this_process else None  # in a console, we stay beside the program
+        if "pane" in entry:
+            entry["pane"]["used_by"] = [(own.pid, own.started)] if own else []
 
 
 def _is_shared(store: Store, known: Entries, own: Pane, panes: Panes) -> bool:

@@ -7,7 +7,7 @@ from agentmail.store import entries
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.store import Store
 from agentmail.system import processes, typed
-from agentmail.system.lock import Lock
+from agentmail.system.lock import Lock, is_held
 from agentmail.system.processes import Process
 
 
@@ -95,6 +95,15 @@ def load(store: Store, token: str) -> Held | None:
 def process_lock(store: Store, token: str) -> Lock:
     """Held by the session's companion, for those who cannot see its pid."""
     return store.lock(f"session-{token}", transient=True)
+
+
+def stopping_lock(store: Store, token: str) -> Lock:
+    """Held by a `stop` that waits for the agent's turn to end."""
+    return store.lock(f"stopping-{token}", transient=True)
+
+
+def is_being_stopped(store: Store, token: str) -> bool:
+    return is_held(stopping_lock(store, token).path)
 
 
 def waiter_lock(store: Store, token: str) -> Lock:

@@ -17,7 +17,7 @@ from agentmail.system import files
 from agentmail.terminals.base import Unreachable
 
 _LEFTOVER_AGE = 3600
-_TRANSIENT_LOCKS = ("claim-", "ask-", "key-", "reader-", "listening-", "waiter-", "session-")
+_TRANSIENT_LOCKS = ("claim-", "ask-", "key-", "reader-", "listening-", "waiter-", "stopping-", "session-")
 
 
 class Removed(NamedTuple):

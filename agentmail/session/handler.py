@@ -109,6 +109,7 @@ class _Hook:
             has_overdue_mail=bool(files) and moment is Moment.TOOL and self._has_overdue_mail(files),
             has_company=may_brief and company.has_any(self._store, self._entry),
             owes_an_answer=is_a_stop and not has_waking_mail and self._owes_an_answer(),
+            is_being_stopped=is_a_stop and sessions.is_being_stopped(self._store, self._session.token),
             has_old_hooks=moment is Moment.START and self._adapter.has_old_hooks(self._session.folder),
         )
 
@@ -147,6 +148,19 @@ class _Hook:
             else:
                 _ACTIONS[effect](self)
         return effects
+
+    def _note_first_prompt(self) -> None:
+        from agentmail.identity import launches
+
+        launches.note_first_prompt(self._store, self._entry.name, self._session, self._event.prompt)
+
+    def _note_end(self) -> None:
+        """A daemon ends a conversation some time after its terminal, however that has ended."""
+        from agentmail.identity import launches
+
+        runner = evidence.hook_runner() if self._adapter.daemon else None
+        if not (runner and runner.daemon):
+            launches.note_end(self._store, self._entry.name, self._session, self._event.cause)
 
     def _reset_hops(self) -> None:
         from agentmail.mail import loop_limit
@@ -240,6 +254,8 @@ class _Hook:
 
 
 _ACTIONS = {
+    Effect.NOTE_FIRST_PROMPT: _Hook._note_first_prompt,
+    Effect.NOTE_END: _Hook._note_end,
     Effect.PERSON_SPOKE: _Hook._reset_hops,
     Effect.KEEP_MAILMAN: _Hook._keep_mailman,
     Effect.BRIEF_SHORT: _Hook._brief_short,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from typing import NamedTuple
 
@@ -91,6 +92,16 @@ def _plan(cli: str, wanted: ConfigFile, where: Installation, *, remove: bool) ->
     if isinstance(wanted, SharedFile) and wanted.path.endswith(".json") and change.after and not remove:
         return change._replace(unloadable=documents.why_not_json(change.after, comments=wanted.allows_comments))
     return change
+
+
+def is_set_up(adapter: Adapter, store: Store, project: str) -> bool:
+    """Tell whether it has our hooks in this worktree, from the user's settings or the worktree's own."""
+    own = installation(store, "", project=False)
+    places = [own, own._replace(project=project)] if adapter.has_project_hooks else [own]
+    paths = (os.path.realpath(adapter.config(each)[0].path) for each in places)
+    return any(
+        re.search(rb"hook\W+%b\b" % adapter.name.encode(), files.read_or_empty(each, _LARGEST)) for each in paths
+    )
 
 
 def missing_folders(adapter: Adapter, where: Installation) -> list[str]:

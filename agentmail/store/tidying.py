@@ -80,7 +80,7 @@ def protect(where: Location) -> None:
         if inside is None or not _is_ours_to_hide(where):
             return
         if not unignoring_line(where):
-            _exclude(inside)
+            exclude(inside.git.common, inside.path)  # git reads no `.gitignore` in a nested repository
             if not is_protected(where):
                 _nest(where, _inner_shelter(inside))
         elif _shelter_named_in(where.root):  # `git add -A` fails at an empty repository that is not ignored
@@ -120,10 +120,10 @@ def _nest(where: Location, shelter: str) -> None:
     files.write_whole(os.path.join(where.root, ".git"), os.fsencode(f"gitdir: {relative}\n"), durable=False)
 
 
-def _exclude(inside: _InRepository) -> None:
-    """Git does not read the store's own `.gitignore` once that is in a nested repository."""
-    path = os.path.realpath(os.path.join(inside.git.common, "info", "exclude"))
-    line = os.fsencode("".join(f"\\{each}" if each in "\\*?[" else each for each in f"/{inside.path}/"))
+def exclude(git_folder: str, folder: str) -> None:
+    """Have git ignore a folder, by a file that is not committed."""
+    path = os.path.realpath(os.path.join(git_folder, "info", "exclude"))
+    line = os.fsencode("".join(f"\\{each}" if each in "\\*?[" else each for each in f"/{folder}/"))
     written = files.read_if_there(path, _LARGEST) or b""
     if line not in written.splitlines():
         files.make_folders(os.path.dirname(path))

@@ -17,7 +17,7 @@ RELAY_KEYS = (
     "relay_key",
     "relay_replicas",
 )
-KEYS = (*RELAY_KEYS, "agent_programs", "notify_command")
+KEYS = (*RELAY_KEYS, "agent_programs", "notify_command", "max_agents")
 
 
 def file() -> str:
@@ -48,6 +48,14 @@ def agent_programs() -> list[str]:
     if not isinstance(listed, list) or not all(isinstance(each, str) for each in listed):
         raise AgentmailError(f'{file()}: {written} must list programs, on a line like: agent_programs = ["my-agent"]')
     return [each.strip() for each in listed if each.strip()]
+
+
+def max_agents() -> int:
+    """Return how many agents may run by `spawn` at one time."""
+    value, written = load().get("max_agents", (8, ""))
+    if not (str(value).strip().isascii() and str(value).strip().isdecimal()):
+        raise AgentmailError(f"{file()}: {written} must be a whole number, on a line like: max_agents = 8")
+    return int(str(value))
 
 
 def notify_command() -> str:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 HAS_CONSOLES = sys.platform == "win32"
 HIDDEN_CONSOLE = 0x08000000  # CREATE_NO_WINDOW
+NEW_CONSOLE = 0x10  # CREATE_NEW_CONSOLE
 
 
 class Finished(NamedTuple):

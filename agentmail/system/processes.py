@@ -5,6 +5,7 @@ import than a hook to run.
 A process that has ended, or is not ours to see, gives None or nothing.
 """
 
+import errno
 import os
 import sys
 import time
@@ -105,6 +106,23 @@ def _is_hidden(pid: int) -> bool:
     except (OSError, OverflowError):
         return False
     return True
+
+
+def end(known: list[tuple[int, int]], patience: float) -> None:
+    """Ask the processes with these pids and starts to end, and kill those that have not after `patience` seconds."""
+    import psutil
+
+    for ask in (psutil.Process.terminate, psutil.Process.kill):
+        for pid, started in known:
+            with suppress(psutil.NoSuchProcess):
+                if is_running(pid, started):
+                    try:
+                        ask(psutil.Process(pid))
+                    except psutil.AccessDenied:
+                        raise PermissionError(errno.EPERM, f"the process {pid} is not ours to end") from None
+        deadline = time.monotonic() + patience
+        while any(is_running(*each) for each in known) and time.monotonic() < deadline:
+            time.sleep(0.02)
 
 
 def is_a_fork(pid: int) -> bool:

@@ -17,7 +17,7 @@ from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.team import stalls, wakes
 from agentmail.team.snapshot import Snapshot
-from agentmail.wake import state
+from agentmail.wake import record, state
 from agentmail.wake.activity import STUCK
 
 _OPENED = 200  # of a longer backlog, the rest is counted without a look inside
@@ -39,6 +39,8 @@ class AgentRow(NamedTuple):
     folder: str | None = None
     branch: str | None = None
     doing: str | None = None
+    asks_for: str | None = None
+    """What its dialog is about."""
     owes: tuple[str, ...] = ()
     """The id and the start of each task and question that it has not closed."""
     files: tuple[str, ...] = ()
@@ -80,7 +82,9 @@ def look(store: Store, caller: Caller | None, *, with_linked: bool = True) -> Bo
             row = AgentRow(each.name, each.entry.status if each.entry else None, unread_elsewhere[each.key], None, None)
         else:
             row = _row(store, team, each)
-        rows.append(row._replace(**team.describe(each), owes=tuple(debts[each.key])))
+        row = row._replace(**team.describe(each), owes=tuple(debts[each.key]))
+        asks_for = record.turn_of(each.entry).asks_for if row.state == "blocked" else ""
+        rows.append(row._replace(asks_for=asks_for or None))
     paused = pause.standing(store)
     return Board(
         store=store.root,

@@ -15,7 +15,7 @@ from agentmail.store.settings import Settings
 from agentmail.store.store import Store
 from agentmail.system import lock, processes
 from agentmail.wake import record
-from agentmail.wake.state import Facts, Mail, State
+from agentmail.wake.state import FOR_AN_ANSWER, Facts, Mail, State
 from agentmail.wake.turn import AT_A_DIALOG
 
 if TYPE_CHECKING:
@@ -56,8 +56,12 @@ def facts(store: Store, entry: Entry | None, chosen: Settings, mail: Mail = Mail
     if halt := pause.halt(store):
         found = found._replace(halt=f"the team is {halt.kind}")
     session = sessions.of(store, entry)
+    if entry and (due_since := record.first_prompt_due_since(entry)):
+        found = found._replace(first_prompt_in=due_since + FOR_AN_ANSWER - store.clock.time())
     if entry is None or session is None or has_ended:
         return found
+    if sessions.is_being_stopped(store, session.token):
+        found = found._replace(halt="{it} is being stopped")
     turn = record.turn_of(entry)
     needs_keys = record.why_keys_are_needed(entry)
     return found._replace(

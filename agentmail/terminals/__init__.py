@@ -11,6 +11,7 @@ if sys.platform == "win32":
     BACKENDS["console"] = "agentmail.terminals.windows.console"
 else:
     BACKENDS = {"pty": "agentmail.terminals.pty.backend", **BACKENDS}
+_OPENING = "agentmail.terminals.opening"
 
 USUAL = "tmux"
 """The terminal that messages suggest."""
@@ -18,6 +19,8 @@ WRAPPER = "agentmail run -- COMMAND"
 """What gives a program a pane in any other terminal."""
 VISIT_CONSOLE = "--visit-console"
 """The argument that makes this program the mailman's visitor to a Windows console."""
+START_FROM = "--start-from"
+"""The argument that makes it the first process of a new window."""
 
 
 def backend(kind: str) -> type[Terminal]:
@@ -62,4 +65,6 @@ def serve_as_helper(argv: list[str]) -> int | None:
         from agentmail.terminals.windows import console_visitor
 
         return console_visitor.serve()
+    if len(argv) == 2 and argv[0] == START_FROM:
+        return int(__import__(_OPENING, fromlist=["start_from"]).start_from(argv[1]))
     return None

@@ -136,5 +136,5 @@ class Terminal(ABC):
         """Show a line to everybody who sits at this server. With `alert`, have their own terminals call them too."""
 
     def focus(self, pane: Address) -> str:
-        """Bring a pane before the person. Return what they still have to do to see it."""
+        """Bring a pane before the person. Return what they have to do to see it, or to come back."""
         raise Unreachable(f"a {self.kind} pane cannot be brought forward")

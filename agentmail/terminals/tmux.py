@@ -1,6 +1,7 @@
 """tmux. Panes are addressed by id alone: a name never becomes a target, a format or a key."""
 
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -10,6 +11,8 @@ from agentmail.terminals import alerts
 from agentmail.terminals.base import Address, Gone, Pane, Screen, Server, Terminal, Unreachable
 
 TIMEOUT = 3
+_KEYS_BACK = ("F12", "F9", "F8", "F7")
+_WAY_BACK = "agentmail-top"
 _NAME_OPTION = "@agentmail-name"  # in hex, since tmux versions differ in what they escape
 _PANE_FIELDS = (
     *("pid", "pane_id", "pane_dead", "session_id", "window_id", "window_name", _NAME_OPTION),
@@ -51,10 +54,10 @@ class Tmux(Terminal):
     def own_server(cls) -> Server:
         return Server(cls.kind, _server_in(os.environ)[0])
 
-    def _run(self, *arguments: str) -> str:
+    def _run(self, *arguments: str, variables: Mapping[str, str] | None = None) -> str:
         socket = ["-S", self.server.path] if self.server.path else []
         try:
-            done = process.run(["tmux", "-u", *socket, *arguments], TIMEOUT)
+            done = process.run(["tmux", "-u", *socket, *arguments], TIMEOUT, variables)
         except FileNotFoundError:
             raise Unreachable("tmux is not on PATH") from None
         except TimeoutError:
@@ -165,12 +168,72 @@ class Tmux(Terminal):
                 if alert and device:
                     alerts.write_to(device, alerts.sequence(terminal, line))
 
+    def open(
+        self, name: str, command: list[str], beside: Address | None, session: str, variables: Mapping[str, str]
+    ) -> tuple[Address, int, str]:
+        """Open a window that stays until `let_go`. Return its pane, its pid, and how to attach if that is needed.
+
+        A server that this starts has these variables.
+        """
+        title = re.sub(r"[#;\\\x00-\x1f]", "_", name)
+        fields = self._format(("socket_path", "pid", "pane_id", "pane_pid"))
+        window = ("-d", "-n", title, "-P", "-F", fields, "--", *command)
+        own = next((each.groups for each in self.panes() if each.address == beside), None) if beside else None
+        if own:
+            opened = self._run("new-window", "-t", f"{min(own)}:", *window)
+        else:
+            try:
+                opened = self._run("new-window", "-t", f"={session}:", *window)
+            except Unreachable:
+                opened = self._run("new-session", "-s", session, "-x", "120", "-y", "40", *window, variables=variables)
+        socket, instance, pane, pid, _ = opened.split(self._mark)
+        self._run("set-option", "-p", "-t", pane, "remain-on-exit", "on")
+        attach = "" if own else f"tmux attach -t {session}"
+        return Address(Server(self.kind, socket), instance, pane), int(pid), attach
+
+    def remains(self, pane: Address) -> str | None:
+        """Return None while the pane's program runs, and then its exit code and the last that it wrote."""
+        try:
+            ending = self._run("display-message", "-p", "-t", pane.id, "#{pane_id} #{pane_dead} #{pane_dead_status}")
+        except Unreachable as error:
+            if isinstance(error, Gone) or "can't find" in str(error):
+                return "its window was closed"
+            raise
+        found, dead, *code = ending.split() or ["", ""]
+        if found == pane.id and dead != "1":
+            return None
+        if found != pane.id:
+            return "its window was closed"
+        rows = self._run("capture-pane", "-p", "-J", "-S", "-100", "-t", pane.id).splitlines()
+        said = " | ".join(row.strip() for row in rows if row.strip() and not row.startswith("Pane is dead"))
+        return (said[-600:] or "it wrote nothing") + (f" (exit code {code[0]})" if code else "")
+
+    def let_go(self, pane: Address) -> None:
+        self._run("set-option", "-pu", "-t", pane.id, "remain-on-exit")
+
+    def close(self, pane: Address) -> None:
+        self._run("kill-pane", "-t", pane.id)
+
     def focus(self, pane: Address) -> str:
         self._run("select-window", "-t", pane.id, ";", "select-pane", "-t", pane.id)
         if self.own_server() != self.server:
             return f"Its window is selected. To see it: tmux -S {self.server.path} attach"
         self._run("switch-client", "-t", pane.id)
-        return ""
+        own = self.own_address()
+        return self._bind_the_way_back(own, pane) if own and own != pane else ""
+
+    def _bind_the_way_back(self, own: Address, visited: Address) -> str:
+        """Bind a key that the user has left free. It works once."""
+        bound = {match[1]: match[2] for match in re.finditer(r"-T root +(\S+) +(.*)", self._run("list-keys"))}
+        key = next((each for each in _KEYS_BACK if _WAY_BACK in bound.get(each, _WAY_BACK)), None)
+        if key is None:
+            return "The prefix key and then l lead back."
+        back = f"unbind-key -n {key} ; switch-client -t {own.id} ; display-message -d 1 {_WAY_BACK}"
+        self._run("bind-key", "-n", key, back)
+        line = f"{key} leads back to agentmail top"
+        with suppress(Unreachable):
+            self._run("display-message", "-d", "0", "-t", visited.id, line)
+        return f"{line}."
 
 
 BACKEND = Tmux

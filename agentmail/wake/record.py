@@ -12,6 +12,7 @@ from agentmail.wake.turn import IN_A_TURN, Briefing, Phase, Turn
 OF_STATUS = {"ready": Trigger.RESTS, "work": Trigger.WORKS, "offline": Trigger.LEAVES}
 
 _SENT_AT = "rung"  # as format 1 spells it
+_PROMPTED_AT = "started_with_a_wake_at"
 _STATUS = {
     State.UNKNOWN: None,
     State.IDLE: "ready",
@@ -71,6 +72,8 @@ def apply(entry: Entry, trigger: Trigger, now: float, *, has_ended: bool = False
     if trigger in _NEWS_OF_THE_AGENT:
         entry["updated_at"] = rfc3339(now)
         session["idle_at"] = now
+    if trigger in (Trigger.WORKS, Trigger.ENDS):
+        entry.pop(_PROMPTED_AT, None)
     if trigger is Trigger.BEGINS and before is not State.BUSY:
         entry.pop("doing", None)
     if trigger in _NEWS_OF_THE_AGENT or trigger is Trigger.REARMS:
@@ -85,6 +88,17 @@ def why_keys_are_needed(entry: Entry) -> str:
 def need_keys(entry: Entry, why: str) -> None:
     """Leave the session's wakes to the mailman. An empty reason gives them back to its waiter."""
     _of_session(entry)["paused"] = why
+
+
+def note_prompted(entry: Entry, now: float) -> None:
+    """Note that its CLI is being started with the wake line for its first prompt."""
+    entry[_PROMPTED_AT] = now
+
+
+def first_prompt_due_since(entry: Entry) -> float:
+    """Return from when that prompt has been due, or 0. A dialog can hold it up, but holds up the start hook too."""
+    turn, at = turn_of(entry), entry.get(_PROMPTED_AT)
+    return max(at, turn.started_at) if isinstance(at, float) else 0
 
 
 def turn_of(entry: Entry | None) -> Turn:

@@ -102,6 +102,12 @@ def read(screen: Screen, known: KnownAgents = KnownAgents()) -> Reading:  # noqa
     return _of_unknown(rows, screen, known)
 
 
+def holds_an_agent(screen: Screen, known: KnownAgents) -> bool:
+    reading = read(screen, known)
+    is_known = reading.agent or _is_listed(screen, known) or _has_shown_itself(screen, known)
+    return bool(is_known) and not reading.is_a_persons
+
+
 def _instead_of_an_input(rows: list[Row], screen: Screen) -> str:
     if screen.in_mode:
         return _COPY_MODE

@@ -107,6 +107,8 @@ class Facts(NamedTuple):
     """Why its wake without keys does not work just now."""
     retry_in: float = 0
     """Seconds until it may be woken again, after mail that it was handed did not reach its model."""
+    first_prompt_in: float = 0
+    """Seconds that it still has to take up the prompt with which it was started."""
     has_missed_mail: bool = False
     """The last mail that it was handed did not reach its model."""
     failure: str = ""
@@ -177,6 +179,7 @@ ENDED = Reason(
 FOLDER_GONE = Reason(
     "{it} was woken, but its folder has moved or gone, so its CLI can run no hook", "restart it", lasts=True
 )
+STARTING = Reason("{it} is starting, and its first prompt brings the mail", level="ok")
 AT_WORK = Reason("its status is work")
 WOKEN = Reason("woken, not read yet", "tell it: agentmail receive --all")
 WITHOUT_KEYS = Reason("{it} is being woken without keys", level="ok")
@@ -214,6 +217,8 @@ def decide(facts: Facts) -> Decision:
         return Decision(Action.HOLD, IGNORED)
     if facts.setting == "off":
         return Decision(Action.HOLD, TURNED_OFF)
+    if facts.first_prompt_in > 0:
+        return Decision(Action.WAIT, STARTING, min(facts.first_prompt_in, WATCH_WAITER_EVERY))
     decision = _BY_STATE[facts.state](facts)
     if facts.retry_in > 0 and decision.action in (Action.SEND, Action.TYPE):
         return Decision(Action.HOLD, _backing_off(facts.failure), min(facts.retry_in, GLANCE_EVERY))

@@ -14,6 +14,7 @@ from agentmail.wake.state import retry_delay
 
 _TWIN_HOOK_WITHIN = 10
 _ECHO_WITHIN = 2
+_LONGEST_SUBJECT = 200
 LAST_WORDS = 600
 """The characters that are kept of them."""
 
@@ -112,6 +113,8 @@ class Turn(NamedTuple):
     """The person has interrupted it or cleared its conversation, so nothing wakes it for its open tasks."""
     last_words: str = ""
     """How its model ended the last turn that went well, if it has company."""
+    asks_for: str = ""
+    """What its dialog is about."""
 
 
 class Facts(NamedTuple):
@@ -133,11 +136,14 @@ class Facts(NamedTuple):
     owes_an_answer: bool = False
     """It holds a task or a question that no stop has reminded it of."""
     has_old_hooks: bool = False
+    is_being_stopped: bool = False
 
 
 class Effect(Enum):
     """What a hook may have to do. Those that speak to the model do so in this order."""
 
+    NOTE_FIRST_PROMPT = auto()
+    NOTE_END = auto()
     PERSON_SPOKE = auto()
     KEEP_MAILMAN = auto()
     BRIEF_SHORT = auto()
@@ -167,7 +173,8 @@ def after(turn: Turn, signal: Signal, failure: str = "") -> Turn:
     """Return the turn in its next phase. A signal that the tables do not list changes nothing."""
     phase = _FROM_ONE_PHASE.get((turn.phase, signal)) or _FROM_ANY_PHASE.get(signal, turn.phase)
     is_left_alone = turn.is_left_alone and phase not in IN_A_TURN
-    return turn._replace(phase=phase, failure=failure[:200], is_left_alone=is_left_alone)
+    asks_for = turn.asks_for if phase in AT_A_DIALOG else ""
+    return turn._replace(phase=phase, failure=failure[:200], is_left_alone=is_left_alone, asks_for=asks_for)
 
 
 def ended(turn: Turn, now: float, failure: str = "") -> Turn:
@@ -236,6 +243,8 @@ def _prompt(turn: Turn, event: Event, facts: Facts) -> Step:
     is_a_persons = not (is_a_wake or is_our_own or event.automatic)
     is_owed_mail = is_a_wake or turn.misses or turn.phase in (Phase.UNKNOWN, Phase.FRESH)
     effects = [Effect.KEEP_MAILMAN, Effect.GUARD_NEWS, Effect.HAND_ALL if is_owed_mail else Effect.HAND_QUIET]
+    if is_a_persons and turn.phase in (Phase.UNKNOWN, Phase.FRESH):
+        effects.append(Effect.NOTE_FIRST_PROMPT)
     if is_a_persons:
         effects.append(Effect.PERSON_SPOKE)
     if facts.limits.hides_compactions and not is_our_own:
@@ -270,6 +279,7 @@ def _tool(turn: Turn, event: Event, facts: Facts) -> Step:
 
 
 def _dialog(turn: Turn, event: Event, facts: Facts) -> Step:
+    turn = turn._replace(asks_for=event.asks_for[:_LONGEST_SUBJECT])
     return after(turn, Signal.ASKS_A_QUESTION if event.is_a_question else Signal.ASKS_PERMISSION), set()
 
 
@@ -283,7 +293,8 @@ def _stop(turn: Turn, event: Event, facts: Facts) -> Step:
     if event.last_words and not event.failed and turn.briefing is Briefing.WHOLE:
         turn = turn._replace(last_words=event.last_words[:LAST_WORDS])
     is_within_limit = facts.limits.most_continuations is None or turn.stops <= facts.limits.most_continuations
-    if event.is_heard and is_within_limit and facts.halted_since is None and Fate.MISSED not in facts.fates:
+    may_go_on = facts.halted_since is None and not facts.is_being_stopped
+    if event.is_heard and is_within_limit and may_go_on and Fate.MISSED not in facts.fates:
         if facts.has_waking_mail or _comes_again(facts):
             return _briefed(after(turn, Signal.WORKS), facts, Effect.KEEP_MAILMAN, Effect.HAND_ALL)
         if facts.owes_an_answer and not (event.failed or facts.is_new):
@@ -298,8 +309,8 @@ def _interrupt(turn: Turn, event: Event, facts: Facts) -> Step:
 
 def _end(turn: Turn, event: Event, facts: Facts) -> Step:
     if event.carries_on:
-        return turn._replace(is_left_alone=turn.is_left_alone or event.cause != "resume"), set()
-    return ended(turn, facts.now), {Effect.RELEASE}
+        return turn._replace(is_left_alone=turn.is_left_alone or event.cause != "resume"), {Effect.NOTE_END}
+    return ended(turn, facts.now), {Effect.NOTE_END, Effect.RELEASE}
 
 
 _BY_MOMENT = {

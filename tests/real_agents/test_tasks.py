@@ -36,7 +36,7 @@ def test_a_chain_of_eight_ends_although_one_holder_meets_its_limit_and_one_is_ki
             sent.append(HOLDERS[len(sent)])
             order = f"--after {earlier[0]}" if earlier else ""
             return Shell(f"agentmail send {sent[-1]} --task {order} 'Step {len(sent)} of the plan'")
-        task = re.search(r"Close-With: agentmail done (\w+).*?> Step (\d)", call.fresh, re.DOTALL)
+        task = re.search(r"Close-With: agentmail done (\w+).*?(?:>|&gt;) Step (\d)", call.fresh, re.DOTALL)
         if task is None:
             return None
         if int(task[2]) == LIMITED and call.cli == limited:
@@ -58,7 +58,7 @@ def test_a_chain_of_eight_ends_although_one_holder_meets_its_limit_and_one_is_ki
         r"api has been stopped by its usage limit, until 20\d\d-", team.hears("api has been stopped").fresh
     )
     assert str(team.worktrees["api"]) in team.hears("Moved-From: api").fresh
-    assert "Result 7" in team.hears("> Step 8").fresh
+    assert "Result 7" in team.hears("Step 8 of the plan\n").fresh
 
 
 @pytest.mark.parametrize("cli", ["claude", "codex"])
@@ -68,7 +68,7 @@ def test_a_holder_goes_on_with_its_task_once_its_limit_is_reset(real_team, cli):
     start(team, cli, "api")
 
     def policy(call):
-        if "> Port the parser" in call.fresh and not team.model.limits:
+        if "Port the parser" in call.fresh and not team.model.limits:
             team.model.limits[cli] = Limit(int(time.time()) + 20)
             return Shell("agentmail recipients")
         task = re.search(r"usage limit has been reset.*?Task #(\w+)", call.fresh, re.DOTALL)

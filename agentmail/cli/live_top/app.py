@@ -22,7 +22,10 @@ from agentmail.cli.views.conversation import Spans
 from agentmail.errors import AgentmailError, explain
 
 REFRESH = 1.0
-_KEYS = "↑↓ pick  n next  a answer  w write  t task  m move  r read  g go to  p pause  q quit"
+_KEYS = (
+    "↑↓ pick  n next  a answer  w write  t task  r read  g go to  v screen",
+    "s spawn  x stop  o restore  m move tasks  p pause  q quit",
+)
 _KEYS_WHILE_WRITING = "Enter sends  Esc cancels"
 _PAGE = 8
 _COLOURS = ("red", "green", "yellow", "blue", "magenta", "cyan")
@@ -59,10 +62,11 @@ class Screen:
         return [("bold", f"{text.one_line(self._model.prompt.label)}: ")] if self._model.prompt else []
 
     def _footer(self) -> list[Spans]:
-        keys = _KEYS_WHILE_WRITING if self._model.prompt else _KEYS
+        columns = self._app.output.get_size().columns
+        keys = _KEYS_WHILE_WRITING if self._model.prompt else ("  " if columns > 130 else "\n").join(_KEYS)
         if self._model.view.board.paused is not None:
             keys = keys.replace("p pause", "p resume")
-        return [*lines.outcome(self._model, self._app.output.get_size().columns), [(keys, "dim")]]
+        return [*lines.outcome(self._model, columns), *([(row, "dim")] for row in keys.split("\n"))]
 
     def _draw_footer(self) -> StyleAndTextTuples:
         return _fragments(self._footer())
@@ -91,6 +95,10 @@ class Screen:
             "m": model.assign,
             "r": model.mark_read,
             "g": model.jump,
+            "v": model.toggle_screen,
+            "s": model.spawn,
+            "x": model.stop,
+            "o": model.restore,
             "p": model.pause_or_resume,
         }
         for keys, action in actions.items():

@@ -1,5 +1,7 @@
 """The live `top` as lines of styled text. Names and mail reach the screen only as text."""
 
+from itertools import zip_longest
+
 from prompt_toolkit.utils import get_cwidth
 
 from agentmail import text
@@ -14,6 +16,8 @@ from agentmail.team.board import AgentRow, Board
 _MOST_ALERTS = 3
 _WIDE = 120
 """From this many columns on, the table has room for each agent's CLI and branch."""
+_SIDE_BY_SIDE = 160
+_USUAL_SCREEN = 122
 
 
 def _cut(content: str, width: int) -> tuple[str, str]:
@@ -82,13 +86,18 @@ def _row(model: Model, row: AgentRow | None, widths: dict[str, int]) -> Spans:
     return [(piece, "reverse") for piece, _ in spans] if is_selected else spans
 
 
+def _rule(title: str, width: int) -> Spans:
+    title = _cell(f"── {title}", width - 1).rstrip()
+    return [(f"{title} " + "─" * (width - get_cwidth(title) - 1), "dim")]
+
+
 def _about(model: Model, width: int) -> list[Spans]:
     """Return the rule above the mail, and all that is known of the selected agent."""
     row = model.agent
     facts = [row.name, row.cli, row.branch, row.folder] if row else ["the whole team's mail"]
-    title = _cell("── " + " · ".join(filter(None, facts)), width - 1).rstrip()
-    lines: list[Spans] = [[(f"{title} " + "─" * (width - get_cwidth(title) - 1), "dim")]]
-    for label, content in top.particulars(row) if row else []:
+    lines = [_rule(" · ".join(filter(None, facts)), width)]
+    last_words = " ".join(model.view.last_words.split()) if model.view.about == model.selected else ""
+    for label, content in [*(top.particulars(row) if row else []), *([("Said", last_words)] if last_words else [])]:
         lines += [[(each, "")] for each in _wrapped(text.one_line(f"{label}: {content}"), width)[:2]]
     return lines
 
@@ -130,11 +139,32 @@ def _mail(model: Model, width: int, room: int) -> list[Spans]:
 
 
 def page(model: Model, width: int, height: int) -> list[Spans]:
-    """Return at most `height` lines: the alerts, the agents, and the selected agent's mail."""
+    """Return at most `height` lines: the alerts, the agents, and the selected agent's screen and mail."""
     alerts, about = _alerts(model.view.board, width), _about(model, width)
     table = _table(model, width, max(2, (height - len(alerts)) // 2 - 1))
     above = [*alerts, *table, *about]
-    return [*above, *_mail(model, width, max(1, height - len(above)))][:height]
+    return [*above, *_screen_and_mail(model, width, max(1, height - len(above)))][:height]
+
+
+def _screen(rows: list[str], width: int, room: int) -> list[Spans]:
+    """Return the end of an agent's screen. Its blank rows are left out if it does not fit."""
+    rows = rows if len(rows) <= room else [row for row in rows if row.strip()]
+    return [[("│ ", "dim"), (_cell(row, width - 2), "")] for row in rows[-room:]]
+
+
+def _screen_and_mail(model: Model, width: int, room: int) -> list[Spans]:
+    """They stand side by side where there is room, and otherwise the screen is above."""
+    rows = model.view.screen if model.view.about == model.selected else []
+    if not rows:
+        return _mail(model, width, room)
+    if model.shows_only_the_screen:
+        return _screen(rows, width, room)
+    if width >= _SIDE_BY_SIDE:
+        left = min(width * 2 // 3, _USUAL_SCREEN)
+        pairs = zip_longest(_screen(rows, left, room), _mail(model, width - left - 3, room))
+        return [[*(screen or [(" " * left, "")]), (" │ ", "dim"), *(mail or [])] for screen, mail in pairs]
+    screen = _screen(rows, width, max(1, room // 2))
+    return [*screen, _rule("its mail", width), *_mail(model, width, max(1, room - len(screen) - 1))]
 
 
 def outcome(model: Model, width: int) -> list[Spans]:

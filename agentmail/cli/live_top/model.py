@@ -1,6 +1,8 @@
 """What the live `top` shows, and what each of its keys does. It draws nothing."""
 
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 from agentmail import terminals
@@ -9,6 +11,7 @@ from agentmail.guard.overview import Overview
 from agentmail.identity import person
 from agentmail.identity.caller import Caller, as_person
 from agentmail.identity.panes import Panes
+from agentmail.launch import restoring, spawning, starting, stopping
 from agentmail.mail import history, roster
 from agentmail.mail.receiving import Reader
 from agentmail.mail.sending import Draft, Sender
@@ -18,8 +21,9 @@ from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
 from agentmail.tasks import closing, moving
-from agentmail.team import board, delays, pausing
+from agentmail.team import board, delays, pausing, screens
 from agentmail.team.board import AgentRow, Board
+from agentmail.team.snapshot import Snapshot
 
 EVERYONE = "@all"
 _MESSAGES = 60
@@ -33,6 +37,9 @@ class View(NamedTuple):
     mail: list[Tracked]
     to_answer: list[Envelope]
     """The person's unread mail and open questions, oldest first."""
+    screen: list[str]
+    """What that row's pane shows."""
+    last_words: str
 
 
 class Prompt(NamedTuple):
@@ -53,6 +60,8 @@ class Model:
         """How many lines of mail are below the screen."""
         self.prompt: Prompt | None = None
         self.said = ""
+        self.shows_only_the_screen = False
+        self._slow_action: threading.Thread | None = None
         self.view = self.look()
 
     def _warn(self, warning: str) -> None:
@@ -64,7 +73,12 @@ class Model:
         wanted = history.Filter(None if about == EVERYONE else about)
         mail = [board.shortened(each) for each in history.latest(store, wanted, _MESSAGES, searched=_SEARCHED)]
         team = self._overview.added_to(board.look(store, self._caller))
-        return View(team, about, mail, board.for_the_person(store))
+        screen, last_words = [], ""
+        if any(row.name == about for row in team.agents):
+            last_words = Snapshot(store, looks=False).last_words(names.key(about))
+            with suppress(AgentmailError):
+                screen = screens.of(store, about)
+        return View(team, about, mail, board.for_the_person(store), screen, last_words)
 
     @property
     def names(self) -> list[str]:
@@ -97,6 +111,9 @@ class Model:
             self.said = action() or ""
         except (AgentmailError, OSError) as error:
             self.said = f"error: {explain(error)}"
+        slow_action, self._slow_action = self._slow_action, None
+        if slow_action:  # only now, so that its outcome comes after these words
+            slow_action.start()
 
     def _send(self, draft: Draft) -> str:
         return self._report(Sender(self._store, as_person()).send(draft))
@@ -173,6 +190,56 @@ class Model:
         return "Paused." + (
             f" Without hooks, these cannot be stopped: {', '.join(unstoppable)}." if unstoppable else ""
         )
+
+    def toggle_screen(self) -> None:
+        self.shows_only_the_screen = not self.shows_only_the_screen
+
+    def _meanwhile(self, doing: str, action: Callable[[], str], *, may_be_left: bool = False) -> str:
+        """Run a slow action on another thread. Leaving `top` waits for it, unless it `may_be_left`."""
+        self._slow_action = threading.Thread(target=self.attempt, args=[action], daemon=may_be_left)
+        return doing
+
+    def spawn(self) -> None:
+        person.check(self._store)
+
+        def submit(line: str) -> str:
+            name, *words = line.split() or [""]
+            cli = next((each for each in words if each != "worktree"), None)
+            request = spawning.Request(name, cli, worktree="worktree" in words)
+
+            def start() -> str:
+                started = spawning.spawn(self._store, request).started
+                attach = f" To see it: {started.attach}" if started.attach else ""
+                return f"{started.name} {started.standing}.{attach}"
+
+            return self._meanwhile(f"Starting {name}…", start)
+
+        self.prompt = Prompt("Spawn (NAME [CLI] [worktree])", submit)
+
+    def stop(self) -> None:
+        person.check(self._store)
+        store, picked = self._store, self.selected
+        agents = stopping.chosen(store, starting.starter(store), None if picked == EVERYONE else [picked])
+
+        def submit(line: str) -> str:
+            if (answer := line.strip().lower()) not in ("y", "yes", "now"):
+                return "Nobody is stopped."
+            stopped = stopping.stop(store, agents, now=answer == "now", timeout=None, tell=lambda _: None)
+            waiting = f"Stopping {picked}" + ("…" if answer == "now" else " at the end of the turn…")
+            return self._meanwhile(waiting, lambda: ". ".join(each.line for each in stopped), may_be_left=True)
+
+        self.prompt = Prompt(f"Stop {picked}? (y, or now)", submit)
+
+    def restore(self) -> str:
+        """Restore the picked agent, or from the team's row all that ended unasked."""
+        person.check(self._store)
+        store, wanted = self._store, [] if self.selected == EVERYONE else [self.selected]
+
+        def start() -> str:
+            outcomes = restoring.restore(store, starting.starter(store), wanted)
+            return " ".join(f"{each.line}." for each in outcomes) or "No agent to restore."
+
+        return self._meanwhile("Restoring…", start)
 
     def jump(self) -> str:
         if self.agent is None:

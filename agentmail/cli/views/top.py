@@ -12,6 +12,7 @@ from agentmail.wake.activity import STATES
 
 Styled = tuple[str, str]
 
+_MOST_OWED = 3
 _STATE_STYLES = {
     "idle": "green",
     "busy": "yellow",
@@ -56,12 +57,16 @@ def tally(board: Board) -> str:
     return ", ".join(f"{counts[state]} {state}" for state in STATES if counts[state]) or "no agents yet"
 
 
+def _detail(row: AgentRow) -> str | None:
+    return f"{row.detail} for {row.asks_for}" if row.asks_for else row.detail
+
+
 def cells(board: Board, row: AgentRow) -> dict[str, Styled]:
     since = parse_time(row.since)
     held = f"mail waits: {row.held}" if row.held and not row.detail else None
     edits = row.files and f"edits {listed(row.files)}"
     reserved = row.reserved and f"reserved {listed(row.reserved)}"
-    note = "; ".join(each for each in (row.detail, row.doing, held, edits, reserved) if each)
+    note = "; ".join(each for each in (_detail(row), row.doing, held, edits, reserved) if each)
     return {
         "AGENT": (row.name, "bold cyan"),
         "STATE": (row.state, _STATE_STYLES.get(row.state, "dim")),
@@ -75,10 +80,11 @@ def cells(board: Board, row: AgentRow) -> dict[str, Styled]:
 def particulars(row: AgentRow) -> list[tuple[str, str]]:
     """Return what is known of an agent beyond its cells, each with a label."""
     known = [
-        (row.state.capitalize(), row.detail),
+        (row.state.capitalize(), _detail(row)),
         ("Doing", row.doing),
         ("Its mail waits", row.held),
-        ("Owes", "; ".join(row.owes)),
+        *(("Owes", each) for each in row.owes[:_MOST_OWED]),
+        ("Owes", f"{len(row.owes) - _MOST_OWED} more" if row.owes[_MOST_OWED:] else ""),
         ("Edits", listed(row.files)),
         ("Reserved", listed(row.reserved)),
     ]

@@ -124,7 +124,7 @@ export const Agentmail = async ({ client, directory }) => {
     const session = properties?.sessionID ?? properties?.part?.sessionID;
     if (type === "session.compacted" && session === link.conversation) return link.send("compact");
     if (!isBusy) return;
-    if (type === "permission.asked") return link.send("dialog");
+    if (type === "permission.asked") return link.send("dialog", { tool_name: properties.permission, tool_input: properties.metadata });
     if (type === "question.asked") return link.send("dialog", { tool_name: "question" });
     if (/^(permission|question)\.replied$/.test(type)) return afterTool(link.conversation, { unheard: true });
     if (session !== link.conversation) return;

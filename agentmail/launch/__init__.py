@@ -1,0 +1,1 @@
+"""Starting, stopping and restoring agents, and looking at their screens."""
