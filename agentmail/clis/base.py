@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from agentmail.clis.events import Event, Fields, Limits, Moment, Reply, table_field, text_field
 from agentmail.clis.tools import ToolCall, Tools
 from agentmail.clis.transcripts import Transcript
+from agentmail.system import processes
 from agentmail.system.processes import Process
 
 if TYPE_CHECKING:
@@ -78,6 +79,8 @@ class Launch(NamedTuple):
     """Those that take several."""
     unattended: str = ""
     """The words with which it serves an editor, and shows nothing itself."""
+    quit_causes: str = ""
+    """What its end hook gives as the cause only if the person has quit it."""
     no_conversation: str = ""
     """How an id starts that stands for no conversation yet."""
 
@@ -151,6 +154,10 @@ class Adapter(ABC):
     def is_one_off(self, pid: int, arguments: list[str]) -> bool:
         """Tell whether the process of this CLI answers one prompt and exits, with nobody at it."""
         return any(word.partition("=")[0] in self.signs.one_off_words for word in arguments)
+
+    def arguments(self, pid: int) -> list[str]:
+        """Return those with which its process was started, as a hook of that process can tell."""
+        return processes.arguments(pid)
 
     # Hooks
 

@@ -118,6 +118,7 @@ class Claude(Adapter):
             "--mcp-config --tools"
         ),
         unattended="stream-json",
+        quit_causes="prompt_input_exit logout",
     )
     tools = Tools(("Edit", "Write", "MultiEdit", "NotebookEdit"), question="AskUserQuestion")
     limits = Limits(output_room=28_000, most_continuations=8)

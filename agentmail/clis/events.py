@@ -57,6 +57,8 @@ class Event(NamedTuple):
     """The dialog asks the person a question, and not for a permission."""
     asks_for: str = ""
     """The command, the file or the tool that a dialog is about."""
+    may_pass_for_one_off: bool = False
+    """It comes so early that the signs of a person at the CLI are not there yet."""
     idle_at: float = 0
     """When the CLI sent an interrupt that it also sends after every stop."""
     digest: str = ""

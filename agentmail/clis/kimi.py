@@ -98,6 +98,7 @@ class Kimi(Adapter):
             transcript=self._transcript(event.conversation),
             is_heard=event.name in ("UserPromptSubmit", "Stop"),
             is_caught_up=event.name == "Stop",
+            may_pass_for_one_off=event.moment is Moment.START and event.cause == "resume",
             failed=(text_field(fields, "error_message") or "an error") if event.name.endswith("Failure") else "",
         )
         if event.moment is Moment.TOOL and event.tool:  # only the guard is to act, since the turn may be over by now

@@ -8,6 +8,7 @@ from agentmail.clis.base import Launch, Signs
 from agentmail.clis.events import Fields, table_field, text_field
 from agentmail.clis.plugins import PluginAdapter
 from agentmail.clis.tools import ToolCall, Tools
+from agentmail.system import typed
 
 if TYPE_CHECKING:
     from agentmail.clis.config import ConfigFile, Installation
@@ -35,6 +36,9 @@ class Pi(PluginAdapter):
     def is_one_off(self, pid: int, arguments: list[str]) -> bool:
         """Its title hides its arguments, so its plugin tells what `--print` and `--mode` have made of it."""
         return os.environ.get("AGENTMAIL_PI_MODE") in ("print", "json")
+
+    def arguments(self, pid: int) -> list[str]:
+        return [self.name, *(typed.decode(list[str], os.environ.get("AGENTMAIL_PI_ARGUMENTS", "").encode()) or [])]
 
     def tool_call(self, fields: Fields) -> ToolCall | None:
         given = table_field(fields, "tool_input")

@@ -21,8 +21,6 @@ from agentmail.system.lock import Lock
 
 KEPT_FOR = 30 * 86400
 _TYPED_WITHIN = 10  # a terminal's time of last input moves in steps of 8 s
-_QUIT = ("prompt_input_exit", "logout")
-_SIGNALLED = "other"
 
 
 class Launched(NamedTuple):
@@ -99,8 +97,8 @@ def note_session(store: Store, name: str, session: Session) -> None:
     """Do nothing for a CLI that nobody sits at, or where the user's folder cannot be written."""
     if not session.is_placed or session.one_off or session.passing:
         return
-    (pid, started), launch = session.holders[0], clis.named(session.cli).launch
-    words = command_line.own_words(processes.arguments(pid))
+    (pid, started), adapter = session.holders[0], clis.named(session.cli)
+    words, launch = command_line.own_words(adapter.arguments(pid)), adapter.launch
     if {part for word in words for part in word.split("=")} & set(launch.unattended.split()):
         return
     earlier = load(store, name)
@@ -133,11 +131,16 @@ def note_rename(store: Store, old: str, new: str, session: Session) -> None:
 
 
 def note_end(store: Store, name: str, session: Session, cause: str) -> None:
-    """Most CLIs give one cause for a signal and for a quit. But only a quit follows a key at a terminal that lives."""
     found = _of_session(store, name, session)
-    if found is None or cause == _SIGNALLED:
-        return
-    last_key = None if cause in _QUIT else processes.last_input(session.holders[0][0])
-    if cause in _QUIT or process.HAS_CONSOLES or (last_key and time.time() - last_key < _TYPED_WITHIN):
+    if found and _was_quit(session, cause):
         with suppress(OSError):
             save(store, found._replace(was_asked_to_end=True))
+
+
+def _was_quit(session: Session, cause: str) -> bool:
+    """Most CLIs give one cause for a signal and for a quit. But only a quit follows a key at a terminal that lives."""
+    if causes := clis.named(session.cli).launch.quit_causes:
+        return cause in causes.split()
+    if process.HAS_CONSOLES:  # closing a console runs no hook
+        return True
+    return time.time() - (processes.last_input(session.holders[0][0]) or 0) < _TYPED_WITHIN

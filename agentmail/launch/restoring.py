@@ -1,6 +1,7 @@
 """`restore`: starting agents again, each with its name, its folder, its flags and its conversation."""
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import NamedTuple
@@ -10,11 +11,14 @@ from agentmail.clis import command_line, transcripts
 from agentmail.errors import AgentmailError, explain
 from agentmail.identity import launches, liveness
 from agentmail.identity.launches import Launched
+from agentmail.identity.panes import Panes
 from agentmail.launch import starting
 from agentmail.launch.starting import Died, Start, Started, Starter
 from agentmail.store import entries, intake, names
 from agentmail.store.store import Store
 from agentmail.terminals import opening
+
+_DIES_WITHIN = 5
 
 
 class Restored(NamedTuple):
@@ -65,16 +69,26 @@ def chosen(store: Store, by: Starter, wanted: list[str]) -> list[Launched]:
     return list(found.values())
 
 
+def _wait_for_the_dying(store: Store) -> None:
+    """A CLI takes a moment to end after its pane has closed."""
+    known, panes = entries.load(store), Panes(store)
+    dying = [each for each in launches.of(store) if panes.has_closed(known.get(names.key(each.name)))]
+    deadline = store.clock.monotonic() + _DIES_WITHIN
+    while any(each.is_running for each in dying) and store.clock.monotonic() < deadline:
+        store.clock.wait(threading.Event(), 0.05)
+
+
 def restore(store: Store, by: Starter, wanted: list[str]) -> Iterator[Restored]:
     """All are started before any is waited for. One that fails stops no other."""
     from agentmail.session import background
 
-    if not chosen(store, by, wanted):
-        return
-    opening.check()
-    intake.prepare(store)
+    _wait_for_the_dying(store)
     with launches.lock():  # a second run that races this one then finds them running
-        attempts = [_Attempt(store, by, each) for each in chosen(store, by, wanted)]
+        if not (agents := chosen(store, by, wanted)):
+            return
+        opening.check()
+        intake.prepare(store)
+        attempts = [_Attempt(store, by, each) for each in agents]
     if fault := background.keep_mailman(store):  # it wakes those that owe work
         store.warn(f"cannot start the mailman: {fault}")
     yield from (each.finish() for each in attempts)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agentmail import clis
 from agentmail.errors import AgentmailError, TimedOut, explain
-from agentmail.identity import launches, liveness, registry, sessions
+from agentmail.identity import evidence, launches, liveness, registry, sessions
 from agentmail.identity.launches import Launched
 from agentmail.identity.sessions import Session
 from agentmail.launch.starting import Starter
@@ -53,7 +53,7 @@ def _find(store: Store, name: str) -> Running:
     if session is None:
         if launched is None:
             raise AgentmailError(f"no agent CLI is known by the name {name}; `agentmail recipients` lists the agents")
-        return Running(name, launched, None, launched.launcher if launched.is_running else None)
+        return Running(name, launched, None, (launched.process or launched.launcher) if launched.is_running else None)
     if session.is_placed and session.space == processes.space():
         pid, started = session.holders[0]
         is_on_record = launched is not None and launched.process == (pid, started)
@@ -132,12 +132,20 @@ def _end(store: Store, agents: list[Running]) -> Iterator[Stopped]:
         if launched := each.launched and launches.load(store, each.name):
             launches.save(store, launched._replace(was_asked_to_end=True))
         _interrupt_its_daemon(store, each)
-    processes.end([each.process for each in agents if each.process], _TO_SAVE_ITSELF)
+    launchers = [each.process for each in agents if each.process and not each.session]
+    below = [child for pid, _ in launchers for child in _clis_below(pid)]
+    processes.end([*below, *(each.process for each in agents if each.process)], _TO_SAVE_ITSELF)
     debts = Debts(store, tasks.still_open(store) if agents else [])
     for each in agents:
         if each.session:
             registry.release(store, each.session.token)
         yield Stopped(each.name, each.process is not None, [task["id"] for task in debts.tasks[names.key(each.name)]])
+
+
+def _clis_below(launcher: int) -> list[tuple[int, int]]:
+    """Return the CLI that a launcher has started, which is all that is known of one before its first hook."""
+    below = map(evidence.describe, processes.descendants(launcher))
+    return [(each.process.pid, each.process.started) for each in below if each.cli and not each.daemon]
 
 
 def _interrupt_its_daemon(store: Store, agent: Running) -> None:

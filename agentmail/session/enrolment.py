@@ -72,7 +72,8 @@ def _enrol(store: Store, adapter: Adapter, event: Event, current: Held | None) -
         if current:
             return Found(current)
     cli = seen.cli
-    one_off = bool(cli and not cli.daemon and adapter.is_one_off(cli.process.pid, cli.arguments))
+    can_tell = cli and not cli.daemon and not event.may_pass_for_one_off
+    one_off = bool(cli and can_tell and adapter.is_one_off(cli.process.pid, cli.arguments))
     has_a_waker = cli and adapter.waker and adapter.waker.works(cli.arguments, origin.address is not None)
     session = sessions.new(store, adapter.name, event.conversation, seen.folder)._replace(
         variable=seen.name,

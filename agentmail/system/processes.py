@@ -153,6 +153,14 @@ def ancestors(pid: int | None = None) -> Iterator[Process]:
         yield (child := parent)
 
 
+def descendants(pid: int) -> list[Process]:
+    import psutil
+
+    with suppress(psutil.Error, *_FAULTS):
+        return [found for each in psutil.Process(pid).children(recursive=True) if (found := describe(each.pid))]
+    return []
+
+
 def named(name: str) -> list[Process]:
     """Those whose program's name starts so."""
     if HAS_PROC:

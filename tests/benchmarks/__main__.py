@@ -7,7 +7,7 @@ from pathlib import Path
 
 PARTS = (
     *("wakes", "calls", "commands", "archive", "hooks", "guard"),
-    *("tasks", "light", "claude", "footprint", "run", "relay"),
+    *("tasks", "light", "claude", "spawn", "footprint", "run", "relay"),
 )
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 

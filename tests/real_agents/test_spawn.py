@@ -1,7 +1,7 @@
 """Each real CLI is spawned with a task, killed with everything else, restored and stopped."""
 
+import json
 import os
-import shlex
 import subprocess
 import time
 from contextlib import suppress
@@ -14,6 +14,8 @@ from tests.real_agents.real_team import PATIENCE
 from tests.real_agents.steps import Gate, Shell
 from tests.support.team import eventually
 
+ASK_AT_A_START = {"codex": "2. Trust all and continue", "kimi": "Trust this folder?", "copilot": "Resume anyway"}
+
 
 def tmux(*words):
     return subprocess.run(["tmux", *words], capture_output=True, text=True).stdout
@@ -24,21 +26,23 @@ def team(real_team):
     real_team.set_up()
     yield real_team
     print(*(tmux("capture-pane", "-p", "-t", each) for each in tmux("list-panes", "-aF", "#{pane_id}").split()))
+    print(*(path.read_text() for path in real_team.home.glob(".local/state/agentmail/agents/*/*")))
     tmux("kill-server")
 
 
+def answer_dialogs(team, started):
+    """Be the person. Codex asks about new hooks, Kimi Code about a new folder, and Copilot CLI about a kill."""
+    assert started["state"] == "ready" or (started["state"] == "dialog" and started["cli"] in ASK_AT_A_START)
+    pane = team.entry(started["name"])["pane"]["id"]
+    while ASK_AT_A_START.get(started["cli"], "no dialog") in (shown := team.ok(None, "screen", started["name"]).out):
+        tmux("send-keys", "-t", pane, "2" if started["cli"] == "codex" and "› 2." not in shown else "Enter")
+        time.sleep(1)
+
+
 def spawn(team, cli, name, *words):
-    """Codex asks once for a review of new hooks, and the person gives it."""
-    own = [each for each in shlex.split(CLIS[cli].command)[1:] if cli != "claude"]
-    ran = team.call("boss", "spawn", name, "--json", "--cli", cli, *words, "--", *own)
+    ran = team.call("boss", "spawn", name, "--json", "--cli", cli, *words)
     assert (ran.code, ran.err) == (0, "")
-    if ran.objects[0]["state"] == "dialog" and cli == "codex":
-        pane = team.entry(name)["pane"]["id"]
-        while "2. Trust all and continue" in (shown := team.ok(None, "screen", name).out):
-            tmux("send-keys", "-t", pane, "Enter" if "› 2. Trust all" in shown else "2")
-            time.sleep(0.5)
-    else:
-        assert ran.objects[0]["state"] == "ready"
+    answer_dialogs(team, ran.objects[0])
 
 
 def kill_everything(team):
@@ -65,7 +69,8 @@ def test_it_is_spawned_killed_restored_with_its_history_and_stopped(team, cli):
     kill_everything(team)
 
     restored = team.call(None, "restore", "--json")
-    assert [(each["name"], each["resumed"], each["state"]) for each in restored.objects] == [("scout", True, "ready")]
+    assert (restored.err, [(each["name"], each["resumed"]) for each in restored.objects]) == ("", [("scout", True)])
+    answer_dialogs(team, restored.objects[0])
     assert "> Count the plums" in team.hears("You have started with open tasks").whole.replace("&gt;", ">")
     assert team.call(None, "restore").out == "No agent to restore\n"
 
@@ -87,6 +92,27 @@ def test_stop_now_ends_a_turn_even_in_a_daemon_and_the_conversation_can_be_resum
     assert len(team.model.calls) == calls
     assert not any("it went on" in each for each in team.drain("boss"))
     assert team.call(None, "restore", "scout", "--json").objects[0]["resumed"]
+
+
+def test_a_pi_that_was_started_by_hand_keeps_the_flags_that_its_title_hides(team):
+    team.agent("pi", "scout", flags="--exclude-tools write")
+    team.tmux("kill-server")
+    assert team.call(None, "restore", "--json").objects[0]["resumed"]
+    (record,) = team.home.glob(".local/state/agentmail/agents/*/*")
+    assert json.loads(record.read_text())["flags"] == ["--exclude-tools", "write"]
+
+
+@pytest.mark.parametrize("cli", ["claude", "gemini", "opencode", "qwen", "copilot", "pi", "kimi"])
+def test_one_that_the_person_has_quit_is_not_restored_but_one_that_lost_its_terminal_is(team, cli):
+    for name in ("quitter", "scout"):
+        team.agent(cli, name)
+    team.command_line("quitter", "/quit" if cli in ("gemini", "qwen", "pi") else "/exit")
+    eventually(lambda: team.entry("quitter")["status"] == "offline", seconds=PATIENCE)
+    team.type("scout", "half a thought")
+    team.tmux("kill-server")
+    eventually(lambda: team.entry("scout")["status"] == "offline", seconds=PATIENCE)
+    eventually(lambda: team.call(None, "restore", "--dry-run", "--json").objects)
+    assert [each["name"] for each in team.call(None, "restore", "--dry-run", "--json").objects] == ["scout"]
 
 
 def test_a_lead_spawns_a_worker_through_its_dialog(team):

@@ -11,7 +11,7 @@ export default function (pi) {
 
   pi.on("session_start", async (event, context) => {
     link = Link.open(context.cwd, context.sessionManager.getSessionId(), {
-      variables: { AGENTMAIL_PI_MODE: context.mode },
+      variables: { AGENTMAIL_PI_MODE: context.mode, AGENTMAIL_PI_ARGUMENTS: JSON.stringify(process.argv.slice(2)) },
       tell(text, isFault) {
         if (context.hasUI) context.ui.notify(text, isFault ? "error" : "info");
         else if (isFault) console.error(text);
