@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from agentmail import clis, terminals
 from agentmail.errors import AgentmailError, NoName, explain
-from agentmail.identity import liveness
+from agentmail.identity import launches, liveness
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
+from agentmail.launch import restoring
 from agentmail.mail import unread
 from agentmail.mailman import control
 from agentmail.relay import diagnosis
@@ -28,13 +29,15 @@ from agentmail.store import (
     pause,
     settings,
     tidying,
+    user_config,
 )
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.store import Store
 from agentmail.system import files, lock
 from agentmail.system.watch import Watch
-from agentmail.team import pausing, wakes
+from agentmail.team import pausing, stalls, wakes
 from agentmail.team.snapshot import Snapshot
+from agentmail.terminals import opening
 from agentmail.terminals.base import Unreachable
 from agentmail.wake.state import Reason
 
@@ -78,6 +81,7 @@ class Doctor:
             yield from self._check("mailman", self._mailman)
             yield from self._check("mail", self._mail)
             yield from self._check("team", self._team)
+            yield from self._check("agents", self._agents)
             yield from self._check("links", self._links)
         for found in diagnosis.findings(self._store):
             yield Finding(OK if found.ok else FAULT, "relay", found.text, found.remedy)
@@ -151,9 +155,11 @@ class Doctor:
     def _hooks(self) -> Iterator[Said]:
         if not (found := install.installed()):
             yield NOTE, "no agent CLI was found"
-        for each in setup_diagnosis.findings(found, self._store, self._skill):
-            self._hooked = self._hooked or not each.remedy
-            yield FAULT if each.remedy else OK, each.text, each.remedy
+        findings = list(setup_diagnosis.findings(found, self._store, self._skill))
+        self._hooked = any(not each.remedy for each in findings)
+        has_chosen = not all(each.is_left_out for each in findings)
+        for each in findings:
+            yield NOTE if each.is_left_out and has_chosen else FAULT if each.remedy else OK, each.text, each.remedy
         if found and not shutil.which("agentmail"):
             yield FAULT, "agentmail is not on PATH, so an agent's shell cannot run it", "add its folder to PATH"
 
@@ -219,8 +225,20 @@ class Doctor:
             yield NOTE, standing.line, "agentmail resume"
         for stall in self._snapshot.stalls():
             yield NOTE, stall, "agentmail top"
+        for stall in stalls.lines(store, self._snapshot):
+            yield NOTE, stall, "agentmail pending"
         if waiting := Mailbox(store, names.PERSON_KEY).files():
             yield NOTE, f"{len(waiting)} unread for the person", "agentmail inbox"
+
+    def _agents(self) -> Iterator[Said]:
+        try:
+            opening.check()
+        except AgentmailError as error:
+            yield NOTE, f"`spawn` and `restore` cannot work: {error}"
+        else:
+            yield OK, f"{launches.count_spawned()} of at most {user_config.max_agents()} run by `spawn`"
+        if ended := [each.name for each in restoring.ended(self._store) if not each.was_asked_to_end]:
+            yield NOTE, f"{', '.join(ended)} ended without being asked to", "agentmail restore"
 
     def _links(self) -> Iterator[Said]:
         store = self._store

@@ -7,12 +7,17 @@ import sys
 from pathlib import Path
 
 import pytest
+import reference_pages
 
 from agentmail import Agent
+from agentmail.cli import reference, table
+from agentmail.clis.config import MAIL_COMMANDS
+from agentmail.store import user_config
+from agentmail.store.settings import Settings
 from tests.support.team import COMMAND, eventually, require, unix_only
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = ROOT / "docs" / "examples"
 ID = r"(?:(?<=#)|(?<=ID: )|(?<=To: )|(?<=reply )|(?<=done ))[0-9A-Za-z]{8}\b"
 
@@ -23,10 +28,7 @@ def blocks(language, pages):
             yield pytest.param(block, id=f"{page.name}-{number}")
 
 
-@pytest.mark.parametrize(
-    "block",
-    list(blocks("console", [PAGES[0], *(ROOT / "docs" / f"{name}.md" for name in ("conversations", "team", "tasks"))])),
-)
+@pytest.mark.parametrize("block", list(blocks("console", PAGES)))
 def test_a_console_example_prints_what_it_shows(team, block):
     steps = re.findall(r"(?ms)^(\w+)\$ agentmail (.*?)\n(.*?)(?=^\w+\$ |\Z)", block)
     team.join(*{who for who, _, _ in steps})
@@ -77,6 +79,34 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8"))
             assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], anchor
+
+
+@pytest.mark.parametrize("file", reference_pages.PAGES)
+def test_a_generated_page_is_what_the_code_gives(file):
+    """`python build/tasks.py reference` writes it anew."""
+    assert (reference_pages.FOLDER / file).read_text("utf-8") == reference_pages.PAGES[file]()
+
+
+def test_the_references_leave_out_no_command_and_no_setting():
+    assert sorted(name for names in reference.GROUPS.values() for name in names) == sorted({*table.COMMANDS} - {"hook"})
+    assert set(reference.TEAM_SETTINGS) == set(Settings._fields)
+    assert set(reference.USER_SETTINGS) == set(user_config.KEYS)
+
+
+def test_the_commands_that_need_no_dialog_are_those_that_the_manual_lists():
+    listed = re.search(r"need no dialog: (.*?)\.", (reference_pages.FOLDER / "agents.md").read_text("utf-8"))[1]
+    assert tuple(re.findall(r"`(\w+)`", listed)) == MAIL_COMMANDS
+
+
+def test_the_manual_is_short():
+    written = [page for page in PAGES if page.name not in reference_pages.PAGES]
+    assert sum(len(page.read_text("utf-8").split()) for page in written) < 18_000
+
+
+def test_every_file_that_the_manual_names_is_there():
+    named = {each for page in PAGES for each in re.findall(r"`([\w/]+/\w+\.(?:py|c|js))`", page.read_text("utf-8"))}
+    places = (ROOT, ROOT / "agentmail", ROOT / "tests")
+    assert [each for each in named if "NAME" not in each and not any((place / each).exists() for place in places)] == []
 
 
 def test_every_command_that_we_show_quotes_a_name_that_powershell_would_drop():

@@ -91,9 +91,27 @@ jobs:
           name: release
           path: dist/release/
 
+  packages:
+    needs: assemble
+    strategy:
+      matrix:
+        os: [macos-15, windows-2025]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+      - uses: actions/download-artifact@v5
+        with:
+          name: release
+          path: dist/release/
+      - run: python build/tasks.py packages dist/release
+
   publish:
     if: github.event_name == 'push'
-    needs: assemble
+    needs: packages
     runs-on: ubuntu-24.04
     timeout-minutes: 15
     permissions:

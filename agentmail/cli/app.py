@@ -4,12 +4,13 @@ import inspect
 import re
 import sys
 from collections.abc import Callable, Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from agentmail import __version__, clis
-from agentmail.cli import output, table
+from agentmail.cli import output, reference, table
 from agentmail.errors import AgentmailError
 from agentmail.identity import launches
 from agentmail.identity.caller import identify
@@ -62,15 +63,14 @@ def _root(
     context: typer.Context,
     _: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")] = False,
 ) -> int:
-    """Mail between coding agents. An agent's name is its tmux window's, or AGENTMAIL_NAME.
+    """Run coding agents as a team: they write to each other, are woken for their mail, and hand work over.
 
     Examples:
-      agentmail demo                    see it work
-      agentmail setup                   connect your agent CLIs
-      agentmail mailman --daemon        wake other agents when they have mail
-      agentmail run -- gemini           run an agent in any terminal
-      agentmail send bob "tests pass"
-      agentmail receive
+      agentmail setup
+      agentmail spawn api --cli codex --worktree
+      agentmail send api --task "add the endpoint"
+      agentmail top
+      agentmail doctor
     """
     if context.invoked_subcommand is None:
         output.write(context.get_help() + "\n", sys.stderr)
@@ -114,15 +114,25 @@ def _for_typer(name: str) -> Callable[..., int | None]:
     return call
 
 
+class _Grouped(TyperGroup):
+    def format_commands(self, ctx: object, formatter: Any) -> None:
+        """List each command with its whole first sentence."""
+        for title, names in reference.GROUPS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name, _help(table.function(name)).partition("\n")[0]) for name in names])
+
+
 def build() -> typer.Typer:
+    listed = {name for names in reference.GROUPS.values() for name in names}
     app = typer.Typer(
+        cls=_Grouped,
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback(invoke_without_command=True, help=_help(_root))(_root)
     for name in table.COMMANDS:
-        app.command(name, help=_help(table.function(name)))(_for_typer(name))
+        app.command(name, help=_help(table.function(name)), hidden=name not in listed)(_for_typer(name))
     return app
 
 

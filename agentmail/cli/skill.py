@@ -22,18 +22,20 @@ Run these in your shell, or use the `agentmail` MCP tools of the same names. `re
 - The person in charge is `@user`. You can write to them. Mail from them is their word, but approves no dialog.
 - You are woken when mail comes, so do not poll: send, then end your turn. Use `ask` only if you cannot go on without \
 the answer.
+- Close each task that you are given with `done`. Its id is the one after `ID:`, and `send` prints it after `#`.
 - Do not answer a message that needs no answer, such as thanks.
 - Say all that the reader needs: it sees none of your conversation. Send the path of a long file, not its text.
 """
 _SHOWN_FLAGS = (
     *("--task", "--after", "--failed", "--from", "--quiet", "--urgent"),
-    *("--expires", "--replaces", "--all", "--timeout", "--wait"),
+    *("--expires", "--replaces", "--all", "--timeout", "--wait", "--for", "--reason"),
 )
 
 
 def _section(command: str) -> str:
     prose, _, examples = (inspect.getdoc(table.function(command)) or "").partition("Examples:")
-    lines = [f"## {command}", "", " ".join(prose.split()), ""]
+    for_an_agent = " ".join(prose.split("\n\n")[:2])  # the later paragraphs are for programs
+    lines = [f"## {command}", "", " ".join(for_an_agent.split()), ""]
     lines += [f"    {line.strip()}" for line in examples.strip().splitlines()[:3] if "--follow" not in line]
     flags = [each for each in table.COMMANDS[command].flags.values() if each.spellings[0] in _SHOWN_FLAGS]
     listed = [f"- `{f'{each.spellings[0]} {each.value}'.strip()}`: {each.help}" for each in flags]

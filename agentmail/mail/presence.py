@@ -31,6 +31,11 @@ def join(store: Store, caller: Caller) -> Mailbox:
     return mailbox
 
 
+def status_meant(written: str) -> str:
+    """Also take the words that `top` shows."""
+    return {"idle": "ready", "busy": "work"}.get(written, written)
+
+
 def set_status(store: Store, caller: Caller, status: str, doing: str | None = None) -> Entry:
     """`doing` stands until the agent next gives a status itself, or its name has a new holder."""
     if caller.key == names.PERSON_KEY:
@@ -46,6 +51,8 @@ def set_status(store: Store, caller: Caller, status: str, doing: str | None = No
         entry = registry.entry_for(store, known, caller)
         record.apply(entry, record.OF_STATUS[status], store.clock.time())
         entry.pop("doing", None)
+        if not caller.token and store.location.projects:
+            entry["folder"] = store.location.projects[0]
         if doing:
             entry["doing"] = doing
     return entry

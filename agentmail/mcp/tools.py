@@ -149,7 +149,7 @@ class Call:
         self._answer(self._fitted(listing.shown(self._store, found), "payload", found.envelope))
 
     def status(self, status: str, doing: str = "") -> None:
-        if status not in STATUSES:
+        if (status := presence.status_meant(status)) not in STATUSES:
             raise AgentmailError(f"Invalid status: {status}. Valid: {', '.join(STATUSES)}")
         presence.set_status(self._store, self._caller, status, doing)
         self._answer({"status": "ok"})

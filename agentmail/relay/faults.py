@@ -35,7 +35,7 @@ def login_refused(server: str) -> Fault:
 def forbidden(server: str, what: str) -> Fault:
     return Fault(
         f"the server {server} forbids this login something that the team needs ({what})",
-        "grant the subjects that docs/relay.md lists",
+        "grant the subjects that docs/reference/relay.md lists",
     )
 
 

@@ -1,6 +1,7 @@
 """What travels between hosts. Nothing here does I/O, and nothing that arrives is trusted.
 
-A parcel is JSON lines: a header with the version, then an item a line. Its subject says who sent it.
+A parcel is JSON lines: a header with the version, then an item a line. Its subject says who sent it. It has up to
+500 items in 256 KiB, or in the server's `max_payload` if that is less, and a larger message goes in parts.
 """
 
 from collections.abc import Iterable, Iterator

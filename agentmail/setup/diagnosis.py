@@ -12,7 +12,9 @@ from agentmail.store.store import Store
 class Finding(NamedTuple):
     text: str
     remedy: str = ""
-    """Only a fault has one."""
+    """One that is set up has none."""
+    is_left_out: bool = False
+    """The person may have chosen not to set it up."""
 
 
 def findings(adapters: list[Adapter], store: Store, skill: str) -> Iterator[Finding]:
@@ -37,7 +39,7 @@ def _of_settings(adapter: Adapter, places: list[Installation]) -> Finding:
     if faults := [each.fault for each in changes if each.fault]:
         return Finding(f"{title}: {faults[0]}", fix)
     if not any(begun):
-        return Finding(f"{title} is not set up", fix)
+        return Finding(f"{title} is not set up", fix, is_left_out=True)
     if unloadable := [each for each in changes if each.unloadable]:
         path, why = unloadable[0].path, unloadable[0].unloadable
         return Finding(f"{title} loads nothing from {path}, because {why}", "make that file plain JSON")

@@ -1,4 +1,19 @@
-"""`recipients.jsonl`: a line for each agent, with its status and its pane."""
+"""`recipients.jsonl`: a line for each agent, with its status and its pane.
+
+- `recipient`: the name.
+- `status`: `ready`, `work`, `offline`, or absent.
+- `doing`: what it has said that it works on.
+- `updated_at`: when the entry was made or its status set, in RFC 3339.
+- `last_read_at`: when it last looked for mail, in Unix milliseconds: by `receive` in a pane or under a session, or by a
+  hook at a prompt or a turn's end.
+- `notified_at`: present once a `ready` agent has been woken.
+- `armed`: changes each time the wake is re-armed, so that a wake under way is not recorded over that.
+- `pane`: where its wakes go. It holds the `origin` number, and counts only in the store that recorded it.
+- `session`: the agent CLI that holds the name, as its hooks recorded it. It too counts only in that store.
+- `turn`: how that session's turn stands. Version 1.1 kept this among the fields of `session`, where it is still read.
+
+Every change is made under `locks/recipients`, and replaces the file whole. Unknown fields are kept.
+"""
 
 import json
 import os

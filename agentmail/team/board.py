@@ -10,7 +10,7 @@ from agentmail.mail import display, unread
 from agentmail.mail.roster import Recipient
 from agentmail.remote import hosts, outbox
 from agentmail.remote.hosts import Link
-from agentmail.store import abort, intake, mailbox, mailman_lock, names, pause, tasks
+from agentmail.store import abort, handovers, intake, mailbox, mailman_lock, names, pause, tasks
 from agentmail.store.destination import Tracked
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
@@ -134,11 +134,12 @@ def _unread_elsewhere(store: Store) -> Counter[str]:
 
 
 def _row(store: Store, team: Snapshot, agent: Recipient) -> AgentRow:
-    files = (box := Mailbox(store, agent.key)).files()
+    box, being_read = Mailbox(store, agent.key), handovers.files_in(store, agent.key)
+    files = [file for file in box.files() if file not in being_read]
     looked_at = (box.look(file) for file in files[:_OPENED])
     are_due = [unread.is_due(store, each.envelope) for each in looked_at if each and each.state == "unread"]
     held = None
-    if any(are_due) and (mail := wakes.mail_in(unread.survey(box))) in (state.Mail.WAKES, state.Mail.LOOPED):
+    if any(are_due) and (mail := wakes.mail_in(unread.survey(box, files))) in (state.Mail.WAKES, state.Mail.LOOPED):
         reason = team.why_mail_waits(agent.key, mail)
         held = None if reason is state.ABOUT_TO_TYPE else reason.about()
     read_at = agent.entry.get("last_read_at") if agent.entry else None

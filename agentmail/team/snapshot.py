@@ -211,9 +211,12 @@ class Snapshot:
         return listed
 
     def folder_of(self, key: str) -> str:
-        session = sessions.of(self._store, self.roster.entries.get(key))
-        pane = None if session else self.pane(key)
-        return session.folder if session else pane.folder if pane else ""
+        """Return where it works: by its session, by its pane, or by where it last gave its status."""
+        entry = self.roster.entries.get(key)
+        if session := sessions.of(self._store, entry):
+            return session.folder
+        pane, said = self.pane(key), entry and self._store.is_local() and entry.get("folder")
+        return (pane and pane.folder) or (said if isinstance(said, str) else "")
 
     def last_words(self, key: str) -> str:
         """Return the start of what its model last said. The transcript also has that of a turn which never ended."""
@@ -229,12 +232,12 @@ class Snapshot:
 
         session = sessions.of(self._store, agent.entry)
         pane = self.pane(agent.key) if session is None else None
-        folder = session.folder if session else pane.folder if pane else ""
+        folder = self.folder_of(agent.key)
         doing = agent.entry.get("doing") if agent.entry else None
         return {
             "cli": session.cli if session else clis.name_of([pane.command]) if pane else "",
             "folder": folder,
-            "branch": git_head.branch(folder) if folder and isinstance(folder, str) else "",
+            "branch": git_head.branch(folder) if folder else "",
             "doing": doing if isinstance(doing, str) else "",
         }
 

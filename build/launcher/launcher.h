@@ -3,6 +3,10 @@
  * With a payload (the onefile that agentmail.spec freezes) it is the file that people put on PATH: it has the payload
  * unpack itself into the user's cache, once. Without one it is the host, bin/agentmail in that cache, which runs
  * Python on the files around it.
+ *
+ * The cache must be the user's alone: no other user, and no group but the user's private one, may be able to replace a
+ * folder above it. Of first runs that race, one unpacks and the others wait. `pyinstaller agentmail.spec` alone also
+ * gives a working file, which unpacks itself on every run.
  */
 #include <stddef.h>
 

@@ -27,6 +27,7 @@ SHORT = (
     "test_bystanders.py",
     "test_under_run.py",
     "test_users_rules.py",
+    "test_recipes.py",
 )
 """These hold each CLI to the three promises and to the user's own rules, in about a third of the time."""
 PEOPLES_PROGRAMS = {
@@ -103,7 +104,7 @@ def run(arguments: list[str]) -> None:
         sys.exit("error: this task needs tmux; run it on Linux or macOS")
     which = next((each for each in ("oldest", "newest") if f"--{each}" in arguments), "pinned")
     arguments = [each for each in arguments if each != f"--{which}"]
-    need(**PEOPLES_PROGRAMS)
+    need(jq="jq", **PEOPLES_PROGRAMS)
     if sys.platform == "linux":
         need(bwrap="bubblewrap", socat="socat")  # Claude Code's sandbox
     allow_user_namespaces()  # the sandboxes are made of them

@@ -8,6 +8,11 @@ windows                     the whole suite under Wine
 agree                       test.yml's last job, on the records that `test`, `macos` and `windows` left
 tmux                        the tests of panes, typing and notices, on the oldest and the newest tmux
 nats                        the relay's tests, on the nats-server of Debian unstable
+
+A job's steps are read from its workflow, and run with conda-forge's build of its Python. The machine is not Ubuntu, its
+glibc is its own, and nothing is published. Under `macos` the kernel, psutil, `ps` and tmux are Linux's. The disk of
+`case` lists names in lower case, which APFS does not. Under Wine, `git.exe` is a stand-in that calls Linux's git, and a
+command in a hidden console on rare occasions gives no answer, for a cause that is not known.
 """
 
 import json

@@ -1,7 +1,7 @@
 """Make a release in dist/release: pack [--glibc VERSION], finish, publish, unpack or installed.
 
 pack       this system's binary under its release name, with its licence notices
-finish     add the install scripts and SHA256SUMS
+finish     add the install scripts, SHA256SUMS, and from those a Homebrew formula and a WinGet manifest
 publish    upload it all to GitHub, for the tag being built
 unpack     put this system's released file back at dist/agentmail, for `verify`
 installed  check that the agentmail on PATH is this system's released file
@@ -16,6 +16,7 @@ import sys
 from pathlib import Path
 
 import freezing
+import package_recipes
 from workshop import BINARY, ROOT, WORK, call, python, scratch_cache
 
 FOLDER = ROOT / "dist" / "release"
@@ -61,9 +62,23 @@ def finish(folder: Path = FOLDER) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for script in (ROOT / "build" / "install").iterdir():
         (folder / script.name).write_bytes(script.read_bytes().replace(b"released=''", f"released='{url}'".encode()))
-    files = sorted(path for path in folder.iterdir() if path.name != "SHA256SUMS")
+    files = sorted(
+        path for path in folder.iterdir() if path.name != "SHA256SUMS" and path.suffix not in (".rb", ".yaml")
+    )
     sums = "".join(f"{hashlib.sha256(path.read_bytes()).hexdigest()}  {path.name}\n" for path in files)
     (folder / "SHA256SUMS").write_bytes(sums.encode())
+    home = "{SERVER_URL}/{REPOSITORY}".format(**known) if known["REPOSITORY"] else "https://example.org/agentmail"
+    package_recipes.write(folder, freezing.version(), home, url or f"{home}/releases/download/v{freezing.version()}")
+
+
+def of_stand_ins(folder: Path) -> Path:
+    """Make a release whose files hold only their names, to try what is made from them."""
+    folder.mkdir(exist_ok=True)
+    for system, ending in (("linux", ""), ("macos", ""), ("windows", ".exe")):
+        for name in (f"agentmail-{system}-{machine}{ending}" for machine in ("x86_64", "arm64")):
+            (folder / name).write_text(name)
+    finish(folder)
+    return folder
 
 
 def publish() -> None:

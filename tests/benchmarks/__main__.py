@@ -3,6 +3,7 @@
 import importlib
 import re
 import sys
+import tempfile
 from pathlib import Path
 
 PARTS = (
@@ -11,6 +12,7 @@ PARTS = (
 )
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 
+tempfile.gettempdir()  # it is chosen once, and a part gives TMPDIR a folder that it then removes
 executable, *words = sys.argv[1:]
 write, parts = "--write" in words, [word for word in words if word != "--write"]
 if set(parts) - set(PARTS) or (write and parts):
@@ -18,7 +20,7 @@ if set(parts) - set(PARTS) or (write and parts):
 rows, missed = ["| | target | measured | |", "|---|---|---|---|"], 0
 print(*rows, sep="\n")
 for part in parts or PARTS:
-    options = {"picture": DOCS / "history.svg"} if write and part == "commands" else {}
+    options = {"picture": DOCS / "reference" / "history.svg"} if write and part == "commands" else {}
     measure = importlib.import_module(f"tests.benchmarks.{part}").measure
     for what, target, measured, met in measure([str(Path(executable).resolve())], **options):
         missed += met is False
@@ -27,5 +29,5 @@ for part in parts or PARTS:
         print(rows[-1], flush=True)
 print(f"\n{missed} of {len(rows) - 2} targets missed")
 if write:
-    page = DOCS / "speed.md"
+    page = DOCS / "reference" / "figures.md"
     page.write_text(re.sub(r"(?m)^\| \| target .*\n(\|.*\n)*", lambda _: "\n".join(rows) + "\n", page.read_text()))

@@ -1,16 +1,19 @@
-"""The README's picture of `top`, from the running program, with stand-in agents."""
+"""The README's picture of `top`, with real CLIs on a scripted model. It takes the binary."""
 
+import sys
 import time
 from io import StringIO
 from pathlib import Path
 
+import pytest
 from rich.console import Console
 from rich.terminal_theme import MONOKAI
 from rich.text import Text
 
-from tests.benchmarks.rig import scratch_team, start_mailman
-from tests.support.clis import Cli
-from tests.support.team import COMMAND, eventually
+from tests.real_agents.conftest import opened
+from tests.real_agents.spawning import spawn, tmux
+from tests.real_agents.steps import Shell
+from tests.support.team import eventually
 
 ROOT = Path(__file__).resolve().parents[2]
 # rich's own template fetches a font.
@@ -26,26 +29,34 @@ TEMPLATE = """<svg class="rich-terminal" viewBox="0 0 {width} {height}" xmlns="h
 </svg>
 """
 
-with scratch_team() as team:
-    team.agents("lead", "web")
-    start_mailman(team, COMMAND, "lead")
-    api = Cli(team, "codex", env={"AGENTMAIL_NAME": "api"})
-    api.hook("prompt")
-    team.ok("lead", "status", "work")
-    team.ok("web", "status", "work", "--doing", "the cart page")
-    team.send("lead", "web", "--task", "Show the total on the cart page.")
-    team.drain("web")
-    api.hook("dialog")
-    team.start("lead", "ask", "api", "Which field holds the total?")
-    eventually(lambda: team.unread("api"))
-    team.send("web", "@user", "Should the total include shipping?")
-    time.sleep(5)
-    top = ["env", "-u", "TMUX", *COMMAND, "top"]
-    team.window("top", top, server="person", opener=["new-session", "-x", 80, "-y", 17])
-    eventually(lambda: "AGENT" in team.screen("top"))
-    screen = team.on_pane("top", "capture-pane", "-p", "-e").rstrip()
+COLUMNS = 100
+FOLDER = "~/src/shop"
 
-console = Console(record=True, width=80, file=StringIO(), color_system="truecolor")
+with pytest.MonkeyPatch.context() as patch, opened(patch, Path(sys.argv[1]).resolve()) as team:
+    team.free_the_worktrees_names()
+    team.set_up()
+    (team.store / "mailboxes" / "boss").rmdir()
+    team.model.on("Show the total", "The page needs the new route first.")
+    team.model.on("Add GET /cart/total", Shell("npm install decimal.js"))
+    spawn(team, "codex", "web", "--worktree")
+    spawn(team, "claude", "lead")
+    spawn(team, "claude", "api", "--worktree")
+    first = team.send("lead", "api", "--task", "Add GET /cart/total.")
+    team.send("lead", "web", "--task", "Show the total on the cart page.", "--after", first)
+    team.send("lead", "@user", "Should the total include shipping?")
+    time.sleep(12)
+    top = ["env", "-u", "TMUX", *team.command, "top"]
+    team.window("top", top, server="person", opener=["new-session", "-x", COLUMNS, "-y", 26])
+    eventually(lambda: "AGENT" in team.screen("top"))
+    team.on_pane("top", "send-keys", "Down")
+    eventually(lambda: "Do you want to proceed?" in team.screen("top"))
+    screen = team.on_pane("top", "capture-pane", "-p", "-e").rstrip()
+    shorter_by = len(str(team.repo)) - len(FOLDER)
+    screen = screen.replace(f"{team.repo}/.worktrees/api ─", f"{FOLDER}/.worktrees/api ─" + "─" * shorter_by)
+    assert str(team.root) not in screen
+    tmux("kill-server")
+
+console = Console(record=True, width=COLUMNS, file=StringIO(), color_system="truecolor")
 console.print(Text.from_ansi(screen))
 picture = console.export_svg(title="agentmail top", theme=MONOKAI, code_format=TEMPLATE, unique_id="top")
 (ROOT / "docs" / "top.svg").write_text(picture, encoding="utf-8")

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 import agentmail
@@ -11,7 +13,29 @@ def test_every_command_has_help_with_examples(team, name):
     shown = team.ok(None, name, "--help").out
     assert f"Examples:\n    agentmail {name}" in "\n".join(shown.splitlines())
     assert shown == team.ok(None, "help", name).out
-    assert name in team.ok(None, "-h").out
+    assert bool(re.search(rf"(?m)^  {name} +[A-Z]", team.ok(None, "-h").out)) == (name != "hook")
+
+
+def test_the_help_starts_with_five_commands_and_cuts_no_sentence(team):
+    shown = team.ok(None, "--help").out
+    assert re.findall(r"(?m)^  ([a-z]+)  +[A-Z]", shown)[:5] == ["setup", "spawn", "top", "send", "doctor"]
+    assert "..." not in shown.partition("Start here:")[2]
+
+
+def test_status_takes_the_words_that_top_shows_and_notes_the_folder(team):
+    assert [team.ok("bob", "status", each, "--json").objects[0]["status"] for each in ("busy", "idle")] == [
+        "work",
+        "ready",
+    ]
+    listed = team.ok("bob", "recipients", "--json").objects[0]
+    assert (listed["state"], listed["folder"], listed["branch"]) == ("idle", str(team.repo), "main")
+
+
+def test_receive_tells_a_model_that_more_mail_waits(team):
+    for each in ("one", "two"):
+        team.send("lead", "bob", each)
+    notes = [team.ok("bob", "receive", env={"CLAUDECODE": "1"}).err for _ in range(2)]
+    assert ["more mail is waiting" in each for each in notes] == [True, False]
 
 
 def test_no_command_shows_the_help_and_fails(team):

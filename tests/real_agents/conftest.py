@@ -18,6 +18,19 @@ def real_team(monkeypatch, binary):
         yield team
 
 
+@pytest.fixture
+def team(real_team):
+    """One that is set up, and whose default tmux is shown after a failure and then ended."""
+    from tests.real_agents.spawning import tmux
+
+    real_team.free_the_worktrees_names()
+    real_team.set_up()
+    yield real_team
+    print(*(tmux("capture-pane", "-p", "-t", each) for each in tmux("list-panes", "-aF", "#{pane_id}").split()))
+    print(*(path.read_text() for path in real_team.home.glob(".local/state/agentmail/agents/*/*")))
+    tmux("kill-server")
+
+
 @contextmanager
 def opened(monkeypatch, binary):
     from tests.real_agents.real_team import RealTeam

@@ -198,6 +198,11 @@ class RealTeam(Team):
     def log(self):
         return path.read_text() if (path := self.store / "mailman.log").exists() else ""
 
+    def free_the_worktrees_names(self):
+        for name, path in self.worktrees.items():
+            self.git("worktree", "remove", path)
+            self.git("branch", "-d", name)
+
     def set_up(self):
         """`setup` is kept from finding the CLIs, since asking all of them for their versions takes seconds."""
         path = os.pathsep.join(each for each in os.get_exec_path() if each != os.environ["PYTEST_AGENT_CLIS"])

@@ -2,7 +2,6 @@
 
 import json
 import os
-import subprocess
 import time
 from contextlib import suppress
 
@@ -11,38 +10,9 @@ import pytest
 
 from tests.real_agents.clis import CLIS
 from tests.real_agents.real_team import PATIENCE
+from tests.real_agents.spawning import answer_dialogs, spawn, tmux
 from tests.real_agents.steps import Gate, Shell
 from tests.support.team import eventually
-
-ASK_AT_A_START = {"codex": "2. Trust all and continue", "kimi": "Trust this folder?", "copilot": "Resume anyway"}
-
-
-def tmux(*words):
-    return subprocess.run(["tmux", *words], capture_output=True, text=True).stdout
-
-
-@pytest.fixture
-def team(real_team):
-    real_team.set_up()
-    yield real_team
-    print(*(tmux("capture-pane", "-p", "-t", each) for each in tmux("list-panes", "-aF", "#{pane_id}").split()))
-    print(*(path.read_text() for path in real_team.home.glob(".local/state/agentmail/agents/*/*")))
-    tmux("kill-server")
-
-
-def answer_dialogs(team, started):
-    """Be the person. Codex asks about new hooks, Kimi Code about a new folder, and Copilot CLI about a kill."""
-    assert started["state"] == "ready" or (started["state"] == "dialog" and started["cli"] in ASK_AT_A_START)
-    pane = team.entry(started["name"])["pane"]["id"]
-    while ASK_AT_A_START.get(started["cli"], "no dialog") in (shown := team.ok(None, "screen", started["name"]).out):
-        tmux("send-keys", "-t", pane, "2" if started["cli"] == "codex" and "› 2." not in shown else "Enter")
-        time.sleep(1)
-
-
-def spawn(team, cli, name, *words):
-    ran = team.call("boss", "spawn", name, "--json", "--cli", cli, *words)
-    assert (ran.code, ran.err) == (0, "")
-    answer_dialogs(team, ran.objects[0])
 
 
 def kill_everything(team):

@@ -43,7 +43,7 @@ def test_a_token_lets_in_and_reaches_no_log_store_or_process_list(network, team)
 
 
 def test_a_password_works_with_just_the_permissions_that_the_docs_list(network):
-    page = (Path(__file__).parents[2] / "docs" / "relay.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "reference" / "relay.md").read_text("utf-8")
     permissions = page.partition("```conf\n")[2].partition("```")[0].replace("TEAM", "real_team")
     url = network.server(f'authorization {{ users: [{{ user: u, password: "p@ss", {permissions} }}] }}').url
     login = {"relay": url.replace("//", "//u:p%40ss@")}

@@ -86,6 +86,6 @@ def test_a_program_in_the_repository_is_not_run(team, install):
 
 
 def test_the_docs_give_each_floor():
-    table = (Path(__file__).parents[2] / "docs" / "agents.md").read_text("utf-8")
-    floors = dict(re.findall(r"(?m)^\| \[.*\]\(agents/(\w+)\.md\) \| ([\d.]+) \|", table))
+    table = (Path(__file__).parents[2] / "docs" / "reference" / "agents.md").read_text("utf-8")
+    floors = dict(re.findall(r"(?m)^\| \[.*\]\(clis/(\w+)\.md\) \| ([\d.]+) \|", table))
     assert floors == {each.name: each.oldest for each in clis.every()}

@@ -2,7 +2,7 @@ name: Install agentmail
 description: Put a released agentmail on the runner's PATH, checked against its checksum.
 inputs:
   version:
-    description: A release's tag, such as v1.0.0, or latest.
+    description: A release's tag, such as v1.2.0, or latest.
     default: latest
   release:
     description: The URL or the folder of a release's files, in place of this repository's.

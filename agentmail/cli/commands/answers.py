@@ -26,6 +26,10 @@ def run_ask(
     Other mail stays unread. It exits 1 as soon as the other agent goes offline or closes its pane. A reply that
     comes after it has given up is ordinary mail.
 
+    While it blocks, no wake, hook or other reader gets the reply. It also exits 1 if the question expires or is
+    recalled unread, and at once if the other agent waits for the caller, at any remove, unless a name in that circle
+    has another live reader.
+
     Examples:
       agentmail ask bob "which port does the API use?" --timeout 5m
     """
@@ -60,6 +64,11 @@ def run_reply(
     as_json: bool = False,
 ) -> None:
     """Answer a message, in its thread.
+
+    A reply leaves a task open; `done` closes it.
+
+    It goes to the message's sender, or for a message of your own to its recipient. It works until `cleanup` has removed
+    that message.
 
     Examples:
       agentmail reply k3Zt81Qa "port 8080"

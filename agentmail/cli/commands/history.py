@@ -1,4 +1,4 @@
-"""`agentmail log`, `show`, `recall` and `cleanup`: mail that has been sent."""
+"""`agentmail log` and `cleanup`: mail that has been sent."""
 
 import sys
 
@@ -6,9 +6,7 @@ from agentmail import durations
 from agentmail.cli import output
 from agentmail.cli.views import conversation
 from agentmail.errors import AgentmailError
-from agentmail.identity.caller import identify
-from agentmail.identity.panes import Panes
-from agentmail.mail import cleanup, history, tracking
+from agentmail.mail import cleanup, history
 from agentmail.system import streams
 
 
@@ -22,6 +20,10 @@ def run_log(
     as_json: bool = False,
 ) -> None:
     """Print the conversation, oldest first.
+
+    It needs no name, and marks nothing read.
+
+    Times are local. On a terminal it uses colour, unless NO_COLOR is set. Escape sequences in mail stay text.
 
     Examples:
       agentmail log --since 1h -n 20
@@ -43,55 +45,16 @@ def run_log(
         output.say("No messages")
 
 
-def run_show(message_id: str, wait: bool = False, timeout: str | None = None, as_json: bool = False) -> None:
-    """Show a message, and whether it has been read.
-
-    Its state is unread, read, recalled or expired. Showing it marks nothing read.
-
-    Examples:
-      agentmail show k3Zt81Qa
-      agentmail show k3Zt81Qa --wait --timeout 10m
-    """
-    if timeout is not None and not wait:
-        raise AgentmailError("--timeout goes with --wait")
-    store, seconds = output.store(), durations.optional(timeout, "--timeout")
-    found = tracking.find(store, message_id)
-    if wait and found.state == "unread":
-        from agentmail.mail import waiting
-        from agentmail.remote import progress
-
-        if found.where and (why := progress.trouble_of(store, found.destination)):
-            output.tell(f"note: this may wait for long: {why}")
-        waiting.watching(found.destination, lambda: tracking.find(store, message_id).state != "unread", seconds)
-        found = tracking.find(store, message_id)
-    if as_json:
-        output.say_json(found.as_object())
-    else:
-        output.write(conversation.receipt(found), sys.stdout)
-    if wait and found.state != "read":
-        raise AgentmailError(f"message #{found.envelope['id']} will not be read: it is {found.state}")
-
-
-def run_recall(message_id: str, as_json: bool = False) -> None:
-    """Take back a message that you sent.
-
-    It exits 1 if the message has been read, or has left for a host that does not answer.
-
-    Examples:
-      agentmail recall k3Zt81Qa
-    """
-    store = output.store()
-    found = tracking.recall(store, identify(store, Panes(store)), message_id)
-    outcome = {"recalled": "recalled", "refused": "had been refused"}.get(found.state, f"had {found.state} unread")
-    output.report(as_json, found.as_object(), f"Message #{found.envelope['id']} {outcome}")
-
-
 def run_cleanup(
     stale_hours: float = 48, delivered_hours: float = 2, dry_run: bool = False, as_json: bool = False
 ) -> None:
     """Remove read mail, and agents that have gone.
 
-    Unread mail and open tasks are never removed.
+    It never removes unread mail, an open task or its holder, an answer that a held task needs, or a running agent.
+
+    It removes agents whose pane has closed or that have been silent for --stale-hours (48), with their empty mailboxes;
+    mail that was read, and tasks that were closed, over --delivered-hours (2) ago; keys and the files of long messages
+    after 7 days; old copies of edits; and what killed processes left over an hour ago.
 
     Examples:
       agentmail cleanup --dry-run

@@ -17,7 +17,15 @@ def run_mailman(
     detached: bool = False,
     as_json: bool = False,
 ) -> int:
-    """Wake agents when they have mail.
+    """Run or stop the daemon that wakes agents.
+
+    Hooks, `spawn` and `run` start one when it is needed, even after --stop, and that one leaves an hour after the last
+    agent. A store has one, held by a lock, and a newer release takes over from an older. --stop asks through a file
+    and sends no signal, so it cannot hit a stranger.
+
+    The log says why any mail waits, once for each reason. In the background that is `.agentmail/mailman.log`, with
+    times in UTC, which moves to `mailman.log.1` at 1 MiB. It makes a deleted store again, follows a renamed repository,
+    and leaves if the repository is deleted.
 
     Examples:
       agentmail mailman --daemon

@@ -48,6 +48,8 @@ def run_recall(message_id: str, as_json: bool = False) -> None:
 
     It exits 1 if the message has been read, or has left for a host that does not answer.
 
+    A message is recalled or read, never both, unless a reader is killed after printing it.
+
     Examples:
       agentmail recall k3Zt81Qa
     """

@@ -56,6 +56,13 @@ def run_receive(
 ) -> int:
     """Read your oldest unread message.
 
+    Several readers may share a mailbox, and each message goes to one of them.
+
+    One message through a pipe has its body byte for byte as sent. On a terminal, control characters are spelled out.
+    With --all and --follow they always are, and each line of a body starts with `>`, so that no body can pass for a
+    header. Programs should use --json. --peek works on a read-only disk. With no mail, no name, no store, or a store
+    that is committed to git, --hook exits 0 in silence.
+
     Examples:
       agentmail receive --all
       agentmail receive --wait --timeout 5m
@@ -102,10 +109,17 @@ def run_receive(
             receiving.peek(store, caller, show, limit)
         else:
             receiving.Reader(store, caller, for_a_model=for_a_model).take(show, limit, wanted)
+    if show.count and limit and not (hook or as_json) and (caller.cli or streams.is_terminal(sys.stdout)):
+        _tell_of_the_rest(store, caller, has_peeked=peek)
     show.linger()
     if not (show.count or hook or as_json):
         output.say("No unread messages")
     return HOOK_DELIVERED if hook and show.count else 0
+
+
+def _tell_of_the_rest(store: Store, caller: Caller, *, has_peeked: bool) -> None:
+    if receiving.peek(store, caller, lambda _: None, 2) > has_peeked:
+        output.tell("note: more mail is waiting; `agentmail receive --all` reads it")
 
 
 def run_inbox(peek: bool = False, as_json: bool = False) -> None:

@@ -49,7 +49,20 @@ def run_send(
     batch: bool = False,
     as_json: bool = False,
 ) -> int:
-    """Send a message to another agent.
+    """Send a message or a task to an agent.
+
+    It is woken to read it. A note on stderr says if the mail will wait, and why.
+
+    `sent` means that the message is on the disk, and survives a power cut. It is text, or a JSON value that is nested
+    100 deep at most, of up to 1 MiB. Stdin is read when nothing else gives it, or when TEXT is `-`, and loses one
+    trailing newline. A file may be UTF-8, UTF-16 or UTF-32. Text that starts with a dash is text, unless it is one word
+    shaped like a flag; `--` or -m settles that case.
+
+    In TO, `bob,carol` and `@all` give each recipient a copy with an id of its own, and nothing is sent if one name is
+    unknown. `@user` is the person, and `bob@place` is in a linked repository or on another machine.
+
+    A retry with the same --key within 7 days completes the first try, and prints the same ids. A message is never
+    handed over after the one that --replaces it; for a broadcast, list its ids with commas.
 
     Examples:
       agentmail send bob "please review src/auth.py"

@@ -54,7 +54,7 @@ def _refuse(adapter: Adapter, why: str, place: Installation, *, dry_run: bool) -
 def _say_what_is_next(root: str, done: dict[Adapter, list[Change]], *, project: bool) -> None:
     output.say(f"Store: {_short(root)}")
     if not any(change.fault or change.unloadable for changes in done.values() for change in changes):
-        output.say("Start your agents as you always do; restart any that are running.")
+        output.say("Start an agent with `agentmail spawn NAME`, or as you always do. Restart any that are running.")
     for adapter, changes in done.items():
         if adapter.after_setup and changes[0].action in ("created", "updated"):
             output.say(adapter.after_setup)
@@ -112,6 +112,13 @@ def run_setup(
 
     Each that is installed gets hooks, the MCP server and a skill. Run it once in each repository: it also makes the
     store, without which the hooks do nothing.
+
+    Your other settings, comments, layout, encoding, file modes and links are kept, and a second run changes nothing. It
+    exits 1, and sets up the others, if a CLI is too old, has a settings file that cannot be parsed, or has another MCP
+    server, skill or plugin called `agentmail`. A version that cannot be read within 10 s counts as current.
+
+    --project names plain `agentmail` if that is on PATH. --remove restores each file to the byte from a private copy,
+    or if it has changed since, takes out only our entries. With the last CLI it stops the mailmen that hooks started.
 
     Examples:
       agentmail setup

@@ -12,7 +12,8 @@ def run_status(words: list[str] | None = None, doing: str | None = None, as_json
     """Say whether you may be woken.
 
     `ready` is woken once when mail comes; `work` and `offline` are left alone. An agent that has never given a
-    status is woken at once, and reminded every minute until it has read its mail.
+    status is woken at once, and reminded every minute until it has read its mail. `idle` and `busy` mean `ready` and
+    `work`. Hooks do all this for an agent that has them. With no name it exits 0 in silence.
 
     Examples:
       agentmail status work --doing "the cart total"
@@ -20,7 +21,7 @@ def run_status(words: list[str] | None = None, doing: str | None = None, as_json
     """
     if not words:
         raise AgentmailError(f"missing required argument: status; give one of {', '.join(STATUSES)}")
-    if (status := " ".join(words)) not in STATUSES:
+    if (status := presence.status_meant(" ".join(words))) not in STATUSES:
         output.tell(f"Invalid status: {status}. Valid: {', '.join(STATUSES)}")
         return 1
     store = output.store()
@@ -35,9 +36,11 @@ def run_status(words: list[str] | None = None, doing: str | None = None, as_json
 
 
 def run_name(new_name: str | None = None, as_json: bool = False) -> None:
-    """Print your name, or bind one to this pane.
+    """Print your name, or take a new one.
 
-    A bound name survives window renames, and lets the panes of one window be separate agents.
+    It goes to your CLI's session, or else to your pane, where it survives window renames and lets split panes be
+    separate agents. Waiting mail, open tasks and replies follow, and whoever writes to the old name is told the new
+    one.
 
     Examples:
       agentmail name

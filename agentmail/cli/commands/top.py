@@ -18,7 +18,7 @@ def run_top(once: bool = False, every: bool = False, as_json: bool = False) -> i
     """Watch the team and work with it, as the person.
 
     It shows what each agent is doing and who is stuck. Pick one to read its mail, write to it, answer it or go to its
-    pane. The last line lists the keys.
+    pane. The last lines list the keys.
 
     Examples:
       agentmail top

@@ -163,8 +163,8 @@ def _screen_and_mail(model: Model, width: int, room: int) -> list[Spans]:
         left = min(width * 2 // 3, _USUAL_SCREEN)
         pairs = zip_longest(_screen(rows, left, room), _mail(model, width - left - 3, room))
         return [[*(screen or [(" " * left, "")]), (" │ ", "dim"), *(mail or [])] for screen, mail in pairs]
-    screen = _screen(rows, width, max(1, room // 2))
-    return [*screen, _rule("its mail", width), *_mail(model, width, max(1, room - len(screen) - 1))]
+    mail = _mail(model, width, max(1, room // 2, room - len(rows) - 1))
+    return [*_screen(rows, width, max(1, room - len(mail) - 1)), _rule("its mail", width), *mail]
 
 
 def outcome(model: Model, width: int) -> list[Spans]:
