@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from agentmail import clis, terminals
 from agentmail.errors import AgentmailError, NoName, explain
+from agentmail.guard import copies, marks
+from agentmail.guard.git import Git
 from agentmail.identity import liveness
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
@@ -78,6 +80,7 @@ class Doctor:
             yield from self._check("mailman", self._mailman)
             yield from self._check("mail", self._mail)
             yield from self._check("team", self._team)
+            yield from self._check("guard", self._guard)
             yield from self._check("links", self._links)
         for found in diagnosis.findings(self._store):
             yield Finding(OK if found.ok else FAULT, "relay", found.text, found.remedy)
@@ -221,6 +224,19 @@ class Doctor:
             yield NOTE, stall, "agentmail top"
         if waiting := Mailbox(store, names.PERSON_KEY).files():
             yield NOTE, f"{len(waiting)} unread for the person", "agentmail inbox"
+
+    def _guard(self) -> Iterator[Said]:
+        store = self._store
+        if settings.guard(store) != "off":
+            for checkout in filter(lambda each: each.is_in_git, marks.checkouts_in_use(store)):
+                try:
+                    Git(checkout.root).staged()
+                except AgentmailError as error:
+                    yield FAULT, f"it cannot protect the edits in {checkout.root}: {error}", "git status"
+        if kept := copies.kept(store):
+            size, days = sum(each.size for each in kept) / 2**20, (store.clock.time() - kept[-1].changed_at) // 86400
+            found = f"{len(kept)} copies of agents' edits are kept in {copies.folder(store)}"
+            yield NOTE, f"{found}: {size:.1f} MB, the oldest from {max(days, 0):.0f} day(s) ago"
 
     def _links(self) -> Iterator[Said]:
         store = self._store

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from typing import Any, NamedTuple
 
 
@@ -12,6 +13,8 @@ class ToolCall(NamedTuple):
     """The absolute paths that it edits."""
     command: str = ""
     """Its line of shell."""
+    took: float = 0
+    """How many seconds it has run for, if the CLI says."""
 
 
 class Tools(NamedTuple):
@@ -26,9 +29,14 @@ class Tools(NamedTuple):
     question: str | None = None
     """The tool with which its model asks the person a question."""
 
+    @property
+    def shells(self) -> tuple[str, ...]:
+        """On Windows a CLI may have a tool for PowerShell beside its usual one, or in its place."""
+        return (self.shell, "PowerShell", "powershell") if sys.platform == "win32" else (self.shell,)
+
     def call(self, name: str, call_id: str, folder: str, given: dict[str, Any]) -> ToolCall | None:
         texts = {key: value for key, value in given.items() if isinstance(value, str)}
-        if name == self.shell:
+        if name in self.shells:
             moved = texts.get(self.shells_folder)
             return shell(call_id, os.path.join(folder, moved) if moved else folder, texts.get("command", ""))
         if name not in self.edits:
@@ -44,8 +52,7 @@ def edit(call_id: str, folder: str, paths: list[str]) -> ToolCall | None:
 
 
 def shell(call_id: str, folder: str, command: str) -> ToolCall | None:
-    """Only a line that names git is of use to us."""
-    return ToolCall(call_id, folder, command=command) if "git" in command else None
+    return ToolCall(call_id, folder, command=command) if command else None
 
 
 def plain_mail_pattern() -> str:

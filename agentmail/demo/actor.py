@@ -69,7 +69,7 @@ def act(name: str) -> None:
     if name == SCRIPT[-1][1]:
         _record(name, "refused", _try_to_edit(name))
     _record(name, "done")
-    time.sleep(60)  # until the stage ends us, so that the mailman sees its last wake through, and our edit stays ours
+    time.sleep(60)  # until the stage ends us, so that the mailman sees its last wake through
 
 
 def _begin_edit(name: str) -> Edit:

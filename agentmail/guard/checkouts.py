@@ -4,8 +4,14 @@ import os
 import zlib
 from typing import NamedTuple
 
+from agentmail.guard.git import LARGEST_FILE
 from agentmail.store import location
 from agentmail.store.store import Store
+from agentmail.system import files
+
+Stamp = tuple[int, int]
+"""A file's time in nanoseconds, and its size."""
+MISSING: Stamp = (0, -1)
 
 
 def fold(name: str) -> str:
@@ -21,6 +27,12 @@ def digest(*parts: str) -> str:
     """Return a short file name that stands for these texts."""
     data = "\0".join(parts).encode("utf-8", "backslashreplace")
     return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
+
+
+def folders_above(path: str) -> list[str]:
+    """Return `a` and `a/b` for `a/b/c`."""
+    parts = path.split("/")
+    return ["/".join(parts[:end]) for end in range(1, len(parts))]
 
 
 class Checkout(NamedTuple):
@@ -43,7 +55,36 @@ class Checkout(NamedTuple):
         return absolute[len(self.root) :].replace(os.sep, "/").strip("/")
 
     def absolute(self, path: str) -> str:
-        return os.path.join(self.root, *path.split("/"))
+        return f"{self.root}{os.sep}{path.replace('/', os.sep)}"
+
+    def stamp(self, path: str) -> Stamp:
+        try:
+            found = os.lstat(self.absolute(path))
+        except OSError:
+            return MISSING
+        return found.st_mtime_ns, found.st_size
+
+    def read(self, path: str) -> bytes | None:
+        """Return a file's content, or None for one that is missing, very large, a link, or behind a link."""
+        file = self.absolute(path)
+        try:
+            return files.read(file, LARGEST_FILE) if self.has_no_link_on_the_way_to(path) else None
+        except OSError:
+            return None
+
+    def has_no_link_on_the_way_to(self, path: str) -> bool:
+        return not any(os.path.islink(self.absolute(each)) for each in folders_above(path))
+
+    @property
+    def is_in_git(self) -> bool:
+        """It is false too for a worktree that has been removed."""
+        return location.git_folders(self.root) is not None
+
+    @property
+    def is_linked(self) -> bool:
+        """Whether `git worktree add` has made it."""
+        folders = location.git_folders(self.root)
+        return folders is not None and folders.private != folders.common
 
 
 class Place(NamedTuple):

@@ -1,73 +1,89 @@
-"""What happens before an agent runs a shell command. Git is asked only if a teammate's mark or mail is in its reach."""
+"""What happens before an agent runs a shell command."""
 
 import os
+from functools import cache
 
-from agentmail.guard import checkouts, globs, losses, marks, shell, threats
-from agentmail.guard.checkouts import Checkout, Place
-from agentmail.guard.losses import Loss
-from agentmail.guard.marks import Mark
-from agentmail.guard.shell import UNKNOWN
+from agentmail.guard import checkouts, marks, reservations, shell, threats
+from agentmail.guard.git import Git
+from agentmail.guard.losses import Search
+from agentmail.guard.shell import UNKNOWN, TooLong
 from agentmail.guard.teammates import Teammates
-from agentmail.guard.threats import Changes, Threat
+from agentmail.guard.threats import Changes, Settings, Threat, Verb
 from agentmail.guard.verdict import Actor, Verdict
-from agentmail.store import location, message, pins, tasks, tidying
 from agentmail.store.store import Store
 
+MOST_THREATS = 25
+_MOST_FOLDERS = 10
 
-def before(store: Store, actor: Actor, line: str, folder: str) -> Verdict:
-    team = Teammates(store)
-    found = filter(None, map(threats.of_call, shell.git_calls(line, folder)))
-    at_stake = [loss for threat in found if (loss := _loss(store, actor, team, threat))]
+
+def before(store: Store, actor: Actor, line: str, folder: str, team: Teammates | None = None) -> Verdict:
+    team = team or Teammates(store)
+    found = _threats(store, actor, line, folder)
+    removed = [file for each in found if each.removes_paths for file in _removed_files(store, each)]
+    reserved = Verdict()
+    if removed:
+        from agentmail.guard.edits import Edit
+
+        reserved = Edit(store, actor, removed, team).against_reservations()
+    if reserved.refuses:
+        return reserved
+    search = Search(store, team, actor.token)
+    at_stake = [loss for each in found for loss in search.losses(each)]
     if not at_stake:
-        return Verdict()
+        return reserved
     from agentmail.guard import rescue
 
     return rescue.judge(store, actor, team, line, at_stake)
 
 
-def _loss(store: Store, actor: Actor, team: Teammates, threat: Threat) -> Loss | None:
-    folder, is_unknown, _ = threat.folder.partition(UNKNOWN)
-    checkout = checkouts.of_folder(store, folder)
-    if checkout is None or location.git_folders(checkout.root) is None or not os.path.isdir(folder):
-        return None
-    # Where only the shell knows the folder or a path, assume the worst.
-    threat = threat._replace(folder=checkout.root if is_unknown else os.path.realpath(folder))
-    if any(UNKNOWN in each for each in threat.pathspecs):
-        threat = threat._replace(pathspecs=[":/"], may_start_with_a_commit=False)
-    reach = _reach(checkout, threat)
-    teammates = [each for each in marks.tokens_in(store, checkout) if each != actor.token]
-    in_reach: set[Mark] = {mark for token in teammates for place in reach for mark in marks.under(store, token, place)}
-    marked = [mark for mark in in_reach if team.live(mark.token)]
-    may_take_the_store = Changes.IGNORED in threat.changes and threat.verb != "stage"
-    if may_take_the_store and threat.clean_options is None:  # of `git clean`, git itself tells what it would take
-        may_take_the_store = not tidying.is_protected(store.location) or location.has_tracked_files(store.location)
-    mail = _unread_mail(store) if may_take_the_store and checkouts.is_inside(store.root, checkout.root) else []
-    if not (marked or mail):
-        return None
-    return losses.find(store, actor, checkout, threat, marked, mail)
+def stashing_folders(store: Store, actor: Actor, line: str, folder: str) -> set[str]:
+    """Return the folders in which a line makes an entry of the stash."""
+    return {
+        each.folder.partition(UNKNOWN)[0] for each in _threats(store, actor, line, folder) if each.verb is Verb.STASH
+    }
 
 
-def _reach(checkout: Checkout, threat: Threat) -> list[Place]:
-    """Return paths below which lies all that the command could touch."""
-    if not threat.pathspecs or threat.is_forced or any(each.startswith(":") for each in threat.pathspecs):
-        return [Place(checkout, "")]
-    places = []
-    for pathspec in threat.pathspecs:
-        while globs.has_wildcard(pathspec):
-            pathspec = os.path.dirname(pathspec)
-        path = os.path.realpath(os.path.join(threat.folder, pathspec))
-        if checkouts.is_inside(path, checkout.root):
-            places.append(Place(checkout, checkout.relative(path)))
-    return places
+def _threats(store: Store, actor: Actor, line: str, folder: str) -> list[Threat]:
+    """A line that cannot be read quickly is taken to do the worst."""
+    settings = _settings(store, actor)
+    try:
+        calls = dict.fromkeys(shell.git_calls(line, folder))
+        found = list(dict.fromkeys(threat for each in calls for threat in threats.of_call(each, settings)))
+        if len(found) <= MOST_THREATS:
+            return found
+    except TooLong:
+        pass
+    return [Threat(Verb.UNREAD, "", Changes.SEEN, folder=folder)]
 
 
-def _unread_mail(store: Store) -> list[str]:
-    """Return the files of mail that waits in a mailbox or to leave for another host, and of tasks and pins."""
-    pinned = [store.path(pins.FILE)] if pins.load(store) else []
-    return pinned + [
-        os.path.join(folder, name)
-        for top in ("mailboxes", "relay", tasks.FOLDER)
-        for folder, _, names in os.walk(store.path(top))
-        if top != "relay" or "outbox" in folder[len(store.root) :].split(os.sep)
-        for name in message.mail_among(names)
-    ]
+def _settings(store: Store, actor: Actor) -> Settings:
+    """Return a reader of git's settings, which starts git only for an agent with a teammate."""
+
+    @cache
+    def of_folder(folder: str) -> dict[str, str]:
+        if of_folder.cache_info().currsize >= _MOST_FOLDERS:
+            raise TooLong
+        checkout = checkouts.of_folder(store, folder) if os.path.isdir(folder) else None
+        listed = Git(checkout.root).answer("config", "--list", "-z") if checkout else ""
+        pairs = (each.partition("\n") for each in listed.split("\0"))
+        return {name: value if has_value else "true" for name, has_value, value in pairs}
+
+    def read(folder: str, name: str) -> str:
+        is_alone = all(each.startswith(actor.token) for each in marks.file_names(store))
+        return "" if is_alone else of_folder(folder.partition(UNKNOWN)[0]).get(name, "")
+
+    return cache(read)
+
+
+def _removed_files(store: Store, threat: Threat) -> list[str]:
+    """Return the files that `git rm` or `git mv` would take away or make, if any may be reserved."""
+    is_known = UNKNOWN not in "".join([threat.folder, threat.target, *threat.pathspecs])
+    if not (is_known and os.path.isdir(threat.folder) and reservations.load(store)):
+        return []
+    listed = Git(threat.folder).answer("ls-files", "-z", "--", *threat.pathspecs[:200])
+    sources = [os.path.join(threat.folder, each) for each in listed.split("\0") if each]
+    if not threat.target:
+        return sources
+    target = shell.joined(threat.folder, threat.target)
+    names = [os.path.basename(os.path.normpath(each)) for each in threat.pathspecs]
+    return sources + ([os.path.join(target, each) for each in names] if os.path.isdir(target) else [target])

@@ -1,39 +1,53 @@
-"""What happens before and after an agent edits files. Git is asked only about a file that a teammate has marked."""
+"""What happens before and after an agent edits files."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from agentmail import text
-from agentmail.guard import checkouts, conflicts, marks, notices, reservations
-from agentmail.guard.checkouts import Place
-from agentmail.guard.marks import Mark
-from agentmail.guard.reservations import Party, Reservation
-from agentmail.guard.teammates import Teammates, how_to_ask
+from agentmail.guard import checkouts, copies, marks, notices, reservations, review, traces, watch
+from agentmail.guard.checkouts import Checkout, Place
+from agentmail.guard.copies import Copies
+from agentmail.guard.git import Git
+from agentmail.guard.marks import Ledger, Mark, NoCopy, Owned, State
+from agentmail.guard.reservations import Reservation
+from agentmail.guard.teammates import Party, Teammates, how_to_ask
 from agentmail.guard.tries import Try
 from agentmail.guard.verdict import Actor, Verdict
+from agentmail.store import git_head
 from agentmail.store.store import Store
 
 _LINES = 10
 
 
 class Edit:
-    def __init__(self, store: Store, actor: Actor, files: Sequence[str]) -> None:
+    def __init__(self, store: Store, actor: Actor, files: Sequence[str], team: Teammates | None = None) -> None:
         self._store = store
         self._actor = actor
         self._files = files
-        self._team = Teammates(store)
+        self._team = team or Teammates(store)
         self._party = Party(actor.name, actor.token, store.clock.time())
 
-    def _places(self) -> list[Place]:
-        return list(dict.fromkeys(filter(None, (checkouts.place_of(self._store, each) for each in self._files))))
+    @cached_property
+    def paths(self) -> dict[Checkout, list[str]]:
+        found: dict[Checkout, list[str]] = {}
+        for place in dict.fromkeys(filter(None, (checkouts.place_of(self._store, each) for each in self._files))):
+            found.setdefault(place.checkout, []).append(place.path)
+        return found
 
     def before(self) -> Verdict:
-        refuses = self._actor.may_be_refused
-        if lines := self._reserved():
-            closing = "This edit is refused. You will get mail when the reservation ends, so do other work until then."
-        elif lines := [line for place in self._places() for line in self._marked(place)]:
-            closing = "This edit is refused once. If it is needed now, read the file again and repeat the edit."
-        else:
-            return Verdict()
+        if (reserved := self.against_reservations()).text:
+            return reserved
+        lines = [line for checkout, paths in self.paths.items() for line in self._marked(checkout, paths)]
+        return self._verdict(
+            lines, "This edit is refused once. If it is needed now, read the file again and repeat the edit."
+        )
+
+    def against_reservations(self) -> Verdict:
+        closing = "This edit is refused. You will get mail when the reservation ends, so do other work until then."
+        return self._verdict(self._reserved(), closing)
+
+    def _verdict(self, lines: list[str], closing: str) -> Verdict:
+        refuses = bool(lines) and self._actor.may_be_refused
         return Verdict(" ".join([*lines[:_LINES], closing] if refuses else lines[:_LINES]), refuses)
 
     def _reserved(self) -> list[str]:
@@ -61,71 +75,91 @@ class Edit:
                 reservations.note_refusal(self._store, each, self._party, team)
         return held
 
-    def _is_a_teammates(self, mark: Mark) -> bool:
-        return mark.token != self._actor.token and self._team.live(mark.token) is not None
+    def _theirs(self, checkout: Checkout, paths: list[str]) -> list[Ledger]:
+        return marks.of_teammates(self._store, self._team, self._actor.token, checkout, paths)
 
-    def _standing(self, marked: list[Mark]) -> list[Mark]:
-        """Return the marks that stand, and remove the others."""
-        standing = marks.standing(marked)
-        for mark in set(marked) - set(standing):
-            marks.remove(self._store, mark)
-        return standing
+    def _try(self, theirs: Owned) -> Try:
+        owner, checkout, mark = theirs
+        return Try(self._store, self._actor.token, self._actor.call, owner.token, checkout.id, mark.key, mark.head)
 
-    def _try(self, mark: Mark) -> Try:
-        return Try(self._store, self._actor.token, self._actor.call, mark.token, mark.checkout.id, mark.path, mark.head)
-
-    def _marked(self, place: Place) -> list[str]:
-        here = [each for each in marks.on_file(self._store, place) if each.checkout.id == place.checkout.id]
-        if not any(map(self._is_a_teammates, here)):
+    def _marked(self, checkout: Checkout, paths: list[str]) -> list[str]:
+        store, team, keys = self._store, self._team, set(map(checkout.key, paths))
+        ledgers = [each for each in self._theirs(checkout, paths) if not keys.isdisjoint(each.marks)]
+        if not ledgers:
             return []
-        standing = self._standing(here)
-        for ended in set(here) - set(standing):
-            self._try(ended).forget()
-        if any(each.token == self._actor.token for each in standing):
-            return []  # they share the file already, and both know it
+        own = [each for each in marks.of_agent(store, self._actor.token) if each.checkout == checkout]
+        standing = [each for each in review.standing(store, team, ledgers + own) if each.mark.key in keys]
+        shared = {each.mark.key for each in standing if each.owner.token == self._actor.token}  # and both know it
         return [
-            f"{self._team.described(each.token)} has uncommitted edits in {text.one_line(place.path)}. "
-            f"Ask before you change it: {how_to_ask(self._team.name(each.token))}."
+            f"{team.described(each.owner)} has uncommitted edits in {text.one_line(each.mark.path)}. "
+            f"Ask before you change it: {team.how_to_ask_about(each.owner)}."
             for each in standing
-            if self._is_a_teammates(each) and not self._try(each).is_repeated()
+            if each.mark.key not in shared and not self._try(each).is_repeated()
         ]
 
     def after(self) -> Verdict:
         lines = []
-        for place in self._places():
-            earlier = marks.on_file(self._store, place)
-            own = marks.put(self._store, self._actor.token, place)
-            is_first = not any(each.token == own.token and each.checkout.id == own.checkout.id for each in earlier)
-            for other in filter(self._is_a_teammates, earlier):
-                if other.checkout.id != own.checkout.id:
-                    lines += self._compare(own, other)
-                elif is_first:
-                    lines += self._tell_of_sharing(other)
+        for checkout, paths in self.paths.items():
+            first = self._mark(checkout, paths)
+            keys = set(map(checkout.key, paths))
+            theirs = [each for each in self._theirs(checkout, paths) if keys & {m.key for m in each.standing()}]
+            for ledger in theirs:
+                lines += self._share(ledger, keys, first)
         reservations.renew(self._store, self._party, self._team)
         return Verdict(" ".join(lines[:_LINES]))
 
-    def _tell_of_sharing(self, other: Mark) -> list[str]:
-        was_warned = self._try(other).was_made()  # if not, the two edits were made at the same moment
-        self._try(other).forget()
-        if not (was_warned or self._standing([other])):
-            return []
+    def _mark(self, checkout: Checkout, paths: list[str]) -> set[str]:
+        """Mark the files, and renew their copies. Return the keys of those that had no mark.
+
+        A file's first copy is made by the next review, since git has to say that the file is not ignored.
+        """
+        head, now, first = git_head.commit(checkout.root), self._store.clock.time(), set()
+        with marks.editing_own(self._store, self._party, checkout) as ledger:
+            for path in paths:
+                mark = Mark(checkout.key(path), path, head, checkout.stamp(path), now)
+                earlier = ledger.marks.get(mark.key)
+                if not (earlier and earlier.stands):
+                    first.add(mark.key)
+                if earlier and earlier.has_copy:
+                    mark = self._copied_again(Place(checkout, path), mark._replace(copy=earlier.copy))
+                ledger.marks[mark.key] = mark
+        return first
+
+    def _copied_again(self, place: Place, mark: Mark) -> Mark:
+        kept, content = Copies(self._store), copies.of_file(*place)
+        return kept.keep(mark, content) if content else kept.drop(mark, NoCopy.NO_TEAMMATE)
+
+    def _share(self, theirs: Ledger, keys: set[str], first: set[str]) -> list[str]:
+        """Tell a teammate that files of its own have been edited. Return what this agent is to hear."""
+        store, team, lines = self._store, self._team, []
         news = "{} has also edited {}, which holds your uncommitted edits. Read it again before you change it."
-        path = text.one_line(other.path)
-        notices.leave(self._store, other.token, news.format(self._actor.name, path))
-        return [] if was_warned else [news.format(self._team.name(other.token), path)]
+        with marks.editing(store, [theirs]) as present:
+            for ledger in present:
+                shared = [each for each in ledger.standing() if each.key in keys]
+                for mark in (each for each in shared if each.key in first):
+                    attempt, path = self._try(Owned(ledger.owner, ledger.checkout, mark)), text.one_line(mark.path)
+                    if not attempt.was_made():  # the two edits were made at the same moment
+                        lines.append(news.format(team.name_of(ledger.owner), path))
+                    attempt.forget()
+                    notices.leave(store, ledger.owner.token, news.format(self._actor.name, path))
+                self._save_what_is_overwritten(ledger, shared)
+        return lines
 
-    def _compare(self, own: Mark, other: Mark) -> list[str]:
-        if not self._standing([other]) or conflicts.can_merge(self._store, own, other):
-            conflicts.forget(self._store, own, other)
-            return []
-        if not conflicts.note(self._store, own, other):
-            return []
-        notices.leave(self._store, other.token, _conflict(self._actor.name, self._actor.name, own))
-        return [_conflict(self._team.name(other.token), self._team.described(other.token), other)]
-
-
-def _conflict(name: str, described: str, theirs: Mark) -> str:
-    return text.one_line(
-        f"{described} has also changed {theirs.path}, in the worktree {theirs.checkout.root}, and git could not "
-        f"merge your two versions. Agree on who changes it: {how_to_ask(name)}."
-    )
+    def _save_what_is_overwritten(self, ledger: Ledger, shared: list[Mark]) -> None:
+        checkout, kept = ledger.checkout, Copies(self._store)
+        edited = {each: copy.data for each in shared if (copy := kept.read(each))}
+        names = {each: f"{each.head}:{each.path}" for each in edited}
+        bases = Git(checkout.root).blobs(names.values()) if names and checkout.is_in_git else {}
+        lost = [
+            each
+            for each, data in edited.items()
+            if not traces.has_edit(bases.get(names[each], b""), data, checkout.read(each.path) or b"")
+        ]
+        if not self._team.live(ledger.owner.token):  # the next agent of its name is told
+            for mark in lost:
+                moment = review.changed_at(checkout, mark.path)
+                ledger.marks[mark.key] = mark._replace(state=State.VANISHED, vanished_at=moment)
+        elif lost:
+            watch.tell_of_loss(self._store, ledger, lost, f"under an edit of {self._actor.name}")
+            for mark in lost:
+                ledger.marks[mark.key] = kept.drop(mark, NoCopy.NOT_NEEDED)

@@ -38,6 +38,8 @@ def _segments_overlap(first: str, second: str) -> bool:
 
 def _share_a_character(first: str, second: str) -> bool:
     """If two sets share a character, they share one that is written in them, or is next to one that is."""
+    if len(first) == len(second) == 1:
+        return first == second or "?" in (first, second)
     codes = {ord(character) + step for character in first + second for step in (-1, 0, 1)}
     candidates = (chr(code) for code in codes if 0 < code < 0x110000 and code != ord("/"))
     return any(_segment_matches(first, each) and _segment_matches(second, each) for each in candidates)

@@ -1,114 +1,213 @@
-"""Marks, which say that an agent has edited a file.
+"""Marks, which say that an agent has edited a file, and the ledger that holds one agent's marks in one checkout.
 
-Each agent has a tree of them for each checkout, in the shape of that checkout. So a look at one file costs one
-`open` for each agent, however many files are marked. Git is asked whether a mark stands only when it matters.
+A ledger's first line is its heading, and each other line is a mark that starts with its path. So a ledger that
+does not mention a path is passed over without being parsed.
 """
 
+import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from enum import StrEnum, auto
+from functools import cached_property
 from typing import NamedTuple
 
+from agentmail import text
 from agentmail.guard import FOLDER
-from agentmail.guard.checkouts import Checkout, Place
-from agentmail.guard.git import Git
-from agentmail.store import git_head, location
+from agentmail.guard.checkouts import Checkout
+from agentmail.guard.teammates import Party, Teammates
 from agentmail.store.store import Store
 from agentmail.system import files, typed
 
-_ENDING = ".mark"
-_AT_ONCE = 100  # Windows limits a command line to 32,000 characters
+A_WEEK = 7 * 86400
+ENDING = ".jsonl"
+_LARGEST = 2**27
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
+
+
+class State(StrEnum):
+    WRITTEN = auto()
+    """The agent has edited the file, and git has not been asked about it since."""
+    UNCOMMITTED = auto()
+    VANISHED = auto()
+    """The edit has gone, and its owner has yet to hear of that."""
+    AWAY = auto()
+    """The edit has gone, and may come back, as from a stash."""
+    COMMITTED = auto()
+
+
+class NoCopy(StrEnum):
+    """Why a mark has no copy."""
+
+    NO_TEAMMATE = auto()
+    IGNORED = auto()
+    TOO_LARGE = auto()
+    NOT_NEEDED = auto()
+    """The edit was a deletion, is committed, or has been set aside already."""
 
 
 class Mark(NamedTuple):
-    token: str
-    checkout: Checkout
+    key: str
+    """The path as the checkout's disk compares it."""
     path: str
     head: str
     """The commit that was checked out at the agent's last edit."""
-    stamp: str
-    """The file's time and size after that edit."""
+    stamp: tuple[int, int]
+    """That of the file when it was last looked at."""
+    edited_at: float
+    state: State = State.WRITTEN
+    copy: str = NoCopy.NO_TEAMMATE
+    """The name of the file that holds the result of the edit, or a `NoCopy`."""
+    vanished_at: float = 0
+
+    @property
+    def stands(self) -> bool:
+        return self.state is State.UNCOMMITTED or self.state is State.WRITTEN
+
+    @property
+    def has_copy(self) -> bool:
+        return "-" in self.copy
+
+    @property
+    def is_watched(self) -> bool:
+        return self.has_copy or self.copy == NoCopy.TOO_LARGE
 
 
-def _stamp(checkout: Checkout, path: str) -> str:
-    try:
-        found = os.stat(checkout.absolute(path))
-    except OSError:
-        return ""
-    return f"{found.st_mtime_ns} {found.st_size}"
+class Heading(NamedTuple):
+    owner: Party
+    checkout: Checkout
+    alive_at: float
+    """When its agent was last seen to live, by a hook that wrote here or by the mailman."""
+    rested_at: float = 0
+    """When its agent last ended a turn."""
+    head: str = ""
+    branch: str = ""
+    ignore_rules: str = ""
+    """This and the two before it are as they were at the last look."""
+    is_watched: bool = False
+    lacks_copies: bool = False
 
 
-def _parts(token: str, checkout: Checkout, path: str) -> list[str]:
-    return [FOLDER, "marks", f"{token}-{checkout.id}", *(checkout.key(path) + _ENDING).split("/")]
+class Ledger:
+    def __init__(self, store: Store, heading: Heading, lines: bytes = b"") -> None:
+        self._store = store
+        self._lines = lines
+        self._saved: tuple[Heading | None, dict[str, Mark]] = (heading if lines else None), {}
+        self.heading = heading
+        self.owner, self.checkout = heading.owner, heading.checkout
+        self.file = _file_name(self.owner.token, self.checkout)
+
+    @cached_property
+    def marks(self) -> dict[str, Mark]:
+        """By their keys. Damaged lines give none."""
+        rows = typed.decode(list[Mark], b"[%b]" % self._lines.strip().replace(b"\n", b",")) or []
+        self._saved = self._saved[0], {each.key: each for each in rows}
+        return dict(self._saved[1])
+
+    def standing(self) -> list[Mark]:
+        return [each for each in self.marks.values() if each.stands]
+
+    def has_lapsed(self, team: Teammates) -> bool:
+        return self._store.clock.time() - self.heading.alive_at > A_WEEK and not team.live(self.owner.token)
+
+    def save(self) -> None:
+        """Write what has changed. The caller holds the checkout's lock."""
+        marks = self.marks.values()
+        self.heading = self.heading._replace(
+            is_watched=any(each.is_watched for each in marks),
+            lacks_copies=any(each.copy == NoCopy.NO_TEAMMATE and each.stands for each in marks),
+        )
+        if self._saved == (self.heading, self.marks):
+            return
+        lines = "\n".join(map(_ENCODER.encode, [self.heading, *marks])) + "\n"
+        path = os.path.join(self._store.folder(FOLDER, "marks"), self.file)
+        self._store.replace(path, text.encode(lines), durable=False)
+        self._saved = self.heading, dict(self.marks)
+
+    def remove(self) -> None:
+        files.remove(self._store.path(FOLDER, "marks", self.file))
 
 
-def put(store: Store, token: str, place: Place) -> Mark:
-    checkout, path = place
-    mark = Mark(token, checkout, path, git_head.commit(checkout.root), _stamp(checkout, path))
-    store.save(_parts(token, checkout, path), mark)
-    return mark
+class Owned(NamedTuple):
+    """A mark, with whose it is and where."""
+
+    owner: Party
+    checkout: Checkout
+    mark: Mark
 
 
-def remove(store: Store, mark: Mark) -> None:
-    files.remove(store.path(*_parts(mark.token, mark.checkout, mark.path)))
+def _file_name(token: str, checkout: Checkout) -> str:
+    return f"{token}-{checkout.id}{ENDING}"
 
 
-def _read(path: str) -> Mark | None:
-    """A mark is not synced, so a crash may leave one empty. Its agent has then ended too."""
-    return typed.decode(Mark, files.read_if_there(path, 2**16))
+def file_names(store: Store) -> list[str]:
+    return sorted(each for each in files.names_in(store.path(FOLDER, "marks")) if each.endswith(ENDING))
 
 
-def _trees(store: Store) -> list[str]:
-    return files.names_in(store.path(FOLDER, "marks"))
+def load(store: Store, name: str, mentioning: Sequence[bytes] | None = None) -> Ledger | None:
+    """A ledger is not synced, so a loss of power may leave one empty."""
+    data = files.read_if_there(store.path(FOLDER, "marks", name), _LARGEST) or b""
+    if mentioning is not None and not any(each in data for each in mentioning):
+        return None
+    first, newline, rest = data.partition(b"\n")
+    heading = typed.decode(Heading, first)
+    return heading and Ledger(store, heading, newline + rest)
 
 
-def on_file(store: Store, place: Place) -> list[Mark]:
-    """Return every agent's mark on this path, in any worktree of its repository."""
-    name = place.checkout.key(place.path).replace("/", os.sep) + _ENDING
-    paths = (store.path(FOLDER, "marks", tree, name) for tree in _trees(store))
-    found = (_read(path) for path in paths if os.access(path, os.F_OK))
-    return [mark for mark in found if mark and mark.checkout.repository == place.checkout.repository]
+def _select(store: Store, names: list[str], mentioning: Sequence[bytes] | None = None) -> list[Ledger]:
+    return list(filter(None, (load(store, each, mentioning) for each in names)))
 
 
-def _below(path: str) -> Iterator[Mark]:
-    paths = [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names]
-    return filter(None, map(_read, [path + _ENDING, *paths]))
+def every(store: Store) -> list[Ledger]:
+    return _select(store, file_names(store))
 
 
-def tokens_in(store: Store, checkout: Checkout) -> list[str]:
-    """Return the agents that have marked something in this checkout."""
-    ending = f"-{checkout.id}"
-    return [tree.removesuffix(ending) for tree in _trees(store) if tree.endswith(ending)]
+def of_agent(store: Store, token: str) -> list[Ledger]:
+    return _select(store, [each for each in file_names(store) if each.startswith(f"{token}-")])
 
 
-def under(store: Store, token: str, place: Place) -> Iterator[Mark]:
-    """Return an agent's marks on a path, and on all below it."""
-    return _below(store.path(*_parts(token, *place)).removesuffix(_ENDING))
+def exists(store: Store, token: str, checkout: Checkout) -> bool:
+    return os.path.lexists(store.path(FOLDER, "marks", _file_name(token, checkout)))
 
 
-def every(store: Store) -> list[Mark]:
-    return list(_below(store.path(FOLDER, "marks")))
+def are_in_several_checkouts(store: Store) -> bool:
+    return len({each.partition("-")[2] for each in file_names(store)}) > 1
 
 
-def standing(candidates: Iterable[Mark]) -> list[Mark]:
-    """Return those that stand. One ends when its change is committed or reverted. This asks git."""
-    by_checkout: dict[Checkout, list[Mark]] = {}
-    for mark in candidates:
-        by_checkout.setdefault(mark.checkout, []).append(mark)
-    return [mark for checkout, marked in by_checkout.items() for mark in _standing_in(checkout, marked)]
+def checkouts_in_use(store: Store) -> list[Checkout]:
+    """Return each checkout that has a ledger."""
+    one_of_each = {name.partition("-")[2]: name for name in file_names(store)}
+    return [each.checkout for each in _select(store, list(one_of_each.values()))]
 
 
-def _standing_in(checkout: Checkout, marked: list[Mark]) -> list[Mark]:
-    if location.git_folders(checkout.root) is None:  # nothing is ever committed here, or the worktree has gone
-        return [mark for mark in marked if _stamp(checkout, mark.path)]
-    git = Git(checkout.root)
-    magic = ":(literal,icase)" if checkout.is_case_blind else ":(literal)"
-    pathspecs = sorted({magic + mark.path for mark in marked})
-    dirty: set[str] = set()
-    for start in range(0, len(pathspecs), _AT_ONCE):
-        dirty.update(map(checkout.key, git.status(pathspecs[start : start + _AT_ONCE], ignored=True)))
-    marked = [mark for mark in marked if checkout.key(mark.path) in dirty]
-    # A file that was committed after the agent's edit, and has changed again since, holds someone else's work.
-    head = git_head.commit(checkout.root)
-    in_doubt = {each for each in marked if each.head != head and each.stamp != _stamp(checkout, each.path)}
-    committed = {old: git.changed_since(old) for old in {each.head for each in in_doubt} if old}
-    return [each for each in marked if each not in in_doubt or each.path not in committed.get(each.head, ())]
+def of_teammates(
+    store: Store, team: Teammates, token: str, checkout: Checkout, paths: Sequence[str] = ("",)
+) -> list[Ledger]:
+    """Return the other agents' ledgers of a checkout that may have a mark on one of these paths, or below it."""
+    ending = f"-{checkout.id}{ENDING}"
+    names = [each for each in file_names(store) if each.endswith(ending) and not each.startswith(f"{token}-")]
+    few = paths if len(paths) <= 50 else [""]
+    starts = [b"\n[" + text.encode(_ENCODER.encode(checkout.key(each)))[:-1] for each in few]
+    return [
+        each for each in _select(store, names, starts) if not (each.has_lapsed(team) or team.is_own(each.owner, token))
+    ]
+
+
+@contextmanager
+def editing(store: Store, ledgers: Sequence[Ledger]) -> Iterator[list[Ledger]]:
+    """Yield the present state of these ledgers, which are of one checkout, under its lock, and then save them."""
+    with store.lock(f"marks-{ledgers[0].checkout.id}", transient=True):
+        present = [each for each in (load(store, each.file) for each in ledgers) if each]
+        yield present
+        for each in present:
+            each.save()
+
+
+@contextmanager
+def editing_own(store: Store, owner: Party, checkout: Checkout) -> Iterator[Ledger]:
+    """Likewise for one live agent's ledger, which is made if need be."""
+    new = Ledger(store, Heading(owner, checkout, store.clock.time()))
+    with editing(store, [new]) as present:
+        present += [] if present else [new]
+        present[0].heading = present[0].heading._replace(alive_at=store.clock.time())
+        yield present[0]

@@ -4,8 +4,9 @@ from itertools import permutations
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError, explain
-from agentmail.guard import conflicts, marks, reserving
-from agentmail.guard.marks import Mark
+from agentmail.guard import clashes, marks, reserving, review
+from agentmail.guard.clashes import Conflict
+from agentmail.guard.marks import Owned
 from agentmail.guard.teammates import Teammates
 from agentmail.store import names, settings
 from agentmail.store.store import Store
@@ -27,7 +28,7 @@ def no_work() -> Work:
 
 
 class Overview:
-    """Adds the agents' work to a board. A look starts git, so one serves for a few seconds."""
+    """Adds the agents' work to a board. A look may start git, so one serves for a few seconds."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -55,17 +56,23 @@ def look(store: Store) -> dict[str, Work]:
             _add_marks(store, found)
     except (AgentmailError, OSError) as error:
         store.warn(f"cannot tell which files the agents have: {explain(error)}")
-    return found
+    return {key: work for key, work in found.items() if any(work)}
 
 
 def _add_marks(store: Store, found: dict[str, Work]) -> None:
     team = Teammates(store)
-    by_file: dict[tuple[str, str], list[Mark]] = {}
-    for mark in sorted(marks.standing(each for each in marks.every(store) if team.live(each.token))):
-        by_file.setdefault((mark.checkout.repository, mark.checkout.key(mark.path)), []).append(mark)
-        found.setdefault(names.key(team.name(mark.token)), no_work()).files.append(mark.path)
-    for marked in by_file.values():
-        for own, other in permutations(marked, 2):
-            if own.checkout.id == other.checkout.id or conflicts.is_noted(store, own, other):
-                collision = {"file": own.path, "with": team.name(other.token)}
-                found[names.key(team.name(own.token))].collisions.append(collision)
+    ledgers = [each for each in marks.every(store) if not each.has_lapsed(team)]
+    called = {each.owner.token: team.name_of(each.owner) for each in ledgers}
+    work = {token: found.setdefault(names.key(name), no_work()) for token, name in called.items()}
+    by_file: dict[tuple[str, str], list[Owned]] = {}
+    for each in sorted(review.standing(store, team, ledgers), key=lambda each: each.mark.path):
+        by_file.setdefault((each.checkout.root, each.mark.key), []).append(each)
+        work[each.owner.token].files.append(each.mark.path)
+    shared = [
+        Conflict(own.mark.path, own.owner, other.owner)
+        for each in by_file.values()
+        for own, other in permutations(each, 2)
+    ]
+    for path, own, other in [*shared, *clashes.look(store, team)]:
+        if own.token in work and team.name_of(own) != team.name_of(other):
+            work[own.token].collisions.append({"file": path, "with": team.name_of(other)})

@@ -11,6 +11,7 @@ from agentmail.guard.checkouts import Checkout
 from agentmail.store.store import Store
 
 LONGEST = 512
+MOST_WILDCARDS = 20
 _PIECE = r"(?s)\\.|\[[!^]?+\]?+[^\]]*\]|\*+|."
 
 
@@ -32,19 +33,28 @@ def parse(store: Store, written: str, folder: str) -> Pattern:
     if ".." in rest:
         raise AgentmailError(f"{written!r} has `..` after a wildcard; write the path without it")
     known = list(filter(None, checkout.relative(start).split("/")))
-    segments = [*map(glob.escape, known), *map(_glob, rest)]
     text = "/".join([*known, *rest]) or "."
     if written.endswith("/") and rest and rest[-1] != globs.ANY_FOLDERS:
         text += "/"
+    # Brackets are a class of characters, and in many web frameworks part of a name.
+    named = [each if "\\" in each else each.replace("[", "\\[") for each in rest]
+    readings = [rest] if named == rest else [rest, named]
+    found = [each for reading in readings for each in _globs(start, known, reading, written.endswith("/"))]
+    return Pattern(checkout, text, found)
+
+
+def _globs(start: str, known: list[str], rest: list[str], is_a_folder: bool) -> list[str]:
+    segments = [*map(glob.escape, known), *map(_glob, rest)]
     whole, below = "/".join(segments), "/".join([*segments, globs.ANY_FOLDERS, "*"])
     if rest[-1:] == [globs.ANY_FOLDERS]:
-        return Pattern(checkout, text, [f"{whole}/*"])
-    if written.endswith("/") or (not rest and os.path.isdir(start)):
-        return Pattern(checkout, text, [below])
+        return [f"{whole}/*"]
+    if is_a_folder or (not rest and os.path.isdir(start)):
+        return [below]
     last = [*known, *rest][-1]
     # If `cart.py` could be a folder, it would overlap `**/*.md`.
-    is_a_file = "." in last[1:] or (globs.has_wildcard(last) if rest else os.path.lexists(start))
-    return Pattern(checkout, text, [whole] if is_a_file else [whole, below])
+    is_a_file = "." in last[1:].replace("...", "")
+    is_a_file = is_a_file or (globs.has_wildcard(last.replace("\\[", "")) if rest else os.path.lexists(start))
+    return [whole] if is_a_file else [whole, below]
 
 
 def _check(written: str) -> None:
@@ -54,6 +64,8 @@ def _check(written: str) -> None:
         raise AgentmailError(f"a pattern has {len(written)} characters, and the limit is {LONGEST}")
     if re.search(r"[\x00-\x1f\ud800-\udfff]", written):
         raise AgentmailError(f"{written[:60]!r} holds a character that is not text; give each pattern by itself")
+    if (wildcards := len(re.findall(r"\*+|\[", written))) > MOST_WILDCARDS:
+        raise AgentmailError(f"a pattern has {wildcards} stars and brackets, and the limit is {MOST_WILDCARDS}")
     if written.startswith("!"):
         raise AgentmailError(f"{written!r}: a pattern cannot be negated; for a name that starts with !, write ./!")
     if "[:" in written and ":]" in written:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from agentmail import text
 from agentmail.errors import AgentmailError
-from agentmail.guard import FOLDER, checkouts, globs
+from agentmail.guard import FOLDER, globs, notices
 from agentmail.guard.checkouts import Place
-from agentmail.guard.teammates import Teammates
+from agentmail.guard.teammates import Party, Teammates
 from agentmail.store import location, message, names
 from agentmail.store.store import Store
 from agentmail.system import files, typed
@@ -22,35 +22,6 @@ _LARGEST = 2**25
 
 class Damaged(AgentmailError):
     pass
-
-
-class Party(NamedTuple):
-    """An agent, in a form that outlasts a rename."""
-
-    name: str
-    token: str
-    """It is empty for a script, which has no session."""
-    named_at: float
-    """A time at which it had this name."""
-
-    @property
-    def file(self) -> str:
-        """The name of the file with its renewals."""
-        return self.token or checkouts.digest(self.name)
-
-    def present_name(self, store: Store, team: Teammates) -> str:
-        """Return what it is called now, or nothing if its session has ended."""
-        return team.name(self.token) if self.token else self.last_name(store)
-
-    def last_name(self, store: Store) -> str:
-        from agentmail.identity import renames
-
-        return renames.present_name(store, self.name, self.named_at)
-
-    def is_same(self, other: "Party", store: Store, team: Teammates) -> bool:
-        if self.token and other.token:
-            return self.token == other.token
-        return names.key(self.present_name(store, team)) == names.key(other.present_name(store, team))
 
 
 class Reservation(NamedTuple):
@@ -142,11 +113,13 @@ def editing(store: Store, team: Teammates) -> Iterator[list[Reservation]]:
     with store.lock("reservations"):
         before = _load_or_set_aside(store)
         table = standing(store, [each._replace(refused=list(each.refused)) for each in before], team)
+        stood = {each.id for each in table}
         yield table
         if table == before:
             return
         kept = {each.id for each in table}
         _announce(store, [each for each in before if each.id not in kept], team)  # first, so that a crash loses none
+        _tell_holders(store, [each for each in before if each.id not in stood], team)
         record = {"store": store.origin(), "reservations": [each._asdict() for each in table]}
         store.save([FOLDER, _FILE], record, durable=True)
         for file in {each.holder.file for each in before} - {each.holder.file for each in table}:
@@ -189,6 +162,22 @@ def _announce(store: Store, ended: list[Reservation], team: Teammates) -> None:
         envelope["id"] = message.derived_id(" ".join([name, *(each.id for each in reservations)]))
         copies.append(delivery.Copy(Mailbox.of(store, name), envelope))
     delivery.deliver_once(store, copies)
+
+
+def _tell_holders(store: Store, expired: list[Reservation], team: Teammates) -> None:
+    """Tell a session at its next hook, and an agent with no hooks by mail that wakes nobody."""
+    from agentmail.store import delivery
+    from agentmail.store.mailbox import Mailbox
+
+    for each in expired:
+        name = each.holder.present_name(store, team)
+        news = f"Your reservation of {each.pattern} has run out. Reserve it again if you still need it."
+        if name and each.holder.token:
+            notices.leave(store, each.holder.token, news)
+        elif name and "pane" in team.entry_of(name):
+            envelope = message.compose(names.MAILMAN, name, news, store.clock.time())
+            envelope["id"], envelope["quiet"] = message.derived_id(f"expired {each.id}"), True
+            delivery.deliver_once(store, [delivery.Copy(Mailbox.of(store, name), envelope)])
 
 
 def _ending(store: Store, reservation: Reservation, team: Teammates) -> str:

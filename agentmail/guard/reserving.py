@@ -2,15 +2,18 @@
 
 import os
 import threading
+import time
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 from agentmail.errors import AgentmailError, Reserved, TimedOut
 from agentmail.guard import checkouts, globs, notices, patterns, reservations
 from agentmail.guard.patterns import Pattern
-from agentmail.guard.reservations import Party, Reservation
-from agentmail.guard.teammates import Teammates, how_to_ask
+from agentmail.guard.reservations import Reservation
+from agentmail.guard.teammates import Party, Teammates, how_to_ask
 from agentmail.identity.caller import Caller
+from agentmail.mail.waits import Wait, WaitForFiles
 from agentmail.store import abort, intake, message, names, settings
 from agentmail.store.store import Store
 
@@ -18,6 +21,7 @@ AN_HOUR = 3600.0
 MOST = 100
 LONGEST_REASON = 500
 _LOOK_EVERY = 0.2
+_COMPARED_WITHIN = 3
 
 Listing = list[dict[str, Any]]
 
@@ -46,6 +50,19 @@ def _overlaps(reservation: Reservation, pattern: Pattern) -> bool:
     return reservation.repository == pattern.checkout.repository and any(globs.overlap(*pair) for pair in pairs)
 
 
+def _clashes(table: list[Reservation], wanted: list[Pattern]) -> list[tuple[Reservation, Pattern]]:
+    """Return each pair that overlaps. The table is locked meanwhile, so this gives up on very intricate patterns."""
+    found, deadline = [], time.thread_time() + _COMPARED_WITHIN
+    for held, pattern in product(table, wanted):
+        if time.thread_time() > deadline:
+            raise AgentmailError(
+                "these patterns take too long to compare with the reserved ones; give fewer or simpler"
+            )
+        if _overlaps(held, pattern):
+            found.append((held, pattern))
+    return found
+
+
 class Request:
     """A wish to reserve some patterns: all of them, or none."""
 
@@ -63,23 +80,32 @@ class Request:
         self._caller = caller
         self._reason = reason
         self._patterns = _parse_all(store, written, folder)
+        self._waits: list[Wait] = []
         self.new_ids: list[str] = []
         """The reservations that the caller did not hold before."""
 
     def take(self, *, wait: bool = False, timeout: float | None = None) -> Listing:
-        """Raises Reserved, or with `wait` TimedOut or Aborted."""
+        """Raises Reserved, or with `wait` TimedOut, Aborted or the error of a deadlock."""
         store = self._store
         mode = settings.guard(store)
         intake.prepare(store)
         if mode != "on":
             store.warn(f'guard is "{mode}", so no edit of a reserved file is refused')
+        if not wait:
+            return self._attempt(wants_mail=True)
+        with WaitForFiles(store) as record:
+            return self._wait(record, timeout)
+
+    def _wait(self, record: WaitForFiles, timeout: float | None) -> Listing:
+        store = self._store
+        declared: list[Wait] = []
         deadline = float("inf") if timeout is None else store.clock.monotonic() + timeout
         while True:
             try:
-                return self._attempt(wants_mail=not wait)
+                return self._attempt(wants_mail=False)
             except Reserved as refusal:
-                if not wait:
-                    raise
+                if declared != self._waits:
+                    record.declare(declared := self._waits)
                 abort.check(store)
                 if store.clock.monotonic() >= deadline:
                     raise TimedOut(f"timed out after {timeout:g} s: {refusal}") from None
@@ -92,11 +118,13 @@ class Request:
             own = [each for each in table if each.holder.is_same(party, store, team)]
             own_ids = {each.id for each in own}
             others = [each for each in table if each.id not in own_ids]
-            clashes = [(held, wanted) for held in others for wanted in self._patterns if _overlaps(held, wanted)]
+            clashes = _clashes(others, self._patterns)
             if not clashes:
                 return [each.as_object(party.name) for each in self._grant(table, own, party)]
             for held, _ in clashes if wants_mail else ():
                 reservations.note_refusal(store, held, party, team)
+        in_the_way = {(each.holder.present_name(store, team), each.pattern) for each, _ in clashes}
+        self._waits = [Wait(party.name, holder, reserved=pattern) for holder, pattern in sorted(in_the_way)]
         held, wanted = clashes[0]
         holder = held.holder.present_name(store, team)
         more = len({each.id for each, _ in clashes}) - 1

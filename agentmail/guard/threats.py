@@ -1,10 +1,12 @@
-"""What a git command would do to uncommitted files, read from its arguments alone."""
+"""What a git command would do to uncommitted files, read from its arguments and the user's settings."""
 
-import os
-from collections.abc import Callable
-from enum import Flag, auto
+import shlex
+from collections.abc import Callable, Iterator
+from enum import Flag, StrEnum, auto
+from itertools import dropwhile
 from typing import NamedTuple
 
+from agentmail.guard import shell
 from agentmail.guard.shell import UNKNOWN, GitCall
 
 
@@ -14,6 +16,7 @@ class Changes(Flag):
     UNTRACKED = auto()
     IGNORED = auto()
     TRACKED = STAGED | UNSTAGED
+    SEEN = TRACKED | UNTRACKED
 
     @classmethod
     def of_status(cls, letters: str) -> "Changes":
@@ -22,24 +25,57 @@ class Changes(Flag):
         return (cls.STAGED if letters[0] != " " else cls(0)) | (cls.UNSTAGED if letters[1] != " " else cls(0))
 
 
+class Verb(StrEnum):
+    STASH = "stash"
+    DISCARD = "discard"
+    DELETE = "delete"
+    MOVE = "move"
+    STAGE = "stage"
+    COMMIT = "commit"
+    SWITCH = "switch the branch under"
+    APPLY = "apply"
+    DROP = "drop"
+    UNREAD = "be too long to check, and might take"
+
+    @property
+    def destroys(self) -> bool:
+        return self in (Verb.DISCARD, Verb.DELETE)
+
+
 class Threat(NamedTuple):
-    verb: str
+    verb: Verb
     narrower: str
-    """A command that does the same to the paths that follow it, and to no others."""
+    """A command that does the same to the paths that follow it, and to no others, if there is one."""
     changes: Changes
-    pathspecs: list[str]
+    pathspecs: tuple[str, ...] = ()
     """With none, it is the whole checkout."""
     may_start_with_a_commit: bool = False
     """In `git checkout WORD`, only git can tell a branch from a path."""
     is_forced: bool = False
-    clean_options: list[str] | None = None
+    clean_options: tuple[str, ...] | None = None
     """For `git clean`, the options that choose what it removes."""
+    target: str = ""
+    """The branch that it switches to, the entry of the stash that it uses, or where it moves files."""
+    worktree: str = ""
+    """The worktree that it removes."""
+    only_during: tuple[str, ...] = ()
+    """It does nothing unless git's folder has one of these files."""
+    in_submodules: bool = False
+    spares_its_own_checkout: bool = False
+    removes_paths: bool = False
+    """Whether it takes files away on purpose, as an edit does."""
     folder: str = ""
 
-    def after_its_commit(self) -> "Threat | None":
+    def after_its_commit(self) -> "Threat":
         """Return what it does if the first of its pathspecs is really a commit."""
         rest = self._replace(changes=Changes.TRACKED, pathspecs=self.pathspecs[1:], may_start_with_a_commit=False)
-        return rest if rest.pathspecs or self.is_forced else None
+        return (
+            rest if rest.pathspecs or self.is_forced else _SWITCH._replace(target=self.pathspecs[0], folder=self.folder)
+        )
+
+
+Settings = Callable[[str, str], str]
+"""Returns the value of one of git's settings in a folder, or nothing. Its name is in lower case."""
 
 
 class _Arguments(NamedTuple):
@@ -48,17 +84,34 @@ class _Arguments(NamedTuple):
     words: list[str]
     paths: list[str] | None
     """What follows `--`, if that is there."""
+    setting: Callable[[str], str]
 
     def has(self, spellings: str) -> bool:
-        return any(each in self.options for each in spellings.split())
+        """Git takes any start of a long option for the whole."""
+        starts = [each for each in self.options if each.startswith("--")]
+        return any(each in self.options or each.startswith(tuple(starts)) for each in spellings.split())
+
+    def is_on(self, option: str, *settings: str) -> bool:
+        """Tell whether an option holds, by itself or by the first of these settings that has a value."""
+        if f"--no-{option}" in self.options or self.has(f"--{option}"):
+            return f"--no-{option}" not in self.options
+        return next(filter(None, map(self.setting, settings)), "false").lower() not in _FALSE
 
     @property
-    def pathspecs(self) -> list[str]:
-        return [UNKNOWN] if self.has("--pathspec-from-file") else [*self.words, *(self.paths or ())]
+    def pathspecs(self) -> tuple[str, ...]:
+        return (UNKNOWN,) if self.has("--pathspec-from-file") else (*self.words, *(self.paths or ()))
 
 
-def _parse(arguments: list[str], with_value: list[str]) -> _Arguments:
-    found = _Arguments([], [], [], None)
+_FALSE = ("false", "no", "off", "0")
+_DISCARD_ALL = Threat(Verb.DISCARD, "git restore --staged --worktree --", Changes.TRACKED)
+_DISCARD_PATHS = Threat(Verb.DISCARD, "git restore --", Changes.UNSTAGED)
+_ABORT = Threat(Verb.DISCARD, "", Changes.STAGED)
+_SWITCH = Threat(Verb.SWITCH, "", Changes.SEEN)
+_MOST_ALIASES = 5
+
+
+def _parse(arguments: list[str], with_value: list[str], setting: Callable[[str], str]) -> _Arguments:
+    found = _Arguments([], [], [], None, setting)
     rest = iter(arguments)
     for argument in rest:
         if argument == "--":
@@ -81,6 +134,10 @@ def _parse(arguments: list[str], with_value: list[str]) -> _Arguments:
 
 def _stash(given: _Arguments) -> Threat | None:
     action, *words = given.words or ["push"]
+    if action in ("pop", "apply", "branch", "drop", "clear"):
+        named = words[1:] if action == "branch" else words
+        entry = "" if action == "clear" else next(iter(named), "0")
+        return Threat(Verb.DROP if action in ("drop", "clear") else Verb.APPLY, "", Changes(0), target=entry)
     if action not in ("push", "save"):
         return None
     changes = Changes.STAGED if given.has("-S --staged") else Changes.TRACKED
@@ -88,101 +145,212 @@ def _stash(given: _Arguments) -> Threat | None:
         changes |= Changes.UNTRACKED
     if given.has("-a --all"):
         changes |= Changes.IGNORED
-    pathspecs = given._replace(words=words).pathspecs if action == "push" else []
-    return Threat(
-        "stash", "git stash push -u --" if Changes.UNTRACKED in changes else "git stash push --", changes, pathspecs
-    )
+    pathspecs = given._replace(words=words).pathspecs if action == "push" else ()
+    narrower = "git stash push -u --" if Changes.UNTRACKED in changes else "git stash push --"
+    return Threat(Verb.STASH, narrower, changes, pathspecs)
 
 
-_DISCARD_ALL = Threat("discard", "git restore --staged --worktree --", Changes.TRACKED, [])
+def _discarding_all(given: _Arguments) -> Threat:
+    return _DISCARD_ALL._replace(in_submodules=given.is_on("recurse-submodules", "submodule.recurse"))
 
 
 def _reset(given: _Arguments) -> Threat | None:
-    return _DISCARD_ALL if given.has("--hard") else None
+    if given.has("--merge"):
+        return _ABORT
+    return _discarding_all(given) if given.has("--hard") else None
+
+
+def _read_tree(given: _Arguments) -> Threat | None:
+    return _discarding_all(given) if given.has("--reset") and given.has("-u") and not given.has("-n") else None
 
 
 def _switch(given: _Arguments) -> Threat | None:
-    return _DISCARD_ALL if given.has("-f --force --discard-changes") else None
+    if given.has("-f --force --discard-changes"):
+        return _discarding_all(given)
+    target = next((value for _, value in given.values), None) or next(iter(given.words), "")
+    return _SWITCH._replace(target=target) if target or given.has("-d --detach") else None
 
 
 def _checkout(given: _Arguments) -> Threat | None:
     if given.paths or given.has("--pathspec-from-file"):
         changes = Changes.TRACKED if given.words else Changes.UNSTAGED
-        return Threat("discard", "git restore --", changes, given._replace(words=[]).pathspecs)
-    is_a_branch = given.has("-b -B --orphan --detach") or (len(given.words) == 1 and UNKNOWN in given.words[0])
-    otherwise = _switch(given)
-    if is_a_branch or not given.words:
-        return otherwise
-    return Threat("discard", "git restore --", Changes.UNSTAGED, given.words, True, is_forced=bool(otherwise))
+        return _DISCARD_PATHS._replace(changes=changes, pathspecs=given._replace(words=[]).pathspecs)
+    is_a_branch = given.values or given.has("--detach -t --track") or given.words == ["-"]
+    if is_a_branch or not given.words or (len(given.words) == 1 and UNKNOWN in given.words[0]):
+        return _switch(given)
+    threat = _DISCARD_PATHS._replace(pathspecs=tuple(given.words), may_start_with_a_commit=True)
+    if given.has("-f --force"):
+        return threat._replace(is_forced=True, in_submodules=_discarding_all(given).in_submodules)
+    return threat
+
+
+def _checkout_index(given: _Arguments) -> Threat | None:
+    if not given.has("-f --force") or given.has("--prefix --temp"):
+        return None
+    return (
+        _DISCARD_PATHS._replace(pathspecs=given.pathspecs) if given.pathspecs or given.has("-a --all --stdin") else None
+    )
 
 
 def _restore(given: _Arguments) -> Threat | None:
     if not given.pathspecs or (given.has("-S --staged") and not given.has("-W --worktree")):
         return None
     changes = Changes.TRACKED if given.has("-S --staged -s --source") else Changes.UNSTAGED
-    return Threat("discard", "git restore --", changes, given.pathspecs)
+    return _DISCARD_PATHS._replace(changes=changes, pathspecs=given.pathspecs)
 
 
 def _clean(given: _Arguments) -> Threat | None:
-    if not given.has("-f --force") or given.has("-n --dry-run"):
+    if given.has("-n --dry-run"):
+        return None
+    if not given.has("-f --force") and given.setting("clean.requireforce").lower() not in _FALSE:
         return None
     # A second -f also takes nested repositories, and so the store.
-    options = [each for each in given.options if each in ("-d", "-x", "-X", "-f", "--force")]
+    options = [each for each in given.options if each in ("-d", "-x", "-X", "-f") or "--force".startswith(each)]
     options += [f"--exclude={value}" for _, value in given.values]
     changes = Changes.UNTRACKED | Changes.IGNORED if given.has("-x -X") else Changes.UNTRACKED
-    return Threat("delete", "git clean -f --", changes, given.pathspecs, clean_options=options)
+    return Threat(Verb.DELETE, "git clean -f --", changes, given.pathspecs, clean_options=tuple(options))
 
 
 def _rm(given: _Arguments) -> Threat | None:
-    if not (given.pathspecs and given.has("-f --force")) or given.has("-n --dry-run --cached"):
+    if not given.pathspecs or given.has("-n --dry-run --cached"):
         return None
-    return Threat("delete", "git rm -f --", Changes.TRACKED, given.pathspecs)
+    changes = Changes.TRACKED if given.has("-f --force") else Changes(0)
+    return Threat(Verb.DELETE, "git rm -f --", changes, given.pathspecs, removes_paths=True)
+
+
+def _mv(given: _Arguments) -> Threat | None:
+    if len(given.pathspecs) < 2 or given.has("-n --dry-run"):
+        return None
+    *sources, target = given.pathspecs
+    pathspecs = given.pathspecs if given.has("-f --force") else tuple(sources)
+    return Threat(Verb.MOVE, "", Changes.SEEN, pathspecs, target=target, removes_paths=True)
 
 
 def _add(given: _Arguments) -> Threat | None:
     if given.has("-n --dry-run -N --intent-to-add") or not (given.pathspecs or given.has("-A --all -u --update")):
         return None
-    changes = Changes.TRACKED if given.has("-u --update") else Changes.TRACKED | Changes.UNTRACKED
+    changes = Changes.TRACKED if given.has("-u --update") else Changes.SEEN
     if given.has("-f --force"):
         changes |= Changes.IGNORED
-    return Threat("stage", "git add --", changes, given.pathspecs)
+    return Threat(Verb.STAGE, "git add --", changes, given.pathspecs)
 
 
 def _commit(given: _Arguments) -> Threat | None:
-    if given.has("--dry-run") or not (given.pathspecs or given.has("-a --all")):
+    if given.has("--dry-run") or (given.has("-o --only") and not given.pathspecs):
         return None
-    return Threat(
-        "commit", "git commit -m MESSAGE --", Changes.TRACKED, [] if given.has("-a --all") else given.pathspecs
-    )
+    threat = Threat(Verb.COMMIT, "git commit -m MESSAGE --", Changes.TRACKED)
+    if given.has("-a --all"):
+        return threat
+    if given.pathspecs and not given.has("-i --include"):
+        return threat._replace(pathspecs=given.pathspecs)
+    return threat._replace(changes=Changes.STAGED)
+
+
+def _stashing_by_itself(given: _Arguments, *settings: str) -> Threat | None:
+    return Threat(Verb.STASH, "", Changes.TRACKED) if given.is_on("autostash", *settings) else None
+
+
+def _rebase(given: _Arguments) -> Threat | None:
+    if given.has("--abort --skip"):
+        return _ABORT._replace(changes=Changes.TRACKED, only_during=("rebase-merge", "rebase-apply"))
+    goes_on = given.has("--continue --quit --edit-todo --show-current-patch")
+    return None if goes_on else _stashing_by_itself(given, "rebase.autostash")
+
+
+def _abort(given: _Arguments) -> Threat | None:
+    """These give up with `git reset --merge`, which keeps what is not staged."""
+    during = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "sequencer", "rebase-apply")
+    return _ABORT._replace(only_during=during) if given.has("--abort --skip") else None
+
+
+def _merge(given: _Arguments) -> Threat | None:
+    return _abort(given) if given.has("--abort --continue --quit") else _stashing_by_itself(given, "merge.autostash")
+
+
+def _pull(given: _Arguments) -> Threat | None:
+    rebases = given.has("-r") or given.is_on("rebase", "pull.rebase")
+    return _stashing_by_itself(given, "pull.autostash", "rebase.autostash" if rebases else "merge.autostash")
+
+
+def _worktree(given: _Arguments) -> Threat | None:
+    if given.pathspecs[:1] != ("remove",) or len(given.pathspecs) < 2:
+        return None
+    changes = Changes.SEEN | Changes.IGNORED if given.has("-f --force") else Changes.IGNORED
+    return Threat(Verb.DELETE, "", changes, worktree=given.pathspecs[1])
+
+
+def _submodule(given: _Arguments) -> Threat | None:
+    action, *paths = given.pathspecs or ("status",)
+    if action not in ("update", "deinit") or not given.has("-f --force"):
+        return None
+    changes = Changes.TRACKED if action == "update" else Changes.SEEN | Changes.IGNORED
+    return Threat(Verb.DISCARD, "", changes, tuple(paths), in_submodules=True, spares_its_own_checkout=True)
 
 
 _COMMIT_VALUES = "-m -F -C -c -t --message --file --author --date --reuse-message --reedit-message --fixup --squash"
 _COMMANDS: dict[str, tuple[Callable[[_Arguments], Threat | None], str]] = {
     "stash": (_stash, "-m --message"),
     "reset": (_reset, ""),
-    "switch": (_switch, "-c -C"),
+    "read-tree": (_read_tree, ""),
+    "switch": (_switch, "-c -C --create --force-create --orphan"),
     "checkout": (_checkout, "-b -B --orphan"),
+    "checkout-index": (_checkout_index, "--prefix"),
     "restore": (_restore, "-s --source"),
     "clean": (_clean, "-e --exclude"),
     "rm": (_rm, ""),
+    "mv": (_mv, ""),
     "add": (_add, ""),
     "stage": (_add, ""),
     "commit": (_commit, f"{_COMMIT_VALUES} --template --trailer --cleanup"),
+    "rebase": (_rebase, "-x -s -X --exec --onto"),
+    "merge": (_merge, "-m -s -X -F"),
+    "pull": (_pull, "-s -X"),
+    "am": (_abort, ""),
+    "cherry-pick": (_abort, ""),
+    "revert": (_abort, ""),
+    "worktree": (_worktree, ""),
+    "submodule": (_submodule, ""),
 }
 """Each command's reader, and its options that take a value."""
+_HARMLESS = {"status", "diff", "log", "show", "branch", "fetch", "push", "grep", "blame", "rev-parse", "ls-files"}
+"""Commands that are common enough to be spared the search for an alias."""
 
 
-def of_call(call: GitCall) -> Threat | None:
-    folder, arguments = call.folder, list(call.arguments)
-    while arguments and arguments[0].startswith("-"):
-        option, equals, value = arguments.pop(0).partition("=")
-        if option in ("-C", "-c", "--git-dir", "--work-tree", "--namespace") and arguments and not equals:
-            value = arguments.pop(0)
+def of_call(call: GitCall, settings: Settings, depth: int = 0) -> Iterator[Threat]:
+    """Raises TooLong, for an alias that is."""
+    folder, rest, overrides = call.folder, iter(call.arguments), {}
+    for command in rest:
+        option, equals, value = command.partition("=")
+        if not command.startswith("-"):
+            break
+        if option in ("-C", "-c", "--git-dir", "--work-tree", "--namespace") and not equals:
+            value = next(rest, "")
         if option in ("-C", "--work-tree"):
-            folder = os.path.join(folder, value)
-    if not arguments or arguments[0] not in _COMMANDS:
-        return None
-    read, with_value = _COMMANDS[arguments[0]]
-    given = _parse(arguments[1:], with_value.split())
-    threat = None if given.has("-h --help") else read(given)
-    return threat and threat._replace(folder=folder)
+            folder = shell.joined(folder, value)
+        elif option == "-c":
+            name, equals, value = value.partition("=")
+            overrides[name.lower()] = value if equals else "true"
+    else:
+        return
+    arguments = list(rest)
+
+    def setting(name: str) -> str:
+        return overrides[name] if name in overrides else settings(folder, name)
+
+    if command == "submodule" and "foreach" in arguments:
+        script = " ".join(dropwhile(lambda each: each.startswith("-"), arguments[arguments.index("foreach") + 1 :]))
+        for each in _of_script(script, folder, settings, depth):
+            yield each._replace(folder=folder, pathspecs=(), in_submodules=True, spares_its_own_checkout=True)
+    elif command in _COMMANDS:
+        read, with_value = _COMMANDS[command]
+        given = _parse(arguments, with_value.split(), setting)
+        if threat := None if given.has("-h --help") else read(given):
+            yield threat._replace(folder=folder)
+    elif command not in _HARMLESS and (alias := setting(f"alias.{command.lower()}")):
+        script = alias[1:] if alias.startswith("!") else f"git {alias}"
+        yield from _of_script(f"{script} {shlex.join(arguments)}", folder, settings, depth)
+
+
+def _of_script(script: str, folder: str, settings: Settings, depth: int) -> Iterator[Threat]:
+    for call in shell.git_calls(script, folder) if depth < _MOST_ALIASES else ():
+        yield from of_call(call, settings, depth + 1)

@@ -1,14 +1,18 @@
-"""Who is blocked in `ask` for whom, and whether one more question would close a cycle."""
+"""Who is blocked for whom, in `ask` or for a reservation, and whether one more wait would close a cycle."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError
 from agentmail.identity import liveness
 from agentmail.mail import roster, unread
-from agentmail.store import entries, names, tasks
+from agentmail.store import entries, message, names, tasks
 from agentmail.store.entries import Entries
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
+from agentmail.system import files, lock, typed
+
+_FOLDER = "waits"
 
 
 class Wait(NamedTuple):
@@ -16,16 +20,62 @@ class Wait(NamedTuple):
     asked: str
     question: str = ""
     """Its id, if the question was asked or received on this host."""
+    reserved: str = ""
+    """The pattern that it waits for, if this is no question."""
+
+
+def _is_blocked(store: Store, known: Entries, name: str) -> bool:
+    """An agent whose turn has ended is not, since mail wakes it."""
+    entry = known.get(names.key(name))
+    return not (entry and entry.status == "ready" and liveness.is_live(store, entry))
 
 
 def blocked_asks(store: Store, known: Entries) -> list[Envelope]:
-    """Return the questions that somebody here waits on. An agent whose turn has ended does not: mail wakes it."""
-    found = []
-    for question in filter(None, (tasks.load(store, each) for each in unread.awaited_ids(store))):
-        entry = known.get(names.key(str(question["from"])))
-        if not (entry and entry.status == "ready" and liveness.is_live(store, entry)):
-            found.append(question)
+    """Return the questions that somebody here waits on."""
+    questions = filter(None, (tasks.load(store, each) for each in unread.awaited_ids(store)))
+    found = [each for each in questions if _is_blocked(store, known, str(each["from"]))]
     return sorted(found, key=lambda each: str(each["timestamp"]))
+
+
+class WaitForFiles:
+    """Puts on record whose reservations a request waits for, while its `with` block lasts."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._id = message.new_id().encode().hex()
+        self._lock = _lock_of(store, self._id)
+
+    def __enter__(self) -> "WaitForFiles":
+        self._lock.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        files.discard(self._store.path(_FOLDER, self._id))
+        self._lock.release()
+
+    def declare(self, waits: Sequence[Wait]) -> None:
+        """Raise if one of these waits would close a cycle."""
+        with self._store.lock("asks"):
+            for each in waits:
+                if cycle := _cycle(self._store, each):
+                    raise _deadlock("nothing was reserved, since the wait could not end", cycle)
+            self._store.save([_FOLDER, self._id], list(waits))
+
+
+def _lock_of(store: Store, wait_id: str) -> lock.Lock:
+    return store.lock(f"waiter-files-{wait_id}", transient=True)
+
+
+def _for_files(store: Store) -> list[Wait]:
+    """Return the waits for reservations, and remove the records of those that were killed."""
+    found = []
+    for name in files.names_in(store.path(_FOLDER)):
+        if lock.is_held(_lock_of(store, name).path):
+            found += typed.load(list[Wait], store.path(_FOLDER, name)) or []
+        else:
+            files.discard(store.path(_FOLDER, name))
+    known = entries.load_or_none(store) if found else {}
+    return [each for each in found if _is_blocked(store, known, each.asker)]
 
 
 def _on_other_hosts(store: Store) -> list[Wait]:
@@ -56,26 +106,34 @@ def _has_another_reader(store: Store, key: str, asks: int) -> bool:
 
 def refuse_a_cycle(store: Store, asker: str, asked: str) -> None:
     """Raise if the one who is asked waits, at any remove, for the asker."""
-    waits = _in_store(store) + _on_other_hosts(store)
-    paths: list[list[Wait]] = [[Wait(asker, asked)]]
+    if cycle := _cycle(store, Wait(asker, asked)):
+        raise _deadlock("nothing was asked, since no answer could come", cycle)
+
+
+def _cycle(store: Store, new: Wait) -> list[Wait]:
+    """Return the cycle that a new wait would close, if there is one."""
+    waits = _in_store(store) + _on_other_hosts(store) + _for_files(store)
+    paths: list[list[Wait]] = [[new]]
     seen = set()
     while paths:
         path = paths.pop(0)
         key = names.key(path[-1].asked)
         own = [each for each in waits if names.key(each.asker) == key]
-        if key == names.key(asker):
-            if _has_another_reader(store, key, len(own) + 1):
-                return
-            raise _deadlock(path)
-        if own and key not in seen and not _has_another_reader(store, key, len(own)):
+        asks = sum(not each.reserved for each in own)
+        if key == names.key(new.asker):
+            return [] if _has_another_reader(store, key, asks + (not new.reserved)) else path
+        if own and key not in seen and not _has_another_reader(store, key, asks):
             seen.add(key)
             paths += [[*path, each] for each in own]
+    return []
 
 
-def _deadlock(cycle: list[Wait]) -> AgentmailError:
+def _deadlock(refusal: str, cycle: list[Wait]) -> AgentmailError:
+    import shlex
+
     chain = ", which waits for ".join([*(each.asked for each in cycle[1:-1]), "you"])
-    question = cycle[-1].question
-    return AgentmailError(
-        f"nothing was asked, since no answer could come: {cycle[0].asked} waits for {chain}; "
-        f'first answer question #{question} from {cycle[-1].asker}: agentmail reply {question} "TEXT"'
-    )
+    last = cycle[-1]
+    remedy = f'answer question #{last.question} from {last.asker}: agentmail reply {last.question} "TEXT"'
+    if last.reserved:
+        remedy = f"release what {last.asker} waits for, from the root: agentmail release {shlex.quote(last.reserved)}"
+    return AgentmailError(f"{refusal}: {cycle[0].asked} waits for {chain}; first {remedy}")

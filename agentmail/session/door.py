@@ -66,9 +66,9 @@ def answer(
 ) -> Found | None:
     """Write the hook's output, which may be empty, and return its session. Mail is handed over only if that works."""
     try:
-        if event.moment is Moment.BEFORE_TOOL or event.by_subagent:  # these need none of the code for mail
-            from agentmail.session import guarding
+        from agentmail.session import guarding
 
+        if event.moment is Moment.BEFORE_TOOL or event.by_subagent:  # these need none of the code for mail
             held = found.held if found else enrolment.known_session(store, adapter, event)
             write(adapter.render(event, guarding.reply(store, adapter, event, held) if held else Reply()))
             return held and Found(held)
@@ -78,8 +78,9 @@ def answer(
         if found is None:
             write(adapter.render(event, Reply()))
             return None
+        fault = guarding.observe(store, event, found.held)
         with handle(store, adapter, event, found) as reply:
-            write(adapter.render(event, reply))
+            write(adapter.render(event, reply._replace(for_person=f"{reply.for_person} {fault}".strip())))
         return found
     except Exception as error:
         log_failure(store, adapter, error)

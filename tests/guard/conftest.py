@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.editors import LINES, Editor
+from tests.guard.agents import Agent
+from tests.support.editors import LINES
 
 
 @pytest.fixture
@@ -16,16 +17,16 @@ def project(team, no_mailman_starts):
 
 @pytest.fixture
 def alice(team, project):
-    return Editor(team, "alice")
+    return Agent(team, "alice")
 
 
 @pytest.fixture
 def bob(team, project):
-    return Editor(team, "bob")
+    return Agent(team, "bob")
 
 
 @pytest.fixture
 def carol(team, project):
     """An agent in a worktree of her own."""
     team.git("worktree", "add", "-q", team.root / "carol")
-    return Editor(team, "carol", team.root / "carol")
+    return Agent(team, "carol", team.root / "carol")

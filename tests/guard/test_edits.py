@@ -11,12 +11,9 @@ from agentmail import clis
 from agentmail.clis.events import Moment, Reply
 from agentmail.clis.plugins import PluginAdapter
 from agentmail.guard import overview
-from agentmail.mailman.upkeep import Upkeep
 from tests.support.clis import hooks_in, recorded
 from tests.support.editors import Editor, Use, changed
 from tests.support.team import lacking, unix_only
-
-pytestmark = unix_only
 
 
 def test_the_first_edit_is_refused_and_the_second_is_told_to_the_owner(team, alice, bob):
@@ -68,15 +65,7 @@ def test_a_persons_change_after_the_commit_is_not_the_agents(team, alice, bob):
     assert "alice" in bob.write("tax.py").refusal
 
 
-def test_marks_end_with_their_agent_and_are_swept(team, alice, bob):
-    alice.write("cart.py")
-    bob.write("tax.py")
-    alice.end()
-    assert bob.write("cart.py") == Use()
-    Upkeep(team.open_store()).run()
-    assert len(os.listdir(team.store / "guard" / "marks")) == 1
-
-
+@unix_only
 def test_new_and_ignored_files_count_under_any_spelling(team, alice, bob):
     (team.repo / "link").symlink_to("sub")
     for path, spelling in [("sub/new [1].py", "link/new [1].py"), ("a.env", "sub/../a.env")]:
@@ -113,29 +102,11 @@ def test_edits_at_the_same_moment_are_told_to_both(team, alice, bob):
     assert "bob has also edited cart.py" in alice.news()
 
 
-def test_worktrees_are_told_once_of_a_conflict_and_never_of_less(team, alice, carol):
-    alice.write("cart.py")
-    assert carol.write("cart.py", changed(30, "carol").replace("\n", "\r\n")) == Use()
-    assert carol.write("cart.py", changed(3, "alice")) == Use()
-    assert "git could not merge" in carol.write("cart.py").said
-    assert "carol has also changed cart.py" in alice.news()
-    assert [carol.write("cart.py"), alice.write("cart.py")] == [Use(), Use()]
-    assert overview.look(team.open_store())["alice"].collisions == [{"file": "cart.py", "with": "carol"}]
-    carol.write("cart.py", changed(30, "carol"))
-    assert overview.look(team.open_store())["alice"].collisions == []
-
-
-def test_a_new_file_and_a_deleted_one_can_conflict(team, alice, carol):
-    alice.write("new.py")
-    assert "new.py" in carol.write("new.py").said
-    alice.write("tax.py")
-    assert "tax.py" in carol.use("Edit", {"file_path": "tax.py"}, (carol.folder / "tax.py").unlink).said
-
-
 def test_warn_refuses_nothing_and_off_leaves_no_trace(team, alice, bob):
     (team.store / "config.toml").write_text('guard = "off"')
+    before = team.snapshot(team.store / "guard")
     alice.write("tax.py")
-    assert not (team.store / "guard").exists()
+    assert team.snapshot(team.store / "guard") == before
     (team.store / "config.toml").write_text('guard = "warn"')
     alice.write("cart.py")
     assert "no edit of a reserved file is refused" in team.ok("alice", "reserve", "sub").err
@@ -144,17 +115,34 @@ def test_warn_refuses_nothing_and_off_leaves_no_trace(team, alice, bob):
     assert "A copy from before it" in bob.bash("git stash").said
 
 
-def test_git_is_needed_only_for_a_teammates_file_and_a_fault_lets_the_edit_through(team, alice, bob):
-    alice.env = bob.env = {"PATH": ""}
+def test_a_lone_agent_needs_no_git_and_gets_no_copies(team, alice):
+    alice.env = {"PATH": ""}
     alice.write("cart.py")
-    bob.write("tax.py")
-    for line in ("git add tax.py sub", "git status", "git commit -m all"):
-        assert bob.bash(line) == Use()
+    for line in ("git add -A", "git pull", "git stash pop", "git alias", "git commit -m all"):
+        assert alice.bash(line) == Use()
+    team.git("restore", ".")
+    assert [alice.hook("stop"), alice.hook("prompt"), alice.news()] == [{}, {}, ""]
     assert not (team.store / "mailman.log").exists()
-    assert bob.write("cart.py") == Use()
+    assert not (team.repo / ".git" / "agentmail-copies").exists()
+
+
+def test_a_guard_that_cannot_work_lets_the_call_through_and_tells_the_person_once(team, alice, bob):
+    alice.write("cart.py")
+    bob.env = {"PATH": ""}
+    for line in ("git add tax.py sub", "git status"):
+        assert bob.bash(line) == Use()
+    assert not team.unread("@user")
+    event = recorded("claude", "before_tool", session_id=f"bob-{id(bob)}", cwd=str(team.repo), tool_name="Bash")
+    stdin = json.dumps(event | {"tool_input": {"command": "git stash"}}).encode()
+    first, second = (team.ok("bob", "hook", "claude", stdin=stdin, env=bob.env).out for _ in range(2))
+    assert "guard cannot work" in json.loads(first)["systemMessage"]
+    assert second == ""
+    assert ["git is not on the PATH" in each["payload"] for each in team.ok(None, "inbox", "--json").objects] == [True]
     assert "let bob's call through: git is not on the PATH" in (team.store / "mailman.log").read_text()
+    assert "cannot protect the edits" in team.run(None, "doctor", env=bob.env).out
 
 
+@unix_only
 def test_the_repository_chooses_no_program_and_its_index_stays_as_it_is(team, alice, bob):
     (program := team.repo / "git").write_text(f"#!/bin/sh\ntouch {team.root}/ran\n")
     program.chmod(0o755)
@@ -165,6 +153,7 @@ def test_the_repository_chooses_no_program_and_its_index_stays_as_it_is(team, al
     bob.env = {"PATH": f".:{team.repo}:{os.environ['PATH']}"}
     alice.write("cart.py", changed(3, "LINE 3"))
     os.utime(team.repo / "tax.py", (1, 1))
+    shutil.rmtree(team.repo / ".git" / "agentmail-copies")
     before = team.snapshot(team.repo / ".git")
     assert bob.write("cart.py").refusal
     assert bob.bash("git stash").refusal
@@ -175,12 +164,13 @@ def test_the_repository_chooses_no_program_and_its_index_stays_as_it_is(team, al
 PATCH = "*** Begin Patch\n*** Update File: a.py\n*** Move to: b c.py\n+x\n*** Delete File: /d\n*** End Patch"
 
 
+@unix_only
 @pytest.mark.parametrize(
     ("cli", "tool", "given", "files"),
     [
         ("claude", "NotebookEdit", {"notebook_path": "/a.ipynb"}, ["/a.ipynb"]),
         ("claude", "Read", {"file_path": "/a"}, None),
-        ("claude", "Bash", {"command": "ls"}, None),
+        ("claude", "Bash", {"command": "ls"}, []),
         ("claude", "Edit", "text", None),
         ("codex", "apply_patch", {"command": PATCH}, ["/r/a.py", "/r/b c.py", "/d"]),
         ("codex", "Bash", {"command": f"cd s && apply_patch <<'E'\n{PATCH}\nE"}, ["/r/s/a.py", "/r/s/b c.py", "/d"]),
@@ -204,6 +194,7 @@ def test_each_cli_is_given_a_refusal_and_is_hooked_only_for_edits_and_the_shell(
     assert all(group["matcher"] for group in hooks[event.name])
 
 
+@unix_only
 def test_a_repository_in_the_reftable_format_has_its_branch_and_its_commits(team, no_mailman_starts, monkeypatch):
     monkeypatch.setenv("PATH", os.pathsep.join(filter(None, map(os.environ.get, ("PYTEST_NEW_GIT", "PATH")))))
     shutil.rmtree(team.repo / ".git")

@@ -15,7 +15,7 @@ from agentmail.identity.panes import Panes
 from agentmail.mailman.upkeep import Upkeep
 from tests.mcp.test_mcp import Wire
 from tests.support.editors import Use
-from tests.support.team import unix_only
+from tests.support.team import eventually, unix_only
 
 
 def held(team):
@@ -50,6 +50,7 @@ def test_an_overlap_is_refused_whole_and_its_end_is_mailed_once(team):
         (["*/../../x"], "after a wildcard"),
         (["a" * 513], "the limit is 512"),
         ([str(each) for each in range(101)], "the limit is 100"),
+        (["*a" * 21], "the limit is 20"),
         (["a\nb"], "not text"),
         (["!a"], "negated"),
         (["*.{js,ts}"], "braces"),
@@ -111,7 +112,35 @@ def test_it_lasts_an_hour_and_the_mailman_tells_of_its_end(team, store, clock):
     assert len(team.unread("bob")) == 1
 
 
-@unix_only
+def test_its_holder_hears_that_it_has_run_out_but_not_of_its_own_release(team, store, clock, alice):
+    request(team, store, "alice", "a.py", "b.py").take()
+    team.ok("alice", "release", "b.py")
+    assert alice.news() == ""
+    clock.advance(3601)
+    Upkeep(store).run()
+    assert "Your reservation of a.py has run out" in alice.news()
+
+
+def test_brackets_are_a_name_as_well_as_a_class(team, bob):
+    team.ok("alice", "reserve", "app/[id]/page.tsx", "shop/[...slug]")
+    for path in ("app/[id]/page.tsx", "app/i/page.tsx", "shop/[...slug]/page.tsx"):
+        assert "alice has reserved" in bob.write(path).refusal, path
+
+
+def test_a_wait_that_would_close_a_cycle_is_refused(team, store):
+    for name in ("alice", "bob"):
+        team.ok(name, "reserve", f"{name}.py")
+    team.join("alice", "bob")
+    waiting = team.start("alice", "reserve", "bob.py", "--wait")
+    eventually(lambda: list(team.store.glob("waits/*")))
+    for words in (["reserve", "alice.py", "--wait"], ["ask", "alice", "when?"]):
+        team.run("bob", *words).refused("alice waits for you", "agentmail release bob.py")
+    waiting.kill()
+    waiting.wait()
+    assert team.run("bob", "reserve", "alice.py", "--wait", "--timeout", "0").code == 3
+    assert not list(team.store.glob("waits/*"))
+
+
 def test_only_its_holders_edits_renew_it(team, store, clock, alice, bob):
     def edit(name):
         Edit(store, Actor(name, team.entry(name)["session"]["token"], "", True), [str(team.repo / "cart.py")]).after()
@@ -132,7 +161,6 @@ def test_a_wait_ends_when_the_files_are_free_or_its_time_is_up(team, store, cloc
     assert not team.unread("bob")
 
 
-@unix_only
 def test_the_person_releases_anyones(team, store, alice):
     request(team, store, "alice", "a.py", "b.py", "c.py", "d.py").take()
     team.run(None, "release").refused("say what to release")
@@ -144,7 +172,6 @@ def test_the_person_releases_anyones(team, store, alice):
     assert team.ok("alice", "release").out == "Nothing was reserved\n"
 
 
-@unix_only
 def test_a_damaged_table_lets_edits_through_and_is_set_aside(team, store, alice):
     team.ok("bob", "reserve", "cart.py")
     (team.store / "guard" / "reservations.json").write_text("{")

@@ -89,7 +89,7 @@ def run_recall(message_id: str, as_json: bool = False) -> None:
 def run_cleanup(
     stale_hours: float = 48, delivered_hours: float = 2, dry_run: bool = False, as_json: bool = False
 ) -> None:
-    """Remove read mail, and agents that have gone.
+    """Remove read mail, old copies of edits, and agents that have gone.
 
     Unread mail and open tasks are never removed.
 
@@ -100,14 +100,21 @@ def run_cleanup(
     for flag, hours in (("--stale-hours", stale_hours), ("--delivered-hours", delivered_hours)):
         if not 0 <= hours < 1e6:
             raise AgentmailError(f"{flag}: give a number of hours from 0 up")
-    removed = cleanup.clean(output.store(), stale_hours * 3600, delivered_hours * 3600, dry_run=dry_run)
+    from agentmail.guard import copies, sweep
+
+    store = output.store()
+    removed = cleanup.clean(store, stale_hours * 3600, delivered_hours * 3600, dry_run=dry_run)
+    old_copies = (
+        sweep.remove_old(store) if store.exists() and not dry_run else copies.remove_old(store, dry_run=dry_run)
+    )
     heading, verb = ("Cleanup preview (dry-run):", "to remove") if dry_run else ("Cleanup complete:", "removed")
     total = removed.offline + removed.stale
     output.report(
         as_json,
-        {"dry_run": dry_run, "recipients": total, **removed._asdict()},
+        {"dry_run": dry_run, "recipients": total, **removed._asdict(), "copies": old_copies},
         heading,
         f"  Recipients {verb}: {total} ({removed.offline} offline, {removed.stale} stale)",
         f"  Messages {verb}: {removed.messages}",
         f"  Mailboxes {verb}: {removed.mailboxes}",
+        *([f"  Old copies of edits {verb}: {old_copies}"] if old_copies else []),
     )

@@ -1,0 +1,31 @@
+"""`agentmail restore`: edits that have vanished."""
+
+from agentmail import text
+from agentmail.cli import output
+from agentmail.errors import AgentmailError
+from agentmail.guard import restoring
+
+_LINES = {
+    "restored": "Restored {}",
+    "merged": "Restored {}, and kept what has changed in it since",
+    "unchanged": "{} has the edit already",
+    "conflict": "Restored {}, with conflicts against what has changed in it since",
+    "skipped": "Skipped {}, where there is now a link, a folder or a very large file",
+}
+
+
+def run_restore(folder: str, as_json: bool = False) -> None:
+    """Bring back edits that have vanished.
+
+    A notice of a loss names the folder. A file that has changed since is merged.
+    It exits 1 if a file is left with conflicts, or was skipped.
+
+    Examples:
+      agentmail restore .git/agentmail-copies/20270104-153012-9f2c1a
+    """
+    unfinished = 0
+    for each in restoring.restore(output.store(), folder):
+        output.report(as_json, each._asdict(), _LINES[each.outcome].format(text.one_line(each.file)))
+        unfinished += each.outcome in ("conflict", "skipped")
+    if unfinished:
+        raise AgentmailError(f"{unfinished} file(s) need a look; their copies are still in {folder}")

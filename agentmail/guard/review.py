@@ -1,0 +1,262 @@
+"""Finding out what has become of edits: whether each is still there, is committed, or has vanished.
+
+Git is asked only about a file whose stamp has changed, or after the commit or the rules for ignoring have.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+from agentmail.guard import checkouts, copies, marks, traces
+from agentmail.guard.checkouts import MISSING, Checkout, Stamp
+from agentmail.guard.copies import Copies
+from agentmail.guard.git import IGNORED, UNTRACKED, Git, literally
+from agentmail.guard.marks import Ledger, Mark, NoCopy, Owned, State
+from agentmail.guard.teammates import Teammates
+from agentmail.store import git_head, location
+from agentmail.store.store import Store
+
+IsOwnChange = Callable[[str, float], bool]
+"""Tells from a path, and the time of its change, whether the ledger's own agent made that change."""
+
+_CLOCKS_DIFFER_BY = 60
+
+
+def changed_at(checkout: Checkout, path: str) -> float:
+    """Return when a file last changed, or for one that has gone, when the nearest folder above it did."""
+    file = checkout.absolute(path)
+    while not os.path.lexists(file) and file != os.path.dirname(file):
+        file = os.path.dirname(file)
+    found = os.lstat(file)
+    return max(found.st_mtime, found.st_ctime)
+
+
+def _ignore_rules(ledger: Ledger) -> str:
+    """Return a value that changes with the repository's rules for ignoring the marked files."""
+    checkout, folders = ledger.checkout, location.git_folders(ledger.checkout.root)
+    parents = {each.path.rpartition("/")[0] + "/" for each in ledger.standing()}
+    above = sorted({folder + "/" for each in parents for folder in checkouts.folders_above(each) if folder})
+    stamps = [checkout.stamp(f"{each}.gitignore") for each in ["", *above]]
+    stamps += [checkout._replace(root=folders.common).stamp("info/exclude")] if folders else []
+    return checkouts.digest(*(str(each) for each in stamps if each != MISSING))
+
+
+def _due(ledger: Ledger, team: Teammates, *, is_thorough: bool) -> dict[Mark, Stamp]:
+    """Return the marks that need a look, each with its file's present stamp. The heading is brought up to date."""
+    checkout, before = ledger.checkout, ledger.heading
+    ledger.heading = before._replace(head=git_head.commit(checkout.root), ignore_rules=_ignore_rules(ledger))
+    has_moved = ledger.heading != before
+
+    def is_in_doubt(mark: Mark) -> bool:
+        lacks_a_copy = mark.copy == NoCopy.NO_TEAMMATE and _deserves_copies(ledger, team)
+        return has_moved or lacks_a_copy or (is_thorough and mark.state is State.WRITTEN)
+
+    stamps = {each: checkout.stamp(each.path) for each in ledger.marks.values() if each.state is not State.COMMITTED}
+    return {mark: stamp for mark, stamp in stamps.items() if stamp != mark.stamp or (mark.stands and is_in_doubt(mark))}
+
+
+def _deserves_copies(ledger: Ledger, team: Teammates) -> bool:
+    return team.has_company(ledger.owner.token)
+
+
+def update(
+    store: Store,
+    team: Teammates,
+    ledgers: Sequence[Ledger],
+    *,
+    is_thorough: bool = True,
+    is_own_change: IsOwnChange = lambda _path, _time: False,
+) -> list[Ledger]:
+    """Bring ledgers up to date, and return them. Unless it is thorough, an edit that was just written is trusted."""
+    result = []
+    for checkout in dict.fromkeys(each.checkout for each in ledgers):
+        group = [each for each in ledgers if each.checkout == checkout]
+        # Each is asked, since that brings its heading up to date.
+        if any([_due(each, team, is_thorough=is_thorough) for each in group]):  # noqa: C419
+            with marks.editing(store, group) as group:
+                due = {each: _due(each, team, is_thorough=is_thorough) for each in group}
+                facts = _Facts(store, checkout, {mark: stamp for each in due.values() for mark, stamp in each.items()})
+                for ledger, stamps in due.items():
+                    _Review(store, team, ledger, facts, is_own_change).settle(stamps)
+        result += group
+    return result
+
+
+def standing(store: Store, team: Teammates, ledgers: Sequence[Ledger]) -> list[Owned]:
+    """Return the marks of these ledgers whose edits are uncommitted and still there."""
+    return [Owned(each.owner, each.checkout, mark) for each in update(store, team, ledgers) for mark in each.standing()]
+
+
+class _Facts:
+    """What git knows of some marked files. It is asked once for all of them, and only for what is needed."""
+
+    def __init__(self, store: Store, checkout: Checkout, stamps: dict[Mark, Stamp]) -> None:
+        self._checkout = checkout
+        self._changed = [mark for mark, stamp in stamps.items() if stamp != mark.stamp]
+        self._is_in_git = checkout.is_in_git
+        # A file that has gone may have been moved anywhere.
+        self._any_has_gone = any(stamps[each] == MISSING and each.stands for each in self._changed)
+        paths = [] if self._any_has_gone else sorted({each.path for each in stamps})
+        self._pathspecs = literally(paths, is_case_blind=checkout.is_case_blind)
+        # The commits of a worktree that has been removed are still in its repository.
+        roots = [checkout.root, *(() if checkout.repository else store.location.projects)]
+        self._repository = next(filter(location.git_folders, roots), "")
+
+    @cached_property
+    def _git(self) -> Git:
+        return Git(self._repository)
+
+    @cached_property
+    def _status(self) -> dict[str, str]:
+        listed = self._git.status(self._pathspecs, ignored=True) if self._is_in_git else {}
+        return {path.rstrip("/"): letters for path, letters in listed.items()}
+
+    @cached_property
+    def _letters(self) -> dict[str, str]:
+        return {self._checkout.key(path): letters for path, letters in self._status.items()}
+
+    def letters(self, mark: Mark, stamp: Stamp) -> str:
+        """Return those of `git status`, or none for a file that is as HEAD has it."""
+        if not self._is_in_git:
+            return "" if stamp == MISSING else UNTRACKED
+        if mark.key in self._letters:
+            return self._letters[mark.key]
+        return IGNORED if IGNORED in map(self._letters.get, checkouts.folders_above(mark.key)) else ""
+
+    @cached_property
+    def _history(self) -> dict[tuple[str, str], list[str]]:
+        """The ids of the contents that files have been committed with, by a mark's commit and a file's key."""
+        found: dict[tuple[str, str], list[str]] = {}
+        for head in {each.head for each in self._changed} if self._repository else ():
+            since = min(each.edited_at for each in self._changed) - _CLOCKS_DIFFER_BY
+            recent = ["--branches", "--remotes", "--tags", f"--since=@{since:.0f} +0000"]
+            for selection in (["HEAD"], recent):
+                for path, blob in self._git.history(
+                    *selection, *([f"^{head}"] if head else []), "--", *self._pathspecs
+                ):
+                    found.setdefault((head, self._checkout.key(path)), []).append(blob)
+        return found
+
+    @cached_property
+    def _blobs(self) -> dict[str, bytes]:
+        watched = [each for each in self._changed if each.has_copy and self._repository]
+        later = [blob for each in watched for blob in self._history.get((each.head, each.key), ()) if blob]
+        return (
+            self._git.blobs([*later, *(f"{each.head}:{each.path}" for each in watched if each.head)]) if watched else {}
+        )
+
+    def base(self, mark: Mark) -> bytes:
+        return self._blobs.get(f"{mark.head}:{mark.path}", b"")
+
+    def was_committed(self, mark: Mark) -> bool:
+        return (mark.head, mark.key) in self._history
+
+    def committed_versions(self, mark: Mark) -> list[bytes]:
+        return [self._blobs[each] for each in self._history.get((mark.head, mark.key), ()) if each in self._blobs]
+
+    @cached_property
+    def _by_stamp(self) -> dict[Stamp, list[str]]:
+        found: dict[Stamp, list[str]] = {}
+        for path in dict.fromkeys([*self._status, *(path for _, path in self._history)]):
+            found.setdefault(self._checkout.stamp(path), []).append(path)
+        return found
+
+    def with_stamp(self, stamp: Stamp) -> list[str]:
+        """Return the changed files that have this stamp, which a move keeps."""
+        return self._by_stamp.get(stamp, []) if stamp != MISSING else []
+
+
+class _Review:
+    def __init__(
+        self, store: Store, team: Teammates, ledger: Ledger, facts: _Facts, is_own_change: IsOwnChange
+    ) -> None:
+        self._team, self._ledger, self._checkout, self._facts = team, ledger, ledger.checkout, facts
+        self._is_own_change = is_own_change
+        self._copies = Copies(store)
+        self._room = copies.MOST_OF_A_LEDGER - sum(each.stamp[1] for each in ledger.marks.values() if each.has_copy)
+
+    def settle(self, stamps: dict[Mark, Stamp]) -> None:
+        for mark, stamp in stamps.items():
+            letters = self._facts.letters(mark, stamp)
+            if self._checkout.stamp(mark.path) != stamp:
+                continue  # it has changed again while git was looking, so the next look will tell
+            if not mark.stands:
+                settled = self._after_an_absence(mark, stamp, letters)
+            elif stamp == mark.stamp or (letters == IGNORED and stamp != MISSING):
+                settled = self._as_it_was(mark, letters)._replace(stamp=stamp)
+            else:
+                settled = self._after_a_change(mark, stamp, letters)
+            del self._ledger.marks[mark.key]
+            self._ledger.marks[settled.key] = settled
+
+    def _as_it_was(self, mark: Mark, letters: str) -> Mark:
+        if not letters:
+            return self._committed(mark)
+        mark = mark._replace(state=State.UNCOMMITTED)
+        if letters == IGNORED:
+            return self._copies.drop(mark, NoCopy.IGNORED)
+        lacks_a_copy = mark.copy in (NoCopy.NO_TEAMMATE, NoCopy.IGNORED)
+        return self._copied(mark) if lacks_a_copy and _deserves_copies(self._ledger, self._team) else mark
+
+    def _copied(self, mark: Mark) -> Mark:
+        if mark.stamp == MISSING:
+            return self._copies.drop(mark, NoCopy.NOT_NEEDED)
+        fits = mark.has_copy or mark.stamp[1] <= self._room
+        content = copies.of_file(self._checkout, mark.path) if fits else None
+        if content is None:
+            return self._copies.drop(mark, NoCopy.TOO_LARGE)
+        self._room -= mark.stamp[1]
+        return self._copies.keep(mark, content)
+
+    def _committed(self, mark: Mark) -> Mark:
+        return self._copies.drop(mark, NoCopy.NOT_NEEDED)._replace(state=State.COMMITTED)
+
+    def _has_edit(self, mark: Mark, versions: Sequence[bytes | None]) -> bool:
+        present = [each for each in versions if each is not None]
+        copy = self._copies.read(mark) if present else None
+        if copy is None:
+            return False
+        return copy.data in present or any(traces.has_edit(self._facts.base(mark), copy.data, each) for each in present)
+
+    def _after_a_change(self, mark: Mark, stamp: Stamp, letters: str) -> Mark:
+        if stamp == MISSING and (moved := self._moved(mark)):
+            return self._as_it_was(moved, self._facts.letters(moved, moved.stamp))
+        changed = mark._replace(stamp=stamp)
+        if self._facts.was_committed(mark) and (
+            not mark.has_copy or self._has_edit(mark, self._facts.committed_versions(mark))
+        ):
+            return self._committed(changed)
+        # With no second letter the file is as the index has it, so git has put it there, or it was staged.
+        is_from_git = stamp == MISSING or letters[1:] in ("", " ")
+        if is_from_git and not self._is_still_there(mark, stamp, letters):
+            state = State.VANISHED if mark.is_watched else State.AWAY
+            return changed._replace(state=state, vanished_at=changed_at(self._checkout, mark.path))
+        if not (self._team.live(self._ledger.owner.token) or self._is_as_left(mark, stamp)):
+            return changed._replace(state=State.AWAY)
+        if letters and mark.has_copy and self._is_own_change(mark.path, changed_at(self._checkout, mark.path)):
+            changed = self._copied(changed)
+        return self._as_it_was(changed, letters)
+
+    def _is_still_there(self, mark: Mark, stamp: Stamp, letters: str) -> bool:
+        if stamp == MISSING or not mark.has_copy:
+            return stamp != MISSING and bool(letters)
+        return self._has_edit(mark, [self._checkout.read(mark.path)])
+
+    def _is_as_left(self, mark: Mark, stamp: Stamp) -> bool:
+        copy = self._copies.read(mark)
+        is_the_same = copy is not None and copy.data == self._checkout.read(mark.path)
+        return is_the_same or stamp[0] / 1e9 <= self._ledger.heading.rested_at
+
+    def _moved(self, mark: Mark) -> Mark | None:
+        copy = self._copies.read(mark)
+        for path in self._facts.with_stamp(mark.stamp):
+            known = self._ledger.marks.get(self._checkout.key(path))
+            if not (known and known.stands) and (copy is None or copy.data == self._checkout.read(path)):
+                return mark._replace(key=self._checkout.key(path), path=path)
+        return None
+
+    def _after_an_absence(self, mark: Mark, stamp: Stamp, letters: str) -> Mark:
+        changed = mark._replace(stamp=stamp)
+        if stamp != MISSING and self._has_edit(mark, [self._checkout.read(mark.path)]):
+            return self._as_it_was(changed, letters)
+        return changed

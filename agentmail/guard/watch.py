@@ -1,0 +1,195 @@
+"""Looking after an agent's own edits at each of its hooks, and telling it of those that have vanished."""
+
+import os
+from functools import cached_property
+
+from agentmail import text
+from agentmail.guard import FOLDER, checkouts, marks, notices, review
+from agentmail.guard.calls import Call, Journal
+from agentmail.guard.checkouts import MISSING, Checkout
+from agentmail.guard.copies import Copies, Origin
+from agentmail.guard.git import Git
+from agentmail.guard.marks import Ledger, Mark, NoCopy, State
+from agentmail.guard.teammates import Party, Teammates, listed
+from agentmail.guard.verdict import Actor
+from agentmail.store import git_head, location, names
+from agentmail.store.store import Store
+from agentmail.system import files
+
+_MOST_COMMITTED_AT_ONCE = 1000
+
+
+class Watch:
+    def __init__(self, store: Store, actor: Actor, team: Teammates) -> None:
+        self._store, self._actor, self._team = store, actor, team
+        self._party = Party(actor.name, actor.token, store.clock.time())
+        self._journal = Journal(store, actor.token)
+        self._ended: Call | None = None
+        self._line = ""
+
+    # The moments
+
+    def begin_turn(self, folder: str) -> None:
+        """Take up what an earlier agent of this name has left, and see that every teammate's edits have copies."""
+        store, team, token = self._store, self._team, self._actor.token
+        self.enter(folder)
+        others = []
+        for ledger in marks.every(store):
+            if ledger.owner.token == token or ledger.has_lapsed(team):
+                continue
+            if team.is_own(ledger.owner, token):
+                self._adopt(ledger)
+            else:
+                others.append(ledger)
+        review.update(store, team, [each for each in others if each.heading.lacks_copies], is_thorough=False)
+        self.look()
+        self._journal.give_up_the_unfinished()
+
+    def enter(self, folder: str) -> None:
+        """Put on record that the agent works in the checkout around this folder."""
+        checkout = checkouts.of_folder(self._store, folder)
+        if checkout and not marks.exists(self._store, self._actor.token, checkout):
+            with marks.editing_own(self._store, self._party, checkout) as ledger:
+                root = checkout.root
+                ledger.heading = ledger.heading._replace(head=git_head.commit(root), branch=git_head.branch(root))
+
+    def _is_needed(self) -> bool:
+        token = self._actor.token
+        return self._team.has_company(token) or any(e.heading.is_watched for e in marks.of_agent(self._store, token))
+
+    def begin_command(self, line: str) -> None:
+        if self._is_needed():
+            self._journal.begin(self._actor.call, line)
+
+    def end_command(self, line: str, took: float) -> Call | None:
+        """Return the call, unless the agent is alone."""
+        if self._is_needed():
+            self._ended, self._line = self._journal.end(self._actor.call, line, took), line
+            self.look()
+        return self._ended
+
+    def end_turn(self) -> None:
+        self.look()
+        for each in marks.of_agent(self._store, self._actor.token):
+            if any(each.checkout.stamp(mark.path) != mark.stamp for mark in each.standing()):
+                with marks.editing_own(self._store, self._party, each.checkout) as ledger:
+                    ledger.heading = ledger.heading._replace(rested_at=self._store.clock.time())
+
+    def _adopt(self, left: Ledger) -> None:
+        review.update(self._store, self._team, [left] if left.heading.is_watched else [])
+        with marks.editing_own(self._store, self._party, left.checkout) as ledger:
+            if present := marks.load(self._store, left.file):
+                ledger.marks.update(present.marks | ledger.marks)
+                ledger.heading = ledger.heading._replace(head=present.heading.head)
+                ledger.save()
+                left.remove()
+
+    # What has become of its edits
+
+    def look(self) -> None:
+        """Leave a notice of each loss. This costs an agent with no teammate and no copies nothing."""
+        store, team = self._store, self._team
+        own = marks.of_agent(store, self._actor.token)
+        for ledger in (
+            own if own and (any(e.heading.is_watched for e in own) or team.has_company(self._actor.token)) else ()
+        ):
+            before = ledger.heading
+            for each in review.update(store, team, [ledger], is_thorough=False, is_own_change=self._is_own_change):
+                branch = git_head.branch(each.checkout.root) if each.checkout.is_in_git else before.branch
+                has_moved = (each.heading.head, branch) != (before.head, before.branch)
+                if has_moved or any(mark.state is State.VANISHED for mark in each.marks.values()):
+                    with marks.editing_own(store, self._party, each.checkout) as present:
+                        self._tell_of_losses(present)
+                        self._follow_the_branch(present, branch)
+                        self._note_commits(present, before.head, each.heading.head)
+
+    def _is_own_change(self, path: str, moment: float) -> bool:
+        call, now = self._ended, self._store.clock.time()
+        if call and call.spans(moment, now):
+            names_it = os.path.basename(path) in self._line and not {"rm", "mv", "sed"}.isdisjoint(self._line.split())
+            return names_it or call.explains(moment, now)
+        return any(each.explains(moment, now) for each in self._running)
+
+    @cached_property
+    def _running(self) -> list[Call]:
+        return [each for each in self._journal.calls() if not each.ended]
+
+    @cached_property
+    def _calls_of_others(self) -> list[tuple[str, Call]]:
+        tokens = set(files.names_in(self._store.path(FOLDER, "calls"))) - {self._actor.token}
+        named = {token: self._team.name(token) or "an agent that has ended" for token in tokens}
+        return [(name, call) for token, name in named.items() for call in Journal(self._store, token).calls()]
+
+    def _culprit(self, moment: float) -> str:
+        now = self._store.clock.time()
+        return next((name for name, call in self._calls_of_others if call.explains(moment, now)), "")
+
+    def _tell_of_losses(self, ledger: Ledger) -> None:
+        vanished = [each for each in ledger.marks.values() if each.state is State.VANISHED]
+        culprits = {moment: self._culprit(moment) for moment in {each.vanished_at for each in vanished}}
+        lost: dict[str, list[Mark]] = {}
+        for mark in vanished:
+            ledger.marks[mark.key] = mark._replace(state=State.AWAY)
+            if not self._is_own_change(mark.path, mark.vanished_at):
+                lost.setdefault(culprits[mark.vanished_at], []).append(mark)
+        for culprit, marked in lost.items():
+            cause = f"during a command of {culprit}" if culprit else ""
+            tell_of_loss(self._store, ledger, marked, cause)
+
+    def _follow_the_branch(self, ledger: Ledger, branch: str) -> None:
+        """A commit or a rebase moves a detached head, whose name is the start of its id, and that is no switch."""
+        old, ledger.heading = ledger.heading.branch, ledger.heading._replace(branch=branch)
+        is_detached = git_head.commit(ledger.checkout.root).startswith(branch)
+        if (
+            old not in ("", branch)
+            and not is_detached
+            and ledger.standing()
+            and not self._has_moved_head(ledger.checkout)
+        ):
+            paths = listed([each.path for each in ledger.standing()])
+            news = (
+                f"The branch of {ledger.checkout.root} has changed from {old} to {branch}, under your edits in {paths}."
+            )
+            notices.leave(self._store, self._actor.token, text.one_line(f"{news} A commit would now go to {branch}."))
+
+    def _has_moved_head(self, checkout: Checkout) -> bool:
+        """Tell whether the agent's own command has switched the branch."""
+        folders = location.git_folders(checkout.root)
+        moment = review.changed_at(checkout._replace(root=folders.private), "HEAD") if folders else 0
+        return self._is_own_change("HEAD", moment) or bool(self._ended and self._ended.discards)
+
+    def _note_commits(self, ledger: Ledger, old: str, new: str) -> None:
+        """Count as the agent's the files of commits that were made during its command, however it changed them."""
+        ledger.heading = ledger.heading._replace(head=new)
+        if not (self._ended and old and new and old != new):
+            return
+        since = f"--since=@{int(self._ended.began)} +0000"
+        changes = Git(ledger.checkout.root).history("--no-merges", since, new, f"^{old}", "--")
+        for path, _ in changes[:_MOST_COMMITTED_AT_ONCE]:
+            key, now = ledger.checkout.key(path), self._store.clock.time()
+            if key not in ledger.marks or not (ledger.marks[key].stands or ledger.marks[key].has_copy):
+                ledger.marks[key] = Mark(key, path, old, MISSING, now, State.COMMITTED, NoCopy.NOT_NEEDED)
+
+
+def tell_of_loss(store: Store, ledger: Ledger, lost: list[Mark], cause: str) -> None:
+    """Set the copies of lost edits aside, and tell their owner. With no cause, the person may have meant it."""
+    copies = Copies(store)
+    contents = {each.path: content for each in lost if (content := copies.read(each))}
+    paths = listed(sorted(each.path for each in lost))
+    news = [f"Your uncommitted edits in {paths} have vanished from {ledger.checkout.root}{cause and ' '}{cause}."]
+    if not cause:
+        news.append(f"No agent's command is known to have done it, and the person ({names.PERSON}) may have meant it.")
+        news += ["Ask before you restore them."] if contents else ["Ask before you redo them."]
+    if contents:
+        folder = copies.set_aside(Origin(ledger.checkout.root, {each.path: each.head for each in lost}), contents)
+        news.append(f"This brings them back: {how_to_restore(folder)}.")
+    if uncopied := sorted(each.path for each in lost if each.path not in contents):
+        news.append(f"There is no copy of {listed(uncopied)}, which was too large or too old.")
+    notices.leave(store, ledger.owner.token, text.one_line(" ".join(news)))
+
+
+def how_to_restore(folder: str) -> str:
+    """Single quotes and forward slashes suit both of the shells that agents have on Windows."""
+    import shlex
+
+    return f"`agentmail restore {shlex.quote(folder.replace(os.sep, '/'))}`"

@@ -1,0 +1,61 @@
+"""The worktrees in which agents have work, and which files each has changed but not committed."""
+
+from functools import cached_property
+
+from agentmail.guard import FOLDER, marks
+from agentmail.guard.checkouts import Checkout
+from agentmail.guard.git import Git
+from agentmail.guard.marks import Ledger, State
+from agentmail.guard.teammates import Party, Teammates
+from agentmail.store import git_head
+from agentmail.store.store import Store
+from agentmail.system import typed
+
+
+class Worktree:
+    def __init__(self, store: Store, checkout: Checkout, ledgers: list[Ledger]) -> None:
+        self._store = store
+        self._ledgers = ledgers
+        self._record = (FOLDER, "worktrees", checkout.id)
+        self._is_linked = checkout.is_linked
+        self.checkout = checkout
+        self.tokens = [each.owner.token for each in ledgers]
+        self.head = git_head.commit(checkout.root)
+
+    @cached_property
+    def git(self) -> Git:
+        return Git(self.checkout.root)
+
+    @cached_property
+    def uncommitted(self) -> set[str]:
+        """The paths that git listed when it was last asked, and those that agents have edited since."""
+        listed = typed.load(list[str], self._store.path(*self._record), 2**26)
+        written = {mark.path for each in self._ledgers for mark in each.standing() if mark.copy != marks.NoCopy.IGNORED}
+        return written.union(self.ask_git() if listed is None else listed)
+
+    def ask_git(self) -> list[str]:
+        listed = sorted(each for each in self.git.status([], ignored=False) if not each.endswith("/"))
+        self._store.save(self._record, listed)
+        return listed
+
+    def owners(self, path: str) -> list[Party]:
+        """Return the agents whose change of this file it is.
+
+        What none has marked is the work of all in a linked worktree, and the person's in the main one.
+        """
+        found = ((each.owner, each.marks.get(self.checkout.key(path))) for each in self._ledgers)
+        marked = [owner for owner, mark in found if mark and (mark.stands or mark.state is State.COMMITTED)]
+        return marked or [each.owner for each in self._ledgers if self._is_linked]
+
+    @property
+    def has_work(self) -> bool:
+        return self._is_linked or any(each.marks for each in self._ledgers)
+
+
+def in_use(store: Store, team: Teammates) -> list[Worktree]:
+    ledgers: dict[Checkout, list[Ledger]] = {}
+    for each in marks.every(store):
+        if not each.has_lapsed(team):
+            ledgers.setdefault(each.checkout, []).append(each)
+    found = [Worktree(store, checkout, own) for checkout, own in ledgers.items() if checkout.is_in_git]
+    return sorted((each for each in found if each.head and each.has_work), key=lambda each: each.checkout.id)

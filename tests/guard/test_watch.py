@@ -1,0 +1,237 @@
+"""Edits that vanish, whatever did it, and the copies that bring them back."""
+
+import os
+import shutil
+import time
+
+import pytest
+
+from agentmail.guard import calls, copies, overview, sweep, traces
+from agentmail.guard.marks import A_WEEK
+from tests.guard.agents import Agent, folders_to_restore
+from tests.support.editors import Use, changed
+from tests.support.team import unix_only
+
+ASK_FIRST = "Ask before you restore"
+
+
+@pytest.fixture(autouse=True)
+def every_command_is_brief(monkeypatch):
+    """However busy the machine is."""
+    monkeypatch.setattr(calls, "BRIEF", 60)
+
+
+def kept(team):
+    top = team.repo / ".git" / "agentmail-copies"
+    return sorted(each.read_text() for each in top.rglob("*") if each.is_file() and each.suffix != ".json")
+
+
+def restore(team, said):
+    (folder,) = folders_to_restore(said)
+    return team.run(None, "restore", folder)
+
+
+def a_tick_passes():
+    """The clock that stamps files is coarse."""
+    time.sleep(0.02)
+
+
+def test_edits_that_a_script_takes_are_told_once_and_come_back_with_one_command(team, alice, bob):
+    alice.write("cart.py")
+    alice.write("new/it's here.py", "new")
+    bob.bash("sh tidy.sh", lambda: [team.git("reset", "--hard"), team.git("clean", "-fd")])
+    said = alice.news()
+    assert "edits in cart.py, new/it's here.py have vanished" in said
+    assert "during a command of bob" in said
+    assert ASK_FIRST not in said
+    assert alice.news() == ""
+    assert restore(team, said).code == 0
+    assert [(team.repo / each).read_text() for each in ("cart.py", "new/it's here.py")] == [changed(3, "alice"), "new"]
+    assert "alice" in bob.write("cart.py").refusal
+
+
+def test_the_person_may_have_meant_it_and_a_stop_does_not_pass_it_over(team, alice, bob):
+    alice.write("cart.py")
+    bob.bash("ls")
+    a_tick_passes()
+    team.git("restore", ".")
+    assert ASK_FIRST in alice.hook("stop")["additionalContext"]
+    assert alice.hook("stop") == {}
+
+
+def test_a_long_command_is_not_taken_to_have_done_it_unless_it_says_so(team, alice, bob, monkeypatch):
+    monkeypatch.setattr(calls, "BRIEF", -1)
+    for line, is_told in {"npm test": True, "git stash && npm test": False, "rm new.py; npm test": False}.items():
+        alice.write("new.py")
+        assert (ASK_FIRST in alice.bash(line, (team.repo / "new.py").unlink).said) == is_told, line
+
+
+def test_a_command_that_no_hook_saw_begin_is_timed_by_the_clis_own_figure(team, alice, bob):
+    for figure, is_told in (({"duration_ms": 5000}, False), ({"duration_ms": None}, True)):
+        alice.write("cart.py")
+        team.git("restore", ".")
+        a_tick_passes()
+        after = alice.hook("tool", figure, tool_name="Bash", tool_input={"command": "sh tidy.sh"})
+        assert bool(after) == is_told
+
+
+def test_its_own_revert_a_formatter_a_move_and_a_commit_are_no_loss(team, alice, bob):
+    for path in ("cart.py", "tax.py", "sub/api.py"):
+        alice.write(path, changed(3, "f('a',b)"))
+    assert alice.script("restore", "cart.py") == ""
+    bob.bash("format", lambda: (team.repo / "tax.py").write_text(changed(3, 'f(\n    "a",\n    b,\n)')))
+    bob.script("mv", "sub/api.py", "api.py")
+    assert alice.news() == ""
+    assert overview.look(team.open_store())["alice"].files == ["api.py", "tax.py"]
+    team.git("switch", "-c", "kept")
+    team.git("commit", "-qam", "All")
+    team.git("switch", "main")
+    assert alice.news() == ""
+    assert len(kept(team)) == 1  # that of the reverted edit, which a stash may yet bring back
+
+
+def test_its_own_stash_is_guarded_again_once_it_is_popped(team, alice, bob):
+    alice.write("cart.py")
+    assert alice.git("stash") + alice.git("stash", "pop") == ""
+    assert "alice" in bob.write("cart.py").refusal
+
+
+def test_a_loss_is_not_hidden_by_what_is_written_or_pulled_after_it(team, alice, bob):
+    alice.write("cart.py")
+    alice.write("tax.py")
+    team.git("restore", ".")
+    assert bob.write("cart.py", changed(30, "bob")) == Use()
+    (team.repo / "tax.py").write_text(changed(3, "upstream"))
+    team.git("commit", "-qm", "Upstream", "tax.py")
+    ran = [team.run(None, "restore", each) for each in folders_to_restore(alice.news())]
+    assert {"alice", "bob"} <= set((team.repo / "cart.py").read_text().split())
+    assert {"alice", "upstream", "======="} <= set((team.repo / "tax.py").read_text().split())
+    assert ["1 file(s) need a look" in each.err for each in ran if each.code] == [True]
+
+
+def test_an_edit_that_a_teammate_writes_over_is_kept(team, alice, bob):
+    alice.write("cart.py")
+    for content in [changed(3, "alice") + "more\n"] * 2:
+        bob.write("cart.py", content)
+    assert "vanished" not in alice.news()
+    bob.write("cart.py", changed(30, "bob"))
+    assert restore(team, alice.news()).code == 0
+    assert "alice" in (team.repo / "cart.py").read_text()
+
+
+def test_a_removed_worktree_loses_only_what_was_not_committed(team, alice, carol):
+    carol.write("cart.py")
+    carol.write("tax.py")
+    team.git("commit", "-qm", "Hers", "tax.py", cwd=carol.folder)
+    team.git("worktree", "remove", "--force", carol.folder)
+    gone, carol.folder = carol.folder, team.repo
+    said = carol.news()
+    assert "edits in cart.py have vanished" in said
+    assert restore(team, said).code == 0
+    assert (gone / "cart.py").read_text() == changed(3, "carol")
+
+
+def test_a_branch_that_is_switched_under_it_is_told(team, alice, bob):
+    alice.write("cart.py")
+    assert alice.git("switch", "-c", "mine") == ""
+    a_tick_passes()
+    team.git("switch", "-c", "hotfix")
+    assert "from mine to hotfix" in alice.news()
+    assert alice.news() == ""
+
+
+def test_edits_from_before_a_teammate_came_are_copied_when_it_does(team, alice):
+    alice.write("cart.py")
+    assert kept(team) == []
+    Agent(team, "bob").script("restore", ".")
+    assert "during a command of bob" in alice.news()
+
+
+def test_a_copy_goes_once_git_ignores_its_file(team, alice, bob):
+    alice.write("sub/keys.txt", "a secret")
+    alice.write("local.env", "another")
+    assert kept(team) == ["a secret"]
+    alice.bash("echo", lambda: (team.repo / "sub" / ".gitignore").write_text("keys.txt\n"))
+    alice.write("sub/keys.txt", "a new secret")
+    assert kept(team) == []
+
+
+@unix_only
+def test_copies_are_private_and_follow_no_link(team, alice, bob):
+    (team.home / "api.py").write_text("not of the repository")
+    alice.write("sub/api.py")
+    alice.write("run.sh", "echo")
+    alice.bash("chmod", lambda: (team.repo / "run.sh").chmod(0o755))
+    alice.write("run.sh", "echo again")
+    team.git("clean", "-f")
+    shutil.rmtree(team.repo / "sub")
+    said = alice.news()
+    (team.repo / "sub").symlink_to(team.home)
+    assert bob.git("stash", "list", line="git stash") + alice.news() == ""
+    assert "not of the repository" not in kept(team)
+    top = team.repo / ".git" / "agentmail-copies"
+    assert {each.stat().st_mode & 0o077 for each in [top, *top.rglob("*")]} == {0}
+    assert "Skipped" in "".join(team.run(None, "restore", each).out for each in folders_to_restore(said))
+    assert (team.home / "api.py").read_text() == "not of the repository"
+    assert os.access(team.repo / "run.sh", os.X_OK)
+
+
+def test_copies_are_bounded_and_a_loss_with_none_is_told_all_the_same(team, clock, alice, bob, monkeypatch):
+    monkeypatch.setattr(copies, "MOST_OF_A_LEDGER", 10)
+    alice.write("small.py", "12345678")
+    alice.write("large.py", "12345678")
+    team.git("clean", "-f")
+    assert "There is no copy of large.py" in alice.news()
+    assert "2 copies of agents' edits are kept in" in team.run(None, "doctor").out
+    monkeypatch.setattr(copies, "MOST_IN_ALL", 10)
+    assert team.ok(None, "cleanup", "--dry-run", "--json").objects[0]["copies"] == 1
+    assert "Old copies of edits removed: 1" in team.ok(None, "cleanup").out
+    clock.advance(time.time() - clock.time() + A_WEEK + 60)
+    assert sweep.remove_old(team.open_store(clock)) == 1
+    assert kept(team) == []
+    team.run(None, "restore", "20270101-000000-abcdef").refused("kept for a week")
+
+
+def test_work_outlasts_its_agent_while_it_is_as_it_was_left(team, alice):
+    for path in ("cart.py", "tax.py", "sub/api.py"):
+        alice.write(path)
+    (team.repo / "cart.py").write_text(changed(3, "formatted"))
+    alice.end()
+    a_tick_passes()
+    (team.repo / "tax.py").write_text(changed(3, "the person"))
+    bob = Agent(team, "bob")
+    assert "alice (which has ended) in cart.py, sub/api.py." in bob.bash("git reset --hard").refusal
+    bob.script("restore", "sub")
+    successor = Agent(team, "alice")
+    assert "edits in sub/api.py have vanished" in successor.first_words
+    assert successor.write("cart.py") == Use()
+    assert "alice (at work)" in bob.write("cart.py").refusal
+
+
+def test_what_an_agent_has_left_lapses_after_a_week(team, clock, alice, bob):
+    alice.write("cart.py")
+    alice.end()
+    clock.advance(time.time() - clock.time() + A_WEEK - 60)
+    store = team.open_store(clock)
+    sweep.remove_old(store)
+    assert overview.look(store)["alice"].files == ["cart.py"]
+    clock.advance(120)
+    assert overview.look(store) == {}
+    sweep.remove_old(store)
+    assert [kept(team), len(os.listdir(team.store / "guard" / "marks"))] == [[], 1]
+
+
+@pytest.mark.parametrize(
+    ("edited", "version", "has_it"),
+    [
+        ("a < b\nnew line", "x\na < b\n  new   line;", True),
+        ("a < b\nalice was here", "a < b\nbob was here", False),
+        ("a <= b", "a <= b\nx", True),
+        ("a <= b", "a < b\nx", False),
+        ("", "x", True),
+        ("", "a < b\nx", False),
+        ("a  <  b", "a < b", False),
+    ],
+)
+def test_whether_a_version_has_an_edit(edited, version, has_it):
+    assert traces.has_edit(b"a < b", edited.encode(), version.encode()) == has_it
