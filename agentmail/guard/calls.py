@@ -12,7 +12,7 @@ BRIEF = 1.0
 _HOOK_STARTS_WITHIN = 0.5
 _LONGEST = 600
 _FULL = 2**17
-_DISCARDING = {"stash", "reset", "restore", "checkout", "switch", "clean", "rebase", "worktree", "--abort"}
+_DISCARDING = {"stash", "reset", "restore", "checkout", "switch", "clean", "rebase", "worktree", "commit", "--abort"}
 
 
 class Call(NamedTuple):
@@ -21,7 +21,7 @@ class Call(NamedTuple):
     ended: float
     """It is 0 while the command runs."""
     discards: bool
-    """Whether it names a git command that can undo an edit."""
+    """Whether it names a git command that can undo an edit, as a commit's hooks can."""
 
     def spans(self, moment: float, now: float) -> bool:
         return self.began <= moment <= (self.ended or min(now, self.began + _LONGEST))

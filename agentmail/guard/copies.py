@@ -7,6 +7,7 @@ set aside, in the shape of their checkout, and a file of the same name that says
 import os
 import stat
 import time
+import zlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -22,6 +23,7 @@ MOST_OF_A_LEDGER = 100 * 2**20
 MOST_IN_ALL = 500 * 2**20
 ORIGIN = ".json"
 _EDITS = "edits"
+_REMEMBERED = 20
 
 
 class Content(NamedTuple):
@@ -31,8 +33,8 @@ class Content(NamedTuple):
 
 class Origin(NamedTuple):
     root: str
-    heads: dict[str, str]
-    """For each path, the commit that its edit started from."""
+    bases: dict[str, str]
+    """For each path, git's name for the version that its edit started from."""
 
 
 class Kept(NamedTuple):
@@ -44,6 +46,10 @@ class Kept(NamedTuple):
 def folder(store: Store) -> str:
     found = next(filter(None, map(location.git_folders, reversed(store.location.projects))), None)
     return os.path.join(found.common, "agentmail-copies") if found else store.path(FOLDER, "copies")
+
+
+def checksum(data: bytes) -> str:
+    return format(zlib.crc32(data.replace(b"\r\n", b"\n")), "x")
 
 
 def _is_executable(file: str) -> bool:
@@ -78,6 +84,8 @@ class Copies:
         return os.path.join(self._top, _EDITS, os.path.basename(mark.copy))
 
     def keep(self, mark: Mark, content: Content) -> Mark:
+        if (old := self.read(mark)) and old.data != content.data:
+            mark = mark._replace(earlier=" ".join([checksum(old.data), *mark.earlier.split()][:_REMEMBERED]))
         if not mark.has_copy:
             mark = mark._replace(copy=f"{os.urandom(6).hex()}-{os.path.basename(mark.path)[-50:]}")
         _write(_made(self._top, _EDITS, os.path.basename(mark.copy)), content)

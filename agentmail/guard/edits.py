@@ -121,7 +121,11 @@ class Edit:
                 if not (earlier and earlier.stands):
                     first.add(mark.key)
                 if earlier and earlier.has_copy:
-                    mark = self._copied_again(Place(checkout, path), mark._replace(copy=earlier.copy))
+                    mark = self._copied_again(
+                        Place(checkout, path), mark._replace(copy=earlier.copy, earlier=earlier.earlier)
+                    )
+                if earlier and earlier.stands and earlier.head == head:
+                    mark = mark._replace(moved_from=earlier.moved_from)
                 ledger.marks[mark.key] = mark
         return first
 
@@ -148,12 +152,11 @@ class Edit:
     def _save_what_is_overwritten(self, ledger: Ledger, shared: list[Mark]) -> None:
         checkout, kept = ledger.checkout, Copies(self._store)
         edited = {each: copy.data for each in shared if (copy := kept.read(each))}
-        names = {each: f"{each.head}:{each.path}" for each in edited}
-        bases = Git(checkout.root).blobs(names.values()) if names and checkout.is_in_git else {}
+        bases = Git(checkout.root).blobs(each.base for each in edited) if edited and checkout.is_in_git else {}
         lost = [
             each
             for each, data in edited.items()
-            if not traces.has_edit(bases.get(names[each], b""), data, checkout.read(each.path) or b"")
+            if not traces.has_edit(bases.get(each.base, b""), data, checkout.read(each.path) or b"")
         ]
         if not self._team.live(ledger.owner.token):  # the next agent of its name is told
             for mark in lost:

@@ -102,7 +102,7 @@ class Git:
 
     def blobs(self, names: Iterable[str]) -> dict[str, bytes]:
         """Return the content of each id or `COMMIT:PATH` that git has. A very large one is given as a binary stub."""
-        wanted = [each for each in dict.fromkeys(names) if "\n" not in each]
+        wanted = [each for each in dict.fromkeys(names) if each and "\n" not in each]
         if not wanted:
             return {}
         headings = self._checked("cat-file", "--batch-check", given=os.fsencode("\n".join([*wanted, ""])))

@@ -51,6 +51,7 @@ class Search:
             return
         # Where only the shell knows the folder or a path, assume the worst.
         threat = threat._replace(folder=checkout.root if is_unknown else os.path.realpath(folder))
+        threat = threat._replace(pathspecs=tuple(map(shell.for_git, threat.pathspecs)))
         if any(UNKNOWN in each for each in threat.pathspecs):
             threat = threat._replace(pathspecs=(":/",), may_start_with_a_commit=False)
         if threat.verb in (Verb.APPLY, Verb.DROP):
@@ -194,8 +195,7 @@ def _reach(checkout: Checkout, threat: Threat) -> list[str]:
 def _changed(git: Git, threat: Threat) -> list[str]:
     if threat.changes == Changes.STAGED and not threat.pathspecs:
         return git.staged()
-    pathspecs = [shell.joined("", each) for each in threat.pathspecs]
-    status = git.status(pathspecs, ignored=Changes.IGNORED in threat.changes, folder=threat.folder)
+    status = git.status(threat.pathspecs, ignored=Changes.IGNORED in threat.changes, folder=threat.folder)
     return [path for path, letters in status.items() if Changes.of_status(letters) & threat.changes]
 
 

@@ -59,6 +59,14 @@ class Mark(NamedTuple):
     copy: str = NoCopy.NO_TEAMMATE
     """The name of the file that holds the result of the edit, or a `NoCopy`."""
     vanished_at: float = 0
+    moved_from: str = ""
+    earlier: str = ""
+    """The checksums of its last few copies before this one, with spaces between."""
+
+    @property
+    def base(self) -> str:
+        """Git's name for the version that the edit started from, or nothing before the first commit."""
+        return self.head and f"{self.head}:{self.moved_from or self.path}"
 
     @property
     def stands(self) -> bool:
@@ -164,6 +172,10 @@ def every(store: Store) -> list[Ledger]:
 
 def of_agent(store: Store, token: str) -> list[Ledger]:
     return _select(store, [each for each in file_names(store) if each.startswith(f"{token}-")])
+
+
+def of_others(store: Store, token: str) -> list[Ledger]:
+    return _select(store, [each for each in file_names(store) if not each.startswith(f"{token}-")])
 
 
 def exists(store: Store, token: str, checkout: Checkout) -> bool:

@@ -99,10 +99,10 @@ def _keep_copies(store: Store, losses: list[Loss]) -> list[str]:
     folders = []
     for checkout in dict.fromkeys(each.checkout for each in losses):
         here = [each for each in losses if each.checkout == checkout]
-        heads = {each.mark.path: each.mark.head for loss in here for each in loss.marks if _may_be_copied(each)}
-        paths = [*heads, *(checkout.relative(each) for loss in here for each in loss.mail)]
+        bases = {each.mark.path: each.mark.base for loss in here for each in loss.marks if _may_be_copied(each)}
+        paths = [*bases, *(checkout.relative(each) for loss in here for each in loss.mail)]
         if contents := {path: content for path in paths if (content := copies.of_file(checkout, path))}:
-            folders.append(Copies(store).set_aside(Origin(checkout.root, heads), contents))
+            folders.append(Copies(store).set_aside(Origin(checkout.root, bases), contents))
     return folders
 
 

@@ -29,12 +29,11 @@ def restore(store: Store, written: str) -> Iterator[Restored]:
     source, target = Checkout(folder, "", False), Checkout(origin.root, "", False)
     paths = sorted(source.relative(os.path.join(each, name)) for each, _, names in os.walk(folder) for name in names)
     git = Git(origin.root if os.path.isdir(origin.root) else top)
-    names = {path: f"{head}:{path}" for path, head in origin.heads.items() if head}
-    bases = git.blobs(names.values()) if target.is_in_git else {}
+    bases = git.blobs(origin.bases.values()) if target.is_in_git else {}
     for path in paths:
         if copy := copies.of_file(source, path):
             yield Restored(
-                target.absolute(path), _put_back(store, git, target, path, copy, bases.get(names.get(path, "")))
+                target.absolute(path), _put_back(store, git, target, path, copy, bases.get(origin.bases.get(path, "")))
             )
 
 

@@ -72,7 +72,7 @@ def update(
     for checkout in dict.fromkeys(each.checkout for each in ledgers):
         group = [each for each in ledgers if each.checkout == checkout]
         # Each is asked, since that brings its heading up to date.
-        if any([_due(each, team, is_thorough=is_thorough) for each in group]):  # noqa: C419
+        if sum(len(_due(each, team, is_thorough=is_thorough)) for each in group):
             with marks.editing(store, group) as group:
                 due = {each: _due(each, team, is_thorough=is_thorough) for each in group}
                 facts = _Facts(store, checkout, {mark: stamp for each in due.values() for mark, stamp in each.items()})
@@ -141,12 +141,10 @@ class _Facts:
     def _blobs(self) -> dict[str, bytes]:
         watched = [each for each in self._changed if each.has_copy and self._repository]
         later = [blob for each in watched for blob in self._history.get((each.head, each.key), ()) if blob]
-        return (
-            self._git.blobs([*later, *(f"{each.head}:{each.path}" for each in watched if each.head)]) if watched else {}
-        )
+        return self._git.blobs([*later, *(each.base for each in watched if each.base)]) if watched else {}
 
     def base(self, mark: Mark) -> bytes:
-        return self._blobs.get(f"{mark.head}:{mark.path}", b"")
+        return self._blobs.get(mark.base, b"")
 
     def was_committed(self, mark: Mark) -> bool:
         return (mark.head, mark.key) in self._history
@@ -211,19 +209,21 @@ class _Review:
     def _committed(self, mark: Mark) -> Mark:
         return self._copies.drop(mark, NoCopy.NOT_NEEDED)._replace(state=State.COMMITTED)
 
-    def _has_edit(self, mark: Mark, versions: Sequence[bytes | None]) -> bool:
+    def _has_edit(self, mark: Mark, versions: Sequence[bytes | None], enough: float = 1) -> bool:
+        """Tell whether one of these versions has the edit. An earlier stage of it is not enough."""
         present = [each for each in versions if each is not None]
         copy = self._copies.read(mark) if present else None
-        if copy is None:
-            return False
-        return copy.data in present or any(traces.has_edit(self._facts.base(mark), copy.data, each) for each in present)
+        if copy is None or copy.data in present:
+            return copy is not None
+        later = [each for each in present if copies.checksum(each) not in mark.earlier.split()]
+        return any(traces.has_edit(self._facts.base(mark), copy.data, each, enough) for each in later)
 
     def _after_a_change(self, mark: Mark, stamp: Stamp, letters: str) -> Mark:
         if stamp == MISSING and (moved := self._moved(mark)):
             return self._as_it_was(moved, self._facts.letters(moved, moved.stamp))
         changed = mark._replace(stamp=stamp)
         if self._facts.was_committed(mark) and (
-            not mark.has_copy or self._has_edit(mark, self._facts.committed_versions(mark))
+            not mark.has_copy or self._has_edit(mark, self._facts.committed_versions(mark), traces.MOST)
         ):
             return self._committed(changed)
         # With no second letter the file is as the index has it, so git has put it there, or it was staged.
@@ -252,7 +252,7 @@ class _Review:
         for path in self._facts.with_stamp(mark.stamp):
             known = self._ledger.marks.get(self._checkout.key(path))
             if not (known and known.stands) and (copy is None or copy.data == self._checkout.read(path)):
-                return mark._replace(key=self._checkout.key(path), path=path)
+                return mark._replace(key=self._checkout.key(path), path=path, moved_from=mark.moved_from or mark.path)
         return None
 
     def _after_an_absence(self, mark: Mark, stamp: Stamp, letters: str) -> Mark:

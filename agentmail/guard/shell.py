@@ -77,11 +77,13 @@ def git_calls(line: str, folder: str) -> list[GitCall]:
     return reading.calls
 
 
+def for_git(path: str) -> str:
+    """Return a path of Windows with forward slashes, and with `C:/` where Git Bash has `/c/`."""
+    return re.sub(r"^/([A-Za-z])(?:/|$)", r"\1:/", path).replace(os.sep, "/") if os.sep == "\\" else path
+
+
 def joined(folder: str, path: str) -> str:
-    """Return a path as it is seen from a folder. Git Bash writes `C:\\` as `/c/`."""
-    if os.sep == "\\":
-        path = re.sub(r"^/([A-Za-z])(?:/|$)", r"\1:/", path)
-    return os.path.join(folder, path)
+    return os.path.join(folder, for_git(path))
 
 
 def _program(word: str) -> str:

@@ -64,11 +64,14 @@ def remove_old(store: Store) -> int:
 def _tend(store: Store, team: Teammates, listed: Ledger) -> bool:
     """Tell whether a ledger is still of use."""
     now, kept = store.clock.time(), Copies(store)
+    has_rivals = marks.are_in_several_checkouts(store)
     with marks.editing(store, [listed]) as present:
         for ledger in list(present):
             has_lapsed = ledger.has_lapsed(team)
             for mark in list(ledger.marks.values()):
-                if has_lapsed or (mark.state is State.AWAY and now - mark.edited_at > A_WEEK):
+                may_be_unmerged = mark.state is State.COMMITTED and has_rivals
+                is_needed = may_be_unmerged or (mark.is_watched and mark.state is not State.AWAY)
+                if has_lapsed or (now - mark.edited_at > A_WEEK and not is_needed):
                     kept.drop(ledger.marks.pop(mark.key), NoCopy.NOT_NEEDED)
                 elif mark.stands and mark.has_copy and not kept.has(mark):
                     ledger.marks[mark.key] = mark._replace(copy=NoCopy.NO_TEAMMATE)  # the next review makes another

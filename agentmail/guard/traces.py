@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Callable
 
 _WORD = rb"""[a-z0-9\x80-\xff]+|[^\s\w'"`,;(){}\\]"""
-_ENOUGH = 0.9
+MOST = 0.9
+"""A linter may have removed the rest, such as an import that is not used."""
 
 
 def _lines(version: bytes) -> Counter[bytes]:
@@ -24,7 +25,7 @@ def _share(count: Callable[[bytes], Counter[bytes]], base: bytes, edited: bytes,
     return (wanted & present).total() / wanted.total() if wanted else None
 
 
-def has_edit(base: bytes, edited: bytes, version: bytes) -> bool:
+def has_edit(base: bytes, edited: bytes, version: bytes, enough: float = 1) -> bool:
     """Tell whether a version has what the edit added to the base or, if it added nothing, lacks what it removed."""
     base, edited, version = (each.replace(b"\r\n", b"\n") for each in (base, edited, version))
     if edited in (version, base) or version == base:
@@ -32,4 +33,4 @@ def has_edit(base: bytes, edited: bytes, version: bytes) -> bool:
     if _share(_lines, base, edited, version) == 1:
         return True
     share = _share(_words, base, edited, version)
-    return share is None or share >= _ENOUGH
+    return share is None or share >= enough

@@ -4,7 +4,7 @@ import os
 from functools import cached_property
 
 from agentmail import text
-from agentmail.guard import FOLDER, checkouts, marks, notices, review
+from agentmail.guard import FOLDER, marks, notices, review
 from agentmail.guard.calls import Call, Journal
 from agentmail.guard.checkouts import MISSING, Checkout
 from agentmail.guard.copies import Copies, Origin
@@ -27,81 +27,34 @@ class Watch:
         self._ended: Call | None = None
         self._line = ""
 
-    # The moments
+    def begin_command(self, line: str) -> None:
+        self._journal.begin(self._actor.call, line)
 
-    def begin_turn(self, folder: str) -> None:
-        """Take up what an earlier agent of this name has left, and see that every teammate's edits have copies."""
-        store, team, token = self._store, self._team, self._actor.token
-        self.enter(folder)
-        others = []
-        for ledger in marks.every(store):
-            if ledger.owner.token == token or ledger.has_lapsed(team):
-                continue
-            if team.is_own(ledger.owner, token):
-                self._adopt(ledger)
-            else:
-                others.append(ledger)
-        review.update(store, team, [each for each in others if each.heading.lacks_copies], is_thorough=False)
+    def end_command(self, line: str, took: float) -> Call:
+        self._ended, self._line = self._journal.end(self._actor.call, line, took), line
+        self.look()
+        return self._ended
+
+    def begin_turn(self) -> None:
         self.look()
         self._journal.give_up_the_unfinished()
 
-    def enter(self, folder: str) -> None:
-        """Put on record that the agent works in the checkout around this folder."""
-        checkout = checkouts.of_folder(self._store, folder)
-        if checkout and not marks.exists(self._store, self._actor.token, checkout):
-            with marks.editing_own(self._store, self._party, checkout) as ledger:
-                root = checkout.root
-                ledger.heading = ledger.heading._replace(head=git_head.commit(root), branch=git_head.branch(root))
-
-    def _is_needed(self) -> bool:
-        token = self._actor.token
-        return self._team.has_company(token) or any(e.heading.is_watched for e in marks.of_agent(self._store, token))
-
-    def begin_command(self, line: str) -> None:
-        if self._is_needed():
-            self._journal.begin(self._actor.call, line)
-
-    def end_command(self, line: str, took: float) -> Call | None:
-        """Return the call, unless the agent is alone."""
-        if self._is_needed():
-            self._ended, self._line = self._journal.end(self._actor.call, line, took), line
-            self.look()
-        return self._ended
-
-    def end_turn(self) -> None:
-        self.look()
-        for each in marks.of_agent(self._store, self._actor.token):
-            if any(each.checkout.stamp(mark.path) != mark.stamp for mark in each.standing()):
-                with marks.editing_own(self._store, self._party, each.checkout) as ledger:
-                    ledger.heading = ledger.heading._replace(rested_at=self._store.clock.time())
-
-    def _adopt(self, left: Ledger) -> None:
-        review.update(self._store, self._team, [left] if left.heading.is_watched else [])
-        with marks.editing_own(self._store, self._party, left.checkout) as ledger:
-            if present := marks.load(self._store, left.file):
-                ledger.marks.update(present.marks | ledger.marks)
-                ledger.heading = ledger.heading._replace(head=present.heading.head)
-                ledger.save()
-                left.remove()
-
-    # What has become of its edits
-
     def look(self) -> None:
-        """Leave a notice of each loss. This costs an agent with no teammate and no copies nothing."""
-        store, team = self._store, self._team
-        own = marks.of_agent(store, self._actor.token)
-        for ledger in (
-            own if own and (any(e.heading.is_watched for e in own) or team.has_company(self._actor.token)) else ()
-        ):
-            before = ledger.heading
-            for each in review.update(store, team, [ledger], is_thorough=False, is_own_change=self._is_own_change):
-                branch = git_head.branch(each.checkout.root) if each.checkout.is_in_git else before.branch
-                has_moved = (each.heading.head, branch) != (before.head, before.branch)
-                if has_moved or any(mark.state is State.VANISHED for mark in each.marks.values()):
-                    with marks.editing_own(store, self._party, each.checkout) as present:
+        """Leave a notice of each loss, and of a branch that was switched under the agent's edits."""
+        store = self._store
+        for stale in marks.of_agent(store, self._actor.token):
+            before = stale.heading
+            for ledger in review.update(
+                store, self._team, [stale], is_thorough=False, is_own_change=self._is_own_change
+            ):
+                checkout, head = ledger.checkout, ledger.heading.head
+                branch = git_head.branch(checkout.root) if checkout.is_in_git else before.branch
+                has_losses = any(each.state is State.VANISHED for each in ledger.marks.values())
+                if has_losses or (head, branch) != (before.head, before.branch):
+                    with marks.editing_own(store, self._party, checkout) as present:
                         self._tell_of_losses(present)
                         self._follow_the_branch(present, branch)
-                        self._note_commits(present, before.head, each.heading.head)
+                        self._note_commits(present, before.head, head)
 
     def _is_own_change(self, path: str, moment: float) -> bool:
         call, now = self._ended, self._store.clock.time()
@@ -181,7 +134,7 @@ def tell_of_loss(store: Store, ledger: Ledger, lost: list[Mark], cause: str) -> 
         news.append(f"No agent's command is known to have done it, and the person ({names.PERSON}) may have meant it.")
         news += ["Ask before you restore them."] if contents else ["Ask before you redo them."]
     if contents:
-        folder = copies.set_aside(Origin(ledger.checkout.root, {each.path: each.head for each in lost}), contents)
+        folder = copies.set_aside(Origin(ledger.checkout.root, {each.path: each.base for each in lost}), contents)
         news.append(f"This brings them back: {how_to_restore(folder)}.")
     if uncopied := sorted(each.path for each in lost if each.path not in contents):
         news.append(f"There is no copy of {listed(uncopied)}, which was too large or too old.")

@@ -35,7 +35,7 @@ def _act(store: Store, event: Event, held: Held) -> Verdict | None:
         if call and call.command:
             guard.after_command(call.command, call.folder, call.took)
         else:
-            guard.after_another_tool()
+            guard.look()
     elif event.moment is Moment.PROMPT:
         guard.begin_turn(event.folder or held.session.folder)
     elif event.moment in (Moment.STOP, Moment.INTERRUPT, Moment.END):

@@ -25,4 +25,5 @@ def run(arguments: list[str]) -> None:
         else:
             frozen = beside.submit(freezing.freeze, windows)  # it takes minutes, on one core
             pytest("--record=.work/wine/conformance.json", "tests/conformance")
+            pytest("-n", "2", "tests/guard")
             pytest("-n", "2", f"--binary=dist/{frozen.result().name}", *ON_THE_BINARY)

@@ -12,7 +12,9 @@ def on_linux(word: str) -> str:
 
 
 git, stem, _, *arguments = map(on_linux, sys.argv[1:])
-done = subprocess.run([git, *arguments], stdin=subprocess.DEVNULL, capture_output=True)
+given = Path(f"{stem}.in")
+done = subprocess.run([git, *arguments], input=given.read_bytes() if given.exists() else b"", capture_output=True)
+given.unlink(missing_ok=True)
 Path(f"{stem}.out").write_bytes(done.stdout)
 Path(f"{stem}.err").write_bytes(done.stderr)
 Path(f"{stem}.new").write_bytes(bytes([done.returncode % 256]))

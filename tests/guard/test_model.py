@@ -11,8 +11,9 @@ import pytest
 
 from agentmail.guard import calls, overview
 from tests.guard.agents import Agent, folders_to_restore
+from tests.support.team import under_wine
 
-SEEDS = range(int(os.environ.get("PYTEST_GUARD_SEEDS", "3")))
+SEEDS = range(int(os.environ.get("PYTEST_GUARD_SEEDS", 1 if under_wine() else 3)))
 STEPS = 25
 FILES = ("cart.py", "tax.py", "new.py")
 IN_ONE_CHECKOUT = (
@@ -78,7 +79,7 @@ def test_no_edit_vanishes_unnoticed(team, alice, bob, seed):
 
 
 def git_finds_a_conflict(team, agents):
-    """Commit all of each worktree to a scratch branch in a copy of the repository, and merge the two there."""
+    """Commit all of each worktree to a scratch branch in a third one, and merge the two there."""
     scratch = team.root / "scratch"
     if not scratch.exists():
         team.git("worktree", "add", "-q", "--detach", scratch)

@@ -109,6 +109,20 @@ def test_a_loss_is_not_hidden_by_what_is_written_or_pulled_after_it(team, alice,
     assert ["1 file(s) need a look" in each.err for each in ran if each.code] == [True]
 
 
+def test_a_commit_of_an_earlier_stage_and_a_move_hide_no_loss(team, alice, bob):
+    draft = "".join(f"word{number}\n" for number in range(100))
+    alice.write("new.py", draft)
+    team.git("add", "new.py")
+    alice.write("new.py", f"{draft}last\n")
+    bob.bash("sh tidy.sh", lambda: [team.git("commit", "-qm", "Draft"), team.git("reset", "--hard")])
+    assert "edits in new.py have vanished" in alice.news()
+    alice.write("cart.py")
+    alice.git("mv", "cart.py", "basket.py")
+    bob.script("restore", ".")
+    assert restore(team, alice.news()).code == 0
+    assert (team.repo / "basket.py").read_text() == changed(3, "alice")
+
+
 def test_an_edit_that_a_teammate_writes_over_is_kept(team, alice, bob):
     alice.write("cart.py")
     for content in [changed(3, "alice") + "more\n"] * 2:

@@ -1,5 +1,6 @@
 """Clashes between worktrees, until the work is merged."""
 
+import os
 import time
 
 import pytest
@@ -19,7 +20,11 @@ def collisions(team, name, clock=None):
 
 def test_worktrees_are_told_once_of_a_conflict_and_never_of_less(team, alice, carol):
     alice.write("cart.py")
-    assert carol.write("cart.py", changed(30, "carol").replace("\n", "\r\n")) == Use()
+    other_ends = "\r\n" if os.linesep == "\n" else "\n"
+    content = changed(30, "carol").replace("\n", other_ends).encode()
+    assert (
+        carol.use("Write", {"file_path": "cart.py"}, lambda: (carol.folder / "cart.py").write_bytes(content)) == Use()
+    )
     assert carol.write("cart.py", changed(3, "alice")) == Use()
     assert "git could not merge" in carol.write("cart.py").said
     assert "carol (at work) has also changed cart.py" in alice.news()

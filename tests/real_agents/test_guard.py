@@ -5,8 +5,9 @@ import json
 import pytest
 
 from tests.real_agents.clis import CLIS
-from tests.real_agents.steps import Shell
+from tests.real_agents.steps import Gate, Shell
 from tests.support.editors import Editor, changed
+from tests.support.team import eventually
 
 pytestmark = pytest.mark.timeout(300)
 
@@ -42,6 +43,50 @@ def test_an_edit_and_a_stash_are_refused_and_the_model_reads_why(real_team, cli)
     team.hears("A copy from before it is in")
     team.rests("bob")
     assert cart.read_text() == "committed"
+
+
+@pytest.mark.parametrize("cli", ["claude", "codex"])
+def test_a_lost_edit_reaches_the_model_and_its_own_revert_does_not(real_team, cli):
+    team, own = real_team, real_team.repo / "own.py"
+    (team.home / "tidy.sh").write_text("rm own.py\n")
+    team.git("commit", "-q", "--allow-empty", "-m", "Begin")
+    team.set_up()
+    team.agent(cli, "bob", flags=CLIS[cli].without_dialogs)
+    alice, gate = Editor(team, "alice"), Gate()
+    write = CLIS[cli].write(own, "by bob\n")
+    team.model.on("get to work", *write, Shell(f"sh {team.home}/tidy.sh; echo plum-$?"), *write, gate, "Done.")
+    team.say("bob", "get to work")
+    eventually(gate.reached.is_set, "bob has written the file again", 120)
+    assert team.model.hearing("plum-0")
+    assert not team.model.hearing("have vanished")
+    alice.bash("sh tidy.sh", own.unlink)
+    gate.set()  # its turn would end now, with no further tool call
+    team.hears("edits in own.py have vanished")
+    team.rests("bob")
+    (folder,) = (team.repo / ".git" / "agentmail-copies").glob("2*/")
+    team.hears(f"agentmail restore {folder}")
+    team.model.on("bring it back", Shell(f"agentmail restore {folder}"))
+    team.say("bob", "bring it back")
+    team.hears(f"Restored {own}")
+    assert own.read_text() == "by bob\n"
+
+
+@pytest.mark.parametrize("cli", ["claude", "codex"])
+def test_a_changed_signature_reaches_the_model(real_team, cli):
+    team = real_team
+    (team.repo / "shop.py").write_text("def total(items):\n    return sum(items)\n")
+    team.git("add", "shop.py")
+    team.git("commit", "-qm", "Add the shop")
+    team.git("worktree", "add", "-q", team.root / "alice")
+    team.set_up()
+    team.agent(cli, "bob", flags=CLIS[cli].without_dialogs)
+    alice = Editor(team, "alice", team.root / "alice")
+    alice.write("shop.py", "def total(items, tax):\n    return sum(items) + tax\n")
+    team.git("commit", "-qam", "Add the tax", cwd=alice.folder)
+    team.model.on("get to work", *CLIS[cli].write(team.repo / "page.py", "print(total([1]))\n"))
+    team.say("bob", "get to work")
+    team.hears("def total(items, tax):")
+    team.hears("def total(items):")
 
 
 def test_claude_code_starts_no_hook_before_a_command_that_does_not_name_git(real_team):
