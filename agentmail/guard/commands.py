@@ -69,8 +69,7 @@ def _settings(store: Store, actor: Actor) -> Settings:
         return {name: value if has_value else "true" for name, has_value, value in pairs}
 
     def read(folder: str, name: str) -> str:
-        is_alone = all(each.startswith(actor.token) for each in marks.file_names(store))
-        return "" if is_alone else of_folder(folder.partition(UNKNOWN)[0]).get(name, "")
+        return of_folder(folder.partition(UNKNOWN)[0]).get(name, "") if marks.has_others(store, actor.token) else ""
 
     return cache(read)
 

@@ -70,8 +70,7 @@ def _made(top: str, *parts: str) -> str:
     return os.path.join(top, parts[-1])
 
 
-def _write(file: str, content: Content) -> None:
-    files.write_whole(file, content.data, durable=False)
+def _keep_mode(file: str, content: Content) -> None:
     if content.is_executable:
         os.chmod(file, 0o700)
 
@@ -88,11 +87,13 @@ class Copies:
             mark = mark._replace(earlier=" ".join([checksum(old.data), *mark.earlier.split()][:_REMEMBERED]))
         if not mark.has_copy:
             mark = mark._replace(copy=f"{os.urandom(6).hex()}-{os.path.basename(mark.path)[-50:]}")
-        _write(_made(self._top, _EDITS, os.path.basename(mark.copy)), content)
+        file = _made(self._top, _EDITS, os.path.basename(mark.copy))
+        files.write_whole(file, content.data, durable=False)
+        _keep_mode(file, content)
         return mark
 
     def has(self, mark: Mark) -> bool:
-        return os.path.lexists(self._file(mark))
+        return mark.has_copy and os.path.lexists(self._file(mark))
 
     def read(self, mark: Mark) -> Content | None:
         data = files.read_if_there(self._file(mark), LARGEST_FILE) if mark.has_copy else None
@@ -103,19 +104,26 @@ class Copies:
             files.remove(self._file(mark))
         return mark._replace(copy=why)
 
-    def set_aside(self, origin: Origin, contents: Mapping[str, Content]) -> str:
-        """Put these files into a new folder that no later edit changes, and return it."""
+    def set_aside(self, origin: Origin, contents: Mapping[str, Content | Mark]) -> str:
+        """Put these contents, or the copies of these marks, into a new folder that no edit changes, and return it."""
         name = time.strftime("%Y%m%d-%H%M%S-") + os.urandom(3).hex()
         files.write(_made(self._top, name + ORIGIN), typed.dump(origin), durable=False)
+        for parent in {path.rpartition("/")[0] for path in contents}:
+            _made(self._top, name, *filter(None, parent.split("/")), "")
         for path, content in contents.items():
-            _write(_made(self._top, name, *path.split("/")), content)
+            file = os.path.join(self._top, name, path)
+            if isinstance(content, Mark):
+                files.link(self._file(content), file)  # a copy is replaced, and never written to
+            else:
+                files.write(file, content.data, durable=False)
+                _keep_mode(file, content)
         return os.path.join(self._top, name)
 
 
 def kept(store: Store) -> list[Kept]:
     """Return each edit's copy and each dated folder, the newest first."""
     top = folder(store)
-    dated = [os.path.join(top, each) for each in files.names_in(top) if each != _EDITS and not each.endswith(ORIGIN)]
+    dated = {os.path.join(top, each) for each in files.names_in(top) if each != _EDITS and not each.endswith(ORIGIN)}
     single = [os.path.join(top, _EDITS, each) for each in files.names_in(os.path.join(top, _EDITS))]
     found = []
     for path in [*dated, *single]:
@@ -123,8 +131,8 @@ def kept(store: Store) -> list[Kept]:
             [os.path.join(each, name) for each, _, names in os.walk(path) for name in names] if path in dated else []
         )
         versions = list(filter(None, map(files.version, below or [path])))
-        if versions:
-            found.append(Kept(max(each[1] for each in versions) / 1e9, sum(each[2] for each in versions), path))
+        if own := files.version(path):  # a dated folder may be newer than the copies that were linked into it
+            found.append(Kept(own[1] / 1e9, sum(each[2] for each in versions), path))
     return sorted(found, reverse=True)
 
 

@@ -26,6 +26,8 @@ class Edit:
         self._files = files
         self._team = team or Teammates(store)
         self._party = Party(actor.name, actor.token, store.clock.time())
+        self.lacks_copies = False
+        """Whether a file that `after` has marked is still without a copy."""
 
     @cached_property
     def paths(self) -> dict[Checkout, list[str]]:
@@ -76,7 +78,7 @@ class Edit:
         return held
 
     def _theirs(self, checkout: Checkout, paths: list[str]) -> list[Ledger]:
-        return marks.of_teammates(self._store, self._team, self._actor.token, checkout, paths)
+        return list(marks.of_teammates(self._store, self._team, self._actor.token, checkout, paths))
 
     def _try(self, theirs: Owned) -> Try:
         owner, checkout, mark = theirs
@@ -127,6 +129,7 @@ class Edit:
                 if earlier and earlier.stands and earlier.head == head:
                     mark = mark._replace(moved_from=earlier.moved_from)
                 ledger.marks[mark.key] = mark
+                self.lacks_copies = self.lacks_copies or not mark.has_copy
         return first
 
     def _copied_again(self, place: Place, mark: Mark) -> Mark:

@@ -65,9 +65,6 @@ class Search:
         if threat.verb is Verb.STASH and threat.narrower and self._team.has_company(self._token):
             self._own_stashes += bool(_changed(Git(checkout.root), threat))
 
-    def _theirs(self, checkout: Checkout, paths: list[str]) -> list[Ledger]:
-        return marks.of_teammates(self._store, self._team, self._token, checkout, paths)
-
     def _standing_in(self, ledgers: list[Ledger]) -> list[Owned]:
         fresh = [each for each in ledgers if each.file not in self._standing]
         self._standing |= {each.file: [] for each in fresh}
@@ -77,9 +74,9 @@ class Search:
 
     def _in_checkout(self, checkout: Checkout, threat: Threat) -> Loss | None:
         reach = _reach(checkout, threat)
-        ledgers = self._theirs(checkout, reach) if threat.changes else []
         mail = self._mail_in_reach(checkout, threat)
-        if not (ledgers or mail):
+        in_reach = marks.of_teammates(self._store, self._team, self._token, checkout, reach if threat.changes else [])
+        if not (mail or any(in_reach)):
             return None
         git = Git(checkout.root)
         if threat.may_start_with_a_commit and _starts_with_a_commit(git, threat):
@@ -91,7 +88,7 @@ class Search:
         else:
             taken = _changed(git, threat) if threat.clean_options is None else _cleaned(git, checkout, threat)
             is_taken = _Taken(checkout, taken)
-            ledgers = self._theirs(checkout, is_taken.paths) if taken else []
+        ledgers = list(marks.of_teammates(self._store, self._team, self._token, checkout, is_taken.paths))
         theirs = [each for each in self._standing_in(ledgers) if is_taken(each.mark.path)]
         own = [each for each in marks.of_agent(self._store, self._token) if theirs and each.checkout == checkout]
         own_paths = {mark.path for each in own for mark in each.standing()}
@@ -144,7 +141,7 @@ class Search:
         if self._own_stashes and threat.target == "0":
             self._own_stashes -= 1
             return None
-        if all(each.startswith(self._token) for each in marks.file_names(self._store)):
+        if not marks.has_others(self._store, self._token):
             return None
         entries = stashes.chosen(stashes.with_owners(self._store, self._team, checkout), threat.target)
         theirs = [each for each in entries if each.owner and not self._team.is_own(each.owner, self._token)]

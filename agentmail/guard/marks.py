@@ -6,10 +6,11 @@ does not mention a path is passed over without being parsed.
 
 import json
 import os
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum, auto
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from agentmail import text
@@ -22,6 +23,7 @@ from agentmail.system import files, typed
 A_WEEK = 7 * 86400
 ENDING = ".jsonl"
 _LARGEST = 2**27
+_FEW = 50
 _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 
@@ -94,23 +96,47 @@ class Heading(NamedTuple):
     """This and the two before it are as they were at the last look."""
     is_watched: bool = False
     lacks_copies: bool = False
+    checksum: int = 0
+    """That of the lines below it."""
+
+
+_STATES = {each.value: each for each in State}
+
+
+def _line(record: object) -> bytes:
+    return text.encode(_ENCODER.encode(record))
+
+
+@lru_cache(maxsize=3)  # one hook reads a ledger several times
+def _parsed(written: bytes) -> dict[Mark, bytes]:
+    """Return each mark with its line."""
+    lines = written.split(b"\n")[1:-1]
+    rows = zip(json.loads(b"[%b]" % b",".join(lines)), lines, strict=True)
+    return {
+        Mark(key, path, head, tuple(stamp), edited_at, _STATES[state], *rest): line
+        for (key, path, head, stamp, edited_at, state, *rest), line in rows
+    }
 
 
 class Ledger:
-    def __init__(self, store: Store, heading: Heading, lines: bytes = b"") -> None:
+    def __init__(self, store: Store, heading: Heading, lines: bytes | None = None) -> None:
+        """With no lines it is a new one."""
         self._store = store
-        self._lines = lines
-        self._saved: tuple[Heading | None, dict[str, Mark]] = (heading if lines else None), {}
+        self._lines = lines or b""
+        self._saved = None if lines is None else heading
         self.heading = heading
         self.owner, self.checkout = heading.owner, heading.checkout
         self.file = _file_name(self.owner.token, self.checkout)
 
     @cached_property
+    def _as_written(self) -> dict[Mark, bytes]:
+        """Damaged lines give none. The checksum vouches for their types, which would take long to check."""
+        return _parsed(self._lines) if self._saved and self._saved.checksum == zlib.crc32(self._lines) else {}
+
+    @cached_property
     def marks(self) -> dict[str, Mark]:
-        """By their keys. Damaged lines give none."""
-        rows = typed.decode(list[Mark], b"[%b]" % self._lines.strip().replace(b"\n", b",")) or []
-        self._saved = self._saved[0], {each.key: each for each in rows}
-        return dict(self._saved[1])
+        """By their keys."""
+        return {each.key: each for each in self._as_written}
 
     def standing(self) -> list[Mark]:
         return [each for each in self.marks.values() if each.stands]
@@ -120,17 +146,17 @@ class Ledger:
 
     def save(self) -> None:
         """Write what has changed. The caller holds the checkout's lock."""
-        marks = self.marks.values()
+        marks, known = self.marks.values(), self._as_written
+        lines = b"\n".join([b"", *(known.get(each) or _line(each) for each in marks), b""])
         self.heading = self.heading._replace(
             is_watched=any(each.is_watched for each in marks),
             lacks_copies=any(each.copy == NoCopy.NO_TEAMMATE and each.stands for each in marks),
+            checksum=zlib.crc32(lines),
         )
-        if self._saved == (self.heading, self.marks):
-            return
-        lines = "\n".join(map(_ENCODER.encode, [self.heading, *marks])) + "\n"
-        path = os.path.join(self._store.folder(FOLDER, "marks"), self.file)
-        self._store.replace(path, text.encode(lines), durable=False)
-        self._saved = self.heading, dict(self.marks)
+        if (self.heading, lines) != (self._saved, self._lines):
+            path = os.path.join(self._store.folder(FOLDER, "marks"), self.file)
+            self._store.replace(path, _line(self.heading) + lines, durable=False)
+            self._saved, self._lines = self.heading, lines
 
     def remove(self) -> None:
         files.remove(self._store.path(FOLDER, "marks", self.file))
@@ -162,8 +188,8 @@ def load(store: Store, name: str, mentioning: Sequence[bytes] | None = None) -> 
     return heading and Ledger(store, heading, newline + rest)
 
 
-def _select(store: Store, names: list[str], mentioning: Sequence[bytes] | None = None) -> list[Ledger]:
-    return list(filter(None, (load(store, each, mentioning) for each in names)))
+def _select(store: Store, names: list[str]) -> list[Ledger]:
+    return list(filter(None, (load(store, each) for each in names)))
 
 
 def every(store: Store) -> list[Ledger]:
@@ -186,6 +212,10 @@ def are_in_several_checkouts(store: Store) -> bool:
     return len({each.partition("-")[2] for each in file_names(store)}) > 1
 
 
+def has_others(store: Store, token: str) -> bool:
+    return any(not each.startswith(f"{token}-") for each in file_names(store))
+
+
 def checkouts_in_use(store: Store) -> list[Checkout]:
     """Return each checkout that has a ledger."""
     one_of_each = {name.partition("-")[2]: name for name in file_names(store)}
@@ -193,16 +223,15 @@ def checkouts_in_use(store: Store) -> list[Checkout]:
 
 
 def of_teammates(
-    store: Store, team: Teammates, token: str, checkout: Checkout, paths: Sequence[str] = ("",)
-) -> list[Ledger]:
-    """Return the other agents' ledgers of a checkout that may have a mark on one of these paths, or below it."""
+    store: Store, team: Teammates, token: str, checkout: Checkout, paths: Sequence[str]
+) -> Iterator[Ledger]:
+    """Yield the other agents' ledgers of a checkout that may have a mark on one of these paths, or below it."""
     ending = f"-{checkout.id}{ENDING}"
-    names = [each for each in file_names(store) if each.endswith(ending) and not each.startswith(f"{token}-")]
-    few = paths if len(paths) <= 50 else [""]
-    starts = [b"\n[" + text.encode(_ENCODER.encode(checkout.key(each)))[:-1] for each in few]
-    return [
-        each for each in _select(store, names, starts) if not (each.has_lapsed(team) or team.is_own(each.owner, token))
-    ]
+    starts = [b"\n[" + _line(checkout.key(each))[:-1] for each in (paths if len(paths) <= _FEW else [""])]
+    for name in file_names(store) if paths else ():
+        ledger = load(store, name, starts) if name.endswith(ending) and not name.startswith(f"{token}-") else None
+        if ledger and not (ledger.has_lapsed(team) or team.is_own(ledger.owner, token)):
+            yield ledger
 
 
 @contextmanager

@@ -50,7 +50,8 @@ class Guard:
 
         edit = Edit(self._store, self._actor, files, self._team)
         verdict = edit.after()
-        self.look()
+        if edit.lacks_copies:  # otherwise the look before this edit is recent enough
+            self.look()
         self._compare(list(edit.paths))
         return verdict
 

@@ -238,7 +238,8 @@ class _Review:
         return self._as_it_was(changed, letters)
 
     def _is_still_there(self, mark: Mark, stamp: Stamp, letters: str) -> bool:
-        if stamp == MISSING or not mark.has_copy:
+        is_back_at_its_base = mark.state is State.UNCOMMITTED and not (letters or self._facts.was_committed(mark))
+        if stamp == MISSING or is_back_at_its_base or not mark.has_copy:
             return stamp != MISSING and bool(letters)
         return self._has_edit(mark, [self._checkout.read(mark.path)])
 
@@ -248,8 +249,8 @@ class _Review:
         return is_the_same or stamp[0] / 1e9 <= self._ledger.heading.rested_at
 
     def _moved(self, mark: Mark) -> Mark | None:
-        copy = self._copies.read(mark)
         for path in self._facts.with_stamp(mark.stamp):
+            copy = self._copies.read(mark)
             known = self._ledger.marks.get(self._checkout.key(path))
             if not (known and known.stands) and (copy is None or copy.data == self._checkout.read(path)):
                 return mark._replace(key=self._checkout.key(path), path=path, moved_from=mark.moved_from or mark.path)

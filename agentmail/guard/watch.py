@@ -127,7 +127,7 @@ class Watch:
 def tell_of_loss(store: Store, ledger: Ledger, lost: list[Mark], cause: str) -> None:
     """Set the copies of lost edits aside, and tell their owner. With no cause, the person may have meant it."""
     copies = Copies(store)
-    contents = {each.path: content for each in lost if (content := copies.read(each))}
+    contents = {each.path: each for each in lost if copies.has(each)}
     paths = listed(sorted(each.path for each in lost))
     news = [f"Your uncommitted edits in {paths} have vanished from {ledger.checkout.root}{cause and ' '}{cause}."]
     if not cause:

@@ -119,14 +119,28 @@ def in_a_large_repository(command):
         long_lines = in_turn(
             {what: lambda line=line: refusal(f"{line} #{time.time()}") for what, line in LONG_LINES.items()}, 1
         )
+
+        def after_git(*arguments, line, expect=b""):
+            team.git("-c", "gc.auto=0", *arguments, cwd=repo)
+            return hooks.as_command("PostToolUse", "Bash", {"command": line}, expect=expect)
+
+        refusal("git stash")
+        in_bulk = {
+            "a second try copies": hooks.as_command("PreToolUse", "Bash", {"command": "git stash"}, expect=b"A copy"),
+            "they vanish": after_git("stash", line="true", expect=b"have vanished"),
+            "they come back": after_git("stash", "pop", line="git stash pop"),
+            "they are committed": after_git("commit", "-qam", "All", line="git commit"),
+        }
         assert not Path(store.path("mailman.log")).exists()
     if os.environ.get("DBG"):
-        print(took, long_lines)
+        print(took, long_lines, in_bulk)
     slowest, longest = max(timed, key=took.get), max(long_lines, key=long_lines.get)
     yield against(
         f"`top` with {FILES:,} files and {MARKS:,} edited, against `git status`", took["top"], took["status"], 5
     )
     yield against(f"the slowest hook there, which is that {slowest}", took[slowest], took["status"], 5)
+    bulk = max(in_bulk, key=in_bulk.get)
+    yield against(f"the slowest for {MARKS // 2:,} edits at once, when {bulk}", in_bulk[bulk], took["status"], 5)
     what = f"the slowest of {len(long_lines)} very long commands there, which is {longest}"
     yield Figure(what, "1 s", ms(long_lines[longest]), long_lines[longest] <= 1)
 
