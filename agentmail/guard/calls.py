@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from agentmail.guard import FOLDER
+from agentmail.guard import FOLDER, checkouts
 from agentmail.store.store import Store
 from agentmail.system import files, typed
 
@@ -11,24 +11,27 @@ BRIEF = 1.0
 """The person is unlikely to have done something during a command that is as short as this."""
 _HOOK_STARTS_WITHIN = 0.5
 _LONGEST = 600
+_AT_ONCE = 20
 _FULL = 2**17
 _DISCARDING = {"stash", "reset", "restore", "checkout", "switch", "clean", "rebase", "worktree", "commit", "--abort"}
 
 
 class Call(NamedTuple):
     id: str
+    """A digest of its line, and when a hook first saw it. Not every CLI has an id that both its hooks are given."""
     began: float
-    ended: float
-    """It is 0 while the command runs."""
     discards: bool
     """Whether it names a git command that can undo an edit, as a commit's hooks can."""
+    ended: float = 0
+    """It is 0 while the command runs."""
+    took: float = 0
 
     def spans(self, moment: float, now: float) -> bool:
         return self.began <= moment <= (self.ended or min(now, self.began + _LONGEST))
 
     def explains(self, moment: float, now: float) -> bool:
         """Tell whether a change at that moment is this command's doing, beyond reasonable doubt."""
-        return self.spans(moment, now) and (self.discards or (self.ended or now) - self.began <= BRIEF)
+        return self.spans(moment, now) and (self.discards or (self.took if self.ended else now - self.began) <= BRIEF)
 
 
 def _discards(line: str) -> bool:
@@ -46,10 +49,14 @@ class Journal:
     def _read(self) -> list[bytes]:
         return files.read_or_empty(self._path, 8 * _FULL).splitlines(keepends=True)
 
-    def calls(self) -> list[Call]:
-        return list({each.id: each for each in (typed.decode(Call, line) for line in self._read()) if each}.values())
+    def calls(self, last_lines: int = 0) -> list[Call]:
+        found = (typed.decode(Call, line) for line in self._read()[-last_lines:])
+        return list({each.id: each for each in found if each}.values())
 
-    def now(self) -> float:
+    def running(self) -> list[Call]:
+        return [each for each in self.calls(_AT_ONCE) if not each.ended]
+
+    def _now(self) -> float:
         """Return the time by the clock that stamps files, which lags behind the usual one."""
         self._store.folder(FOLDER, "calls")
         files.write(self._path, b"", how=os.O_APPEND, durable=False)
@@ -63,19 +70,23 @@ class Journal:
             self._store.replace(self._path, b"".join(lines[len(lines) // 2 :]), durable=False)
         return call
 
-    def begin(self, call_id: str, line: str) -> None:
-        self._add(Call(call_id, self.now(), 0, _discards(line)))
+    def _new(self, line: str) -> Call:
+        now = self._now()
+        return Call(f"{checkouts.digest(line[:_FULL])} {now}", now, _discards(line))
 
-    def end(self, call_id: str, line: str, took: float) -> Call:
-        """`took` is the CLI's own figure, if it gives one. It serves where no hook has seen the command begin."""
-        now = self.now()
-        latest = (typed.decode(Call, each) for each in reversed(self._read()[-20:]))
-        begun = next((each for each in latest if each and not each.ended and each.id == call_id), None)
-        guessed = now - took - _HOOK_STARTS_WITHIN if took else now
-        return self._add(Call(call_id, begun.began if begun else guessed, now, _discards(line)))
+    def begin(self, line: str) -> None:
+        self._add(self._new(line))
+
+    def end(self, line: str, took: float) -> Call:
+        """`took` is the CLI's own figure, if it gives one. It leaves out a dialog, and needs no hook at the start."""
+        new = self._new(line)
+        begun = next((each for each in reversed(self.running()) if each.id.split()[0] == new.id.split()[0]), None)
+        call, now = begun or new, new.began
+        if took and not (begun and begun.discards):
+            call = call._replace(began=max(begun.began if begun else 0, now - took - _HOOK_STARTS_WITHIN))
+        return self._add(call._replace(ended=now, took=took or now - call.began))
 
     def give_up_the_unfinished(self) -> None:
         """A command that the person has denied or interrupted has no end on record."""
-        for each in self.calls():
-            if not each.ended:
-                self._add(each._replace(ended=each.began))
+        for each in self.running():
+            self._add(each._replace(ended=each.began))

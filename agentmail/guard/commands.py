@@ -5,7 +5,7 @@ from functools import cache
 
 from agentmail.guard import checkouts, marks, reservations, shell, threats
 from agentmail.guard.git import Git
-from agentmail.guard.losses import Search
+from agentmail.guard.losses import LONGEST_PATHSPECS, Search
 from agentmail.guard.shell import UNKNOWN, TooLong
 from agentmail.guard.teammates import Teammates
 from agentmail.guard.threats import Changes, Settings, Threat, Verb
@@ -79,8 +79,11 @@ def _removed_files(store: Store, threat: Threat) -> list[str]:
     is_known = UNKNOWN not in "".join([threat.folder, threat.target, *threat.pathspecs])
     if not (is_known and os.path.isdir(threat.folder) and reservations.load(store)):
         return []
-    listed = Git(threat.folder).answer("ls-files", "-z", "--", *threat.pathspecs[:200])
-    sources = [os.path.join(threat.folder, each) for each in listed.split("\0") if each]
+    fits = sum(map(len, threat.pathspecs)) <= LONGEST_PATHSPECS
+    listed = (
+        Git(threat.folder).answer("ls-files", "-z", "--", *threat.pathspecs).split("\0") if fits else threat.pathspecs
+    )
+    sources = [os.path.join(threat.folder, each) for each in listed if each]
     if not threat.target:
         return sources
     target = shell.joined(threat.folder, threat.target)

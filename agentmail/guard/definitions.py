@@ -65,7 +65,7 @@ def _head(language: str, lines: list[str]) -> str:
     """Return a definition up to where its body starts, as one line. Its parameters may go over several."""
     depth = 0
     taken: list[str] = []
-    is_an_alias = language != "go" and re.match(r"(?:\S+ +)*?type ", lines[0])
+    is_an_alias = language != "go" and re.match(r"(?:(?:export|declare|pub\S*) +)*type ", lines[0])
     for line in lines:
         line = re.sub(r"(?:^|\s)(?:#|//) .*", "", line)
         for found in re.finditer(r"""=>|interface\{\}|"[^"]*"|[][(){}:]""", line):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from agentmail.errors import AgentmailError
 from agentmail.guard import checkouts, marks, review, shell, stashes
 from agentmail.guard.checkouts import Checkout, is_inside
 from agentmail.guard.git import Git
@@ -17,6 +18,7 @@ from agentmail.store import git_head, location, message, pins, tasks, tidying
 from agentmail.store.store import Store
 
 _MOST_PATHSPECS = 200
+LONGEST_PATHSPECS = 20_000
 
 
 class Loss(NamedTuple):
@@ -63,7 +65,7 @@ class Search:
             found += [self._in_checkout(each, whole) for each, whole in self._nested(checkout, threat)]
         yield from (each for each in found if each and (each.marks or each.mail or each.stashed))
         if threat.verb is Verb.STASH and threat.narrower and self._team.has_company(self._token):
-            self._own_stashes += bool(_changed(Git(checkout.root), threat))
+            self._own_stashes += bool(_taken(Git(checkout.root), checkout, threat, []))
 
     def _standing_in(self, ledgers: list[Ledger]) -> list[Owned]:
         fresh = [each for each in ledgers if each.file not in self._standing]
@@ -83,11 +85,7 @@ class Search:
             return self._in_checkout(checkout, threat.after_its_commit())
         if threat.verb is Verb.SWITCH and threat.target in ("HEAD", "@", git_head.branch(checkout.root)):
             return None
-        if len(threat.pathspecs) > _MOST_PATHSPECS:
-            is_taken = _Taken(checkout, reach)
-        else:
-            taken = _changed(git, threat) if threat.clean_options is None else _cleaned(git, checkout, threat)
-            is_taken = _Taken(checkout, taken)
+        is_taken = _Taken(checkout, _taken(git, checkout, threat, reach))
         ledgers = list(marks.of_teammates(self._store, self._team, self._token, checkout, is_taken.paths))
         theirs = [each for each in self._standing_in(ledgers) if is_taken(each.mark.path)]
         own = [each for each in marks.of_agent(self._store, self._token) if theirs and each.checkout == checkout]
@@ -170,7 +168,7 @@ class _Taken:
 
 def _starts_with_a_commit(git: Git, threat: Threat) -> bool:
     """A word that is no file may also be a branch that only a remote has."""
-    word = threat.pathspecs[0]
+    word = threat.pathspecs[0][:LONGEST_PATHSPECS]
     return bool(git.commit(word) or (len(threat.pathspecs) == 1 and git.commit(f"refs/remotes/origin/{word}")))
 
 
@@ -187,6 +185,18 @@ def _reach(checkout: Checkout, threat: Threat) -> list[str]:
         if is_inside(path, checkout.root):
             places.append(checkout.relative(path))
     return places
+
+
+def _taken(git: Git, checkout: Checkout, threat: Threat, reach: list[str]) -> list[str]:
+    """Return the paths that the command would take. Pathspecs that git cannot be asked about take all their reach."""
+    if len(threat.pathspecs) > _MOST_PATHSPECS or sum(map(len, threat.pathspecs)) > LONGEST_PATHSPECS:
+        return reach
+    try:
+        return _changed(git, threat) if threat.clean_options is None else _cleaned(git, checkout, threat)
+    except AgentmailError:
+        if not threat.pathspecs:
+            raise
+        return reach
 
 
 def _changed(git: Git, threat: Threat) -> list[str]:

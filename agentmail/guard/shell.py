@@ -58,6 +58,7 @@ class _Reading:
 
     def __init__(self) -> None:
         self.calls: list[GitCall] = []
+        self.may_have_made_folders = False
         self._pieces = 0
 
     def count(self, pieces: int = 1) -> None:
@@ -125,7 +126,7 @@ class _Script:
             elif found["redirection"]:
                 self._word()
             elif separator is not None:
-                self._run(words)
+                self._run(words, separator)
                 words = []
                 while separator == "\n" and documents:
                     self._here_document(*documents.pop(0))
@@ -148,7 +149,7 @@ class _Script:
         if is_a_script:
             self._read_inner(body)
 
-    def _run(self, words: list[_Word]) -> None:
+    def _run(self, words: list[_Word], separator: str) -> None:
         assigned: dict[str, str] = {}
         while words and (words[0].text in _KEYWORDS or _ASSIGNMENT.match(words[0].text)):
             name, is_assigned, value = words.pop(0).text.partition("=")
@@ -162,7 +163,7 @@ class _Script:
         if program in _MOVES:
             self._pushed += [self._folder] if _MOVES[program] else []
             target = next((each for each in command[1:] if each[:1] != "-" or each == "-"), self._variables["HOME"])
-            self._folder = joined(self._folder, UNKNOWN if target == "-" else target)
+            self._change_folder(joined(self._folder, UNKNOWN if target == "-" else target), separator)
         elif program in ("popd", "pop-location") and self._pushed:
             self._folder = self._pushed.pop()
         elif program in ("for", "read"):
@@ -172,8 +173,15 @@ class _Script:
         elif program not in _RUNS_NOTHING_HERE:
             self._run_program(words, self._variables | assigned)
 
+    def _change_folder(self, folder: str, separator: str) -> None:
+        """After a `cd` that fails, a new line or a semicolon goes on in the old folder."""
+        may_be_there = UNKNOWN in folder or self._reading.may_have_made_folders or os.path.isdir(folder)
+        if may_be_there or separator not in (";", "\n"):
+            self._folder = folder
+
     def _run_program(self, words: list[_Word], variables: dict[str, str]) -> None:
         """Look for git or a shell, behind whatever may only pass it on."""
+        self._reading.may_have_made_folders = True
         command = [each.text for each in words]
         start = next((at for at, each in enumerate(command) if _program(each) in {"git", *_SHELLS}), None)
         if start is None or not _RUNS_NOTHING_HERE.isdisjoint(command[:start]):
@@ -211,7 +219,7 @@ class _Script:
 
     def _word(self) -> _Word:
         parts, may_expand, is_quoted = [], False, False
-        if self._source.startswith("~/", self._at):
+        if self._source[self._at : self._at + 2].rstrip("/ ;&\n") == "~":
             parts, self._at = [self._variables["HOME"]], self._at + 1
         while found := (_QUOTED_PIECE if is_quoted else _PIECE).match(self._source, self._at):
             self._reading.count()

@@ -2,7 +2,8 @@
 
 import shutil
 
-from agentmail.guard import FOLDER, copies, marks, reservations
+from agentmail.errors import AgentmailError
+from agentmail.guard import FOLDER, copies, marks, reservations, review
 from agentmail.guard.copies import Copies
 from agentmail.guard.marks import A_WEEK, Ledger, NoCopy, State
 from agentmail.guard.reservations import Damaged
@@ -42,6 +43,10 @@ def remove_leftovers(store: Store) -> None:
 
 def remove_old(store: Store) -> int:
     """Remove the marks, records and copies that have had their time. Return how many copies that was."""
+    try:
+        review.update(store, Teammates(store), [each for each in marks.every(store) if each.heading.is_watched])
+    except AgentmailError as error:
+        store.warn(f"cannot tell which edits have been committed: {error}")
     removed = copies.remove_old(store)
     names = files.names_in(store.path(FOLDER, "marks"))
     team, in_use = Teammates(store), set()

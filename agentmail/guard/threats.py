@@ -206,7 +206,7 @@ def _clean(given: _Arguments) -> Threat | None:
         return None
     # A second -f also takes nested repositories, and so the store.
     options = [each for each in given.options if each in ("-d", "-x", "-X", "-f") or "--force".startswith(each)]
-    options += [f"--exclude={value}" for _, value in given.values]
+    options += [f"--exclude={value}" for _, value in given.values if UNKNOWN not in value]
     changes = Changes.UNTRACKED | Changes.IGNORED if given.has("-x -X") else Changes.UNTRACKED
     return Threat(Verb.DELETE, "git clean -f --", changes, given.pathspecs, clean_options=tuple(options))
 

@@ -17,6 +17,7 @@ from agentmail.store.store import Store
 from agentmail.system import files
 
 _MOST_COMMITTED_AT_ONCE = 1000
+_ROOM_FOR_PATHS = 600  # a notice is cut at its end, where the command stands
 
 
 class Watch:
@@ -28,16 +29,16 @@ class Watch:
         self._line = ""
 
     def begin_command(self, line: str) -> None:
-        self._journal.begin(self._actor.call, line)
+        self._journal.begin(line)
 
     def end_command(self, line: str, took: float) -> Call:
-        self._ended, self._line = self._journal.end(self._actor.call, line, took), line
+        self._ended, self._line = self._journal.end(line, took), line
         self.look()
         return self._ended
 
     def begin_turn(self) -> None:
-        self.look()
         self._journal.give_up_the_unfinished()
+        self.look()
 
     def look(self) -> None:
         """Leave a notice of each loss, and of a branch that was switched under the agent's edits."""
@@ -65,7 +66,7 @@ class Watch:
 
     @cached_property
     def _running(self) -> list[Call]:
-        return [each for each in self._journal.calls() if not each.ended]
+        return self._journal.running()
 
     @cached_property
     def _calls_of_others(self) -> list[tuple[str, Call]]:
@@ -109,7 +110,7 @@ class Watch:
         """Tell whether the agent's own command has switched the branch."""
         folders = location.git_folders(checkout.root)
         moment = review.changed_at(checkout._replace(root=folders.private), "HEAD") if folders else 0
-        return self._is_own_change("HEAD", moment) or bool(self._ended and self._ended.discards)
+        return self._is_own_change("HEAD", moment)
 
     def _note_commits(self, ledger: Ledger, old: str, new: str) -> None:
         """Count as the agent's the files of commits that were made during its command, however it changed them."""
@@ -128,7 +129,7 @@ def tell_of_loss(store: Store, ledger: Ledger, lost: list[Mark], cause: str) -> 
     """Set the copies of lost edits aside, and tell their owner. With no cause, the person may have meant it."""
     copies = Copies(store)
     contents = {each.path: each for each in lost if copies.has(each)}
-    paths = listed(sorted(each.path for each in lost))
+    paths = listed(sorted(each.path for each in lost))[:_ROOM_FOR_PATHS]
     news = [f"Your uncommitted edits in {paths} have vanished from {ledger.checkout.root}{cause and ' '}{cause}."]
     if not cause:
         news.append(f"No agent's command is known to have done it, and the person ({names.PERSON}) may have meant it.")

@@ -38,6 +38,12 @@ class Worktree:
         self._store.save(self._record, listed)
         return listed
 
+    @cached_property
+    def _committed_here(self) -> set[str]:
+        """The paths that its commits have changed, beyond those that it has from the main worktree's branch."""
+        base = self.git.answer("merge-base", "main-worktree/HEAD", self.head)
+        return {each.path for each in self.git.changes(base, self.head)} if base else set()
+
     def owners(self, path: str) -> list[Party]:
         """Return the agents whose change of this file it is.
 
@@ -45,7 +51,9 @@ class Worktree:
         """
         found = ((each.owner, each.marks.get(self.checkout.key(path))) for each in self._ledgers)
         marked = [owner for owner, mark in found if mark and (mark.stands or mark.state is State.COMMITTED)]
-        return marked or [each.owner for each in self._ledgers if self._is_linked]
+        if not marked and self._is_linked and (path in self.uncommitted or path in self._committed_here):
+            return [each.owner for each in self._ledgers]
+        return marked
 
     @property
     def has_work(self) -> bool:

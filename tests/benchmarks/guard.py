@@ -126,9 +126,11 @@ def in_a_large_repository(command):
 
         refusal("git stash")
         in_bulk = {
-            "a second try copies": hooks.as_command("PreToolUse", "Bash", {"command": "git stash"}, expect=b"A copy"),
             "they vanish": after_git("stash", line="true", expect=b"have vanished"),
             "they come back": after_git("stash", "pop", line="git stash pop"),
+            "a second try copies them": hooks.as_command(
+                "PreToolUse", "Bash", {"command": "git stash"}, expect=b"A copy"
+            ),
             "they are committed": after_git("commit", "-qam", "All", line="git commit"),
         }
         assert not Path(store.path("mailman.log")).exists()

@@ -9,7 +9,8 @@ from tests.support.editors import Editor
 class Agent(Editor):
     def hook(self, label, extra=(), **fields):
         """Each is a conversation of its own, whatever its name. What its first prompt is told is kept."""
-        answer = super().hook(label, dict(extra) | {"session_id": f"{self.name}-{id(self)}"}, **fields)
+        own = {"session_id": f"{self.name}-{id(self)}", "duration_ms": None}
+        answer = super().hook(label, own | dict(extra), **fields)
         if label == "prompt":
             self.first_words = getattr(self, "first_words", answer.get("additionalContext", ""))
         return answer

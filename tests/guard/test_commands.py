@@ -49,6 +49,8 @@ TAKES_THE_CART = [
     "git switch -c new",
     "git switch -",
     "git reset --har",
+    "cd nowhere; git stash",
+    "git add ../outside ':(bad)' cart.py",
     "git checkout-index -af",
     "git read-tree --reset -u HEAD",
     "git mv cart.py sub",
@@ -108,6 +110,9 @@ SPARES_IT = [
     "git -c rebase.autoStash=true rebase --no-autostash other",
     "git -c rebase.autoStash=true pull",
     "git clean -d",
+    'git clean -f -e "$keep" tax.py',
+    "mkdir new; cd new; git init; git add .",
+    "cd ~ && git stash",
     "git st",
     "git worktree remove elsewhere",
     "ssh build git reset --hard",
@@ -302,7 +307,8 @@ def test_many_paths_are_judged_by_their_names(alice, bob):
     alice.write("sub/api.py")
     many = " ".join(f"own/{each}.py" for each in range(3000))
     assert bob.bash(f"git add {many}") == Use()
-    assert "sub/api.py" in bob.bash(f"git add {many} sub").refusal
+    for paths in (many, "a" * 200_000):
+        assert "sub/api.py" in bob.bash(f"git add {paths} sub").refusal
 
 
 @pytest.mark.skipif(sys.platform != "win32", reason="needs Windows")

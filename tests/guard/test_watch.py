@@ -161,6 +161,23 @@ def test_edits_from_before_a_teammate_came_are_copied_when_it_does(team, alice):
     assert "during a command of bob" in alice.news()
 
 
+def test_cleanup_removes_the_copy_of_work_that_was_committed_after_its_agent_ended(team, alice, bob):
+    alice.write("cart.py")
+    alice.end()
+    team.git("commit", "-qam", "Hers")
+    assert kept(team)
+    team.ok(None, "cleanup")
+    assert not kept(team)
+
+
+def test_a_command_that_was_denied_excuses_no_later_loss(team, alice, bob):
+    alice.write("cart.py")
+    alice.hook("before_tool", tool_name="Bash", tool_input={"command": "git restore cart.py"})
+    a_tick_passes()
+    team.git("restore", ".")
+    assert ASK_FIRST in alice.hook("prompt")["additionalContext"]
+
+
 def test_a_copy_goes_once_git_ignores_its_file(team, alice, bob):
     alice.write("sub/keys.txt", "a secret")
     alice.write("local.env", "another")

@@ -64,6 +64,14 @@ def test_changes_that_a_shell_has_made_conflict_too_but_not_the_persons_own(team
     assert "has also changed cart.py," in alice.git("commit", "-m", "Mine", "cart.py")
 
 
+def test_what_a_worktree_has_from_the_main_branch_is_not_its_agents_change(team, carol):
+    (team.repo / "cart.py").write_text(changed(3, "the person"))
+    team.git("commit", "-qam", "Newer")
+    team.git("worktree", "add", "-q", team.root / "dora")
+    dora = Agent(team, "dora", team.root / "dora")
+    assert carol.write("cart.py").said + dora.news() == ""
+
+
 def test_a_moved_file_conflicts_only_where_its_lines_do(team, alice, carol):
     carol.git("mv", "cart.py", "basket.py")
     assert alice.write("cart.py") == Use()
