@@ -117,6 +117,8 @@ class Edit:
         """
         head, now, first = git_head.commit(checkout.root), self._store.clock.time(), set()
         with marks.editing_own(self._store, self._party, checkout) as ledger:
+            if not any(each.stands for each in ledger.marks.values()):
+                ledger.heading = ledger.heading._replace(branch=git_head.branch(checkout.root))
             for path in paths:
                 mark = Mark(checkout.key(path), path, head, checkout.stamp(path), now)
                 earlier = ledger.marks.get(mark.key)

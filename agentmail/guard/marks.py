@@ -138,6 +138,11 @@ class Ledger:
         """By their keys."""
         return {each.key: each for each in self._as_written}
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether it had no mark when it was read, which takes no parsing."""
+        return not self._lines.strip()
+
     def standing(self) -> list[Mark]:
         return [each for each in self.marks.values() if each.stands]
 

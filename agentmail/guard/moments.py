@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from agentmail.guard import checkouts, marks, tenure
 from agentmail.guard.checkouts import Checkout
+from agentmail.guard.marks import Ledger
 from agentmail.guard.teammates import Party, Teammates
 from agentmail.guard.verdict import Actor, Verdict
 from agentmail.store.store import Store
@@ -19,24 +20,33 @@ class Guard:
         self._party = Party(actor.name, actor.token, store.clock.time())
 
     @cached_property
+    def _ledgers(self) -> list[Ledger]:
+        """The agent's own, as they were when this hook first needed them."""
+        return marks.of_agent(self._store, self._actor.token)
+
+    @property
+    def _has_marks(self) -> bool:
+        return not all(each.is_empty for each in self._ledgers)
+
+    @cached_property
     def _watch(self) -> "Watch | None":
         """None for an agent that has no teammate, and no copies from a time when it had one."""
-        store, token = self._store, self._actor.token
-        if not (self._team.has_company(token) or any(each.heading.is_watched for each in marks.of_agent(store, token))):
+        if not (any(each.heading.is_watched for each in self._ledgers) or self._team.has_company(self._actor.token)):
             return None
         from agentmail.guard.watch import Watch
 
-        return Watch(store, self._actor, self._team)
+        return Watch(self._store, self._actor, self._team)
 
     def look(self) -> None:
-        if self._watch:
+        if self._has_marks and self._watch:
             self._watch.look()
 
     def begin_turn(self, folder: str) -> None:
-        tenure.enter(self._store, self._party, folder)
         tenure.meet_the_others(self._store, self._team, self._party)
+        self._enter(folder)
         if self._watch:
-            self._watch.begin_turn()
+            self._watch.forget_unfinished_commands()
+        self.look()
         self._compare(asks_git=True)
 
     def before_edit(self, files: tuple[str, ...]) -> Verdict:
@@ -69,14 +79,18 @@ class Guard:
     def after_command(self, line: str, folder: str, took: float) -> None:
         if self._watch:
             call = self._watch.end_command(line, took)
-            tenure.enter(self._store, self._party, folder)
+            self._enter(folder)
             if "stash" in line:
                 self._claim_stashes(line, folder, call.began)
         self._compare(asks_git=True)
 
     def end_turn(self) -> None:
         self.look()
-        tenure.rest(self._store, self._party)
+        tenure.rest(self._store, self._party, self._ledgers)
+
+    def _enter(self, folder: str) -> None:
+        if not any(each.checkout.root == folder for each in self._ledgers):
+            tenure.enter(self._store, self._party, folder)
 
     def _claim_stashes(self, line: str, folder: str, since: float) -> None:
         from agentmail.guard import commands, stashes

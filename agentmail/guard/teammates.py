@@ -10,8 +10,10 @@ from agentmail.identity import liveness
 from agentmail.store import entries, names
 from agentmail.store.entries import Entries, Entry
 from agentmail.store.store import Store
+from agentmail.system import files
 
 _LISTED = 10
+_LARGEST = 2**24
 
 
 class Party(NamedTuple):
@@ -49,6 +51,7 @@ class Teammates:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._live: dict[str, Entry | None] = {}
+        self._company: dict[str, bool] = {}
 
     @cached_property
     def _entries(self) -> Entries:
@@ -70,11 +73,18 @@ class Teammates:
         return self._live[token]
 
     def has_company(self, token: str) -> bool:
-        """Tell whether another agent is at work: a live session, or one in a pane that has no hooks."""
-        if any(self.live(other) for other in self._by_token if other != token):
-            return True
-        unhooked = (each for each in self._entries.values() if "session" not in each)
-        return any("pane" in each and each.status in ("ready", "work") for each in unhooked)
+        """Tell whether another agent is at work. Every hook asks, so only as many entries are parsed as it takes."""
+        if token not in self._company:
+            lines = files.read_or_empty(self._store.path(entries.FILE), _LARGEST).splitlines()
+            others = (entries.parse(each).entries.values() for each in lines if token.encode() not in each)
+            self._company[token] = any(self._is_at_work(entry) for each in others for entry in each)
+        return self._company[token]
+
+    def _is_at_work(self, entry: Entry) -> bool:
+        """One with no hooks counts too, since its commands can take an edit as well as any."""
+        if "session" in entry:
+            return liveness.is_live(self._store, entry)
+        return "pane" in entry and entry.status in ("ready", "work")
 
     def name(self, token: str) -> str:
         entry = self.live(token)

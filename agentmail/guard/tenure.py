@@ -11,9 +11,9 @@ def enter(store: Store, agent: Party, folder: str) -> None:
     """Put on record that the agent works in the checkout around this folder."""
     checkout = checkouts.of_folder(store, folder)
     if checkout and not marks.exists(store, agent.token, checkout):
-        head, branch = git_head.commit(checkout.root), git_head.branch(checkout.root)
+        head = git_head.commit(checkout.root)
         with marks.editing_own(store, agent, checkout) as ledger:
-            ledger.heading = ledger.heading._replace(head=head, branch=branch)
+            ledger.heading = ledger.heading._replace(head=head)
 
 
 def meet_the_others(store: Store, team: Teammates, agent: Party) -> None:
@@ -33,14 +33,14 @@ def _take_over(store: Store, agent: Party, left: Ledger) -> None:
     with marks.editing_own(store, agent, left.checkout) as ledger:
         if present := marks.load(store, left.file):
             ledger.marks.update(present.marks | ledger.marks)
-            ledger.heading = ledger.heading._replace(head=present.heading.head)
+            ledger.heading = ledger.heading._replace(head=present.heading.head, branch=present.heading.branch)
             ledger.save()
             left.remove()
 
 
-def rest(store: Store, agent: Party) -> None:
+def rest(store: Store, agent: Party, ledgers: list[Ledger]) -> None:
     """Put on record that the files are now as the agent leaves them, also where no edit tool has made them so."""
-    for each in marks.of_agent(store, agent.token):
+    for each in ledgers:
         if any(each.checkout.stamp(mark.path) != mark.stamp for mark in each.standing()):
             with marks.editing_own(store, agent, each.checkout) as ledger:
                 ledger.heading = ledger.heading._replace(rested_at=store.clock.time())

@@ -36,9 +36,8 @@ class Watch:
         self.look()
         return self._ended
 
-    def begin_turn(self) -> None:
+    def forget_unfinished_commands(self) -> None:
         self._journal.give_up_the_unfinished()
-        self.look()
 
     def look(self) -> None:
         """Leave a notice of each loss, and of a branch that was switched under the agent's edits."""

@@ -57,7 +57,7 @@ class Worktree:
 
     @property
     def has_work(self) -> bool:
-        return self._is_linked or any(each.marks for each in self._ledgers)
+        return self._is_linked or not all(each.is_empty for each in self._ledgers)
 
 
 def in_use(store: Store, team: Teammates) -> list[Worktree]:

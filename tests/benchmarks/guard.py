@@ -1,6 +1,5 @@
 """The guard's hooks beside the idle hook of hcom, and in a large repository beside `git status`."""
 
-import os
 import time
 from functools import partial
 from pathlib import Path
@@ -134,8 +133,6 @@ def in_a_large_repository(command):
             "they are committed": after_git("commit", "-qam", "All", line="git commit"),
         }
         assert not Path(store.path("mailman.log")).exists()
-    if os.environ.get("DBG"):
-        print(took, long_lines, in_bulk)
     slowest, longest = max(timed, key=took.get), max(long_lines, key=long_lines.get)
     yield against(
         f"`top` with {FILES:,} files and {MARKS:,} edited, against `git status`", took["top"], took["status"], 5
