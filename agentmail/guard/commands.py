@@ -3,12 +3,13 @@
 import os
 from functools import cache
 
-from agentmail.guard import checkouts, marks, reservations, shell, threats
+from agentmail.guard import checkouts, git_commands, marks, reservations, shell
 from agentmail.guard.git import Git
+from agentmail.guard.git_commands import Settings
 from agentmail.guard.losses import LONGEST_PATHSPECS, Search
 from agentmail.guard.shell import UNKNOWN, TooLong
 from agentmail.guard.teammates import Teammates
-from agentmail.guard.threats import Changes, Settings, Threat, Verb
+from agentmail.guard.threats import Changes, Threat, Verb
 from agentmail.guard.verdict import Actor, Verdict
 from agentmail.store.store import Store
 
@@ -48,7 +49,7 @@ def _threats(store: Store, actor: Actor, line: str, folder: str) -> list[Threat]
     settings = _settings(store, actor)
     try:
         calls = dict.fromkeys(shell.git_calls(line, folder))
-        found = list(dict.fromkeys(threat for each in calls for threat in threats.of_call(each, settings)))
+        found = list(dict.fromkeys(threat for each in calls for threat in git_commands.threats_of(each, settings)))
         if len(found) <= MOST_THREATS:
             return found
     except TooLong:

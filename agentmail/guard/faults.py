@@ -3,17 +3,16 @@
 import time
 
 from agentmail.guard.tries import Try
-from agentmail.store import delivery, message, names
-from agentmail.store.mailbox import Mailbox
+from agentmail.store import message, names
 from agentmail.store.store import Store
 
 
 def report(store: Store, token: str, cause: str) -> str:
     """Mail the person once a day for each cause. Return the same words once for each session, for its screen."""
-    news = (
-        f"The edit guard cannot work, so agents can overwrite or discard each other's work unnoticed: {cause}. "
-        "`agentmail doctor` checks it."
-    )
+    from agentmail.store import delivery
+    from agentmail.store.mailbox import Mailbox
+
+    news = f"The edit guard cannot work, so an agent's work may be lost: {cause}. `agentmail doctor` checks it."
     attempt = Try(store, token, "", "fault", cause)
     if attempt.was_made():
         return ""

@@ -47,9 +47,8 @@ class Search:
         folders = checkout and location.git_folders(checkout.root)
         if not (checkout and folders):
             return
-        if threat.only_during and not any(
-            os.path.lexists(os.path.join(folders.private, e)) for e in threat.only_during
-        ):
+        signs = [os.path.join(folders.private, each) for each in threat.only_during]
+        if signs and not any(map(os.path.lexists, signs)):
             return
         # Where only the shell knows the folder or a path, assume the worst.
         threat = threat._replace(folder=checkout.root if is_unknown else os.path.realpath(folder))
@@ -113,12 +112,12 @@ class Search:
 
     def _worktrees_named(self, threat: Threat) -> list[Checkout]:
         """Git takes a worktree's path, or the end of it. One that only the shell knows may be any but the main one."""
-        path = os.path.realpath(shell.joined(threat.folder, threat.worktree.replace(UNKNOWN, "")))
-        ending = os.sep + os.path.normpath(threat.worktree.replace(UNKNOWN, "?"))
         linked = [each for each in marks.checkouts_in_use(self._store) if each.is_linked]
-        return [
-            e for e in linked if UNKNOWN in threat.worktree or e.key(e.root) == e.key(path) or e.root.endswith(ending)
-        ]
+        if UNKNOWN in threat.worktree:
+            return linked
+        path = os.path.realpath(shell.joined(threat.folder, threat.worktree))
+        ending = os.sep + os.path.normpath(threat.worktree)
+        return [each for each in linked if each.key(each.root) == each.key(path) or each.root.endswith(ending)]
 
     def _of_worktree(self, checkout: Checkout, threat: Threat) -> Loss | None:
         """Everything that is uncommitted there goes, so what has no mark counts as well."""
@@ -130,9 +129,8 @@ class Search:
             unmarked = set(Git(checkout.root).status([], ignored=False)) - {each.mark.path for each in loss.marks}
             head = git_head.commit(checkout.root)
             for path in sorted(unmarked):
-                loss.marks.append(
-                    Owned(owners[0], checkout, Mark(checkout.key(path), path, head, checkout.stamp(path), 0))
-                )
+                mark = Mark(checkout.key(path), path, head, checkout.stamp(path), edited_at=0)
+                loss.marks.append(Owned(owners[0], checkout, mark))
         return loss
 
     def _of_stash(self, checkout: Checkout, threat: Threat) -> Loss | None:

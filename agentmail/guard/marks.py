@@ -43,7 +43,8 @@ class NoCopy(StrEnum):
 
     NO_TEAMMATE = auto()
     IGNORED = auto()
-    TOO_LARGE = auto()
+    IMPOSSIBLE = auto()
+    """The file is too large or is a link, or the copy could not be written."""
     NOT_NEEDED = auto()
     """The edit was a deletion, is committed, or has been set aside already."""
 
@@ -80,7 +81,7 @@ class Mark(NamedTuple):
 
     @property
     def is_watched(self) -> bool:
-        return self.has_copy or self.copy == NoCopy.TOO_LARGE
+        return self.has_copy or self.copy == NoCopy.IMPOSSIBLE
 
 
 class Heading(NamedTuple):

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from agentmail.guard import checkouts, copies, marks, traces
+from agentmail.guard import checkouts, copies, faults, marks, traces
 from agentmail.guard.checkouts import MISSING, Checkout, Stamp
 from agentmail.guard.copies import Copies
 from agentmail.guard.git import IGNORED, UNTRACKED, Git, literally
@@ -169,7 +169,7 @@ class _Review:
         self, store: Store, team: Teammates, ledger: Ledger, facts: _Facts, is_own_change: IsOwnChange
     ) -> None:
         self._team, self._ledger, self._checkout, self._facts = team, ledger, ledger.checkout, facts
-        self._is_own_change = is_own_change
+        self._store, self._is_own_change = store, is_own_change
         self._copies = Copies(store)
         self._room = copies.MOST_OF_A_LEDGER - sum(each.stamp[1] for each in ledger.marks.values() if each.has_copy)
 
@@ -202,9 +202,14 @@ class _Review:
         fits = mark.has_copy or mark.stamp[1] <= self._room
         content = copies.of_file(self._checkout, mark.path) if fits else None
         if content is None:
-            return self._copies.drop(mark, NoCopy.TOO_LARGE)
+            return self._copies.drop(mark, NoCopy.IMPOSSIBLE)
         self._room -= mark.stamp[1]
-        return self._copies.keep(mark, content)
+        try:
+            return self._copies.keep(mark, content)
+        except OSError as error:  # refusing and telling work without a copy
+            cause = f"it cannot write to {copies.folder(self._store)} ({error.strerror})"
+            faults.report(self._store, self._ledger.owner.token, cause)
+            return mark._replace(copy=NoCopy.IMPOSSIBLE)
 
     def _committed(self, mark: Mark) -> Mark:
         return self._copies.drop(mark, NoCopy.NOT_NEEDED)._replace(state=State.COMMITTED)

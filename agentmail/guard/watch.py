@@ -27,6 +27,7 @@ class Watch:
         self._journal = Journal(store, actor.token)
         self._ended: Call | None = None
         self._line = ""
+        self._culprits: dict[float, tuple[float, str]] = {}
 
     def begin_command(self, line: str) -> None:
         self._journal.begin(line)
@@ -41,27 +42,33 @@ class Watch:
 
     def look(self) -> None:
         """Leave a notice of each loss, and of a branch that was switched under the agent's edits."""
-        store = self._store
-        for stale in marks.of_agent(store, self._actor.token):
-            before = stale.heading
-            for ledger in review.update(
-                store, self._team, [stale], is_thorough=False, is_own_change=self._is_own_change
-            ):
-                checkout, head = ledger.checkout, ledger.heading.head
-                branch = git_head.branch(checkout.root) if checkout.is_in_git else before.branch
-                has_losses = any(each.state is State.VANISHED for each in ledger.marks.values())
-                if has_losses or (head, branch) != (before.head, before.branch):
-                    with marks.editing_own(store, self._party, checkout) as present:
-                        self._tell_of_losses(present)
-                        self._follow_the_branch(present, branch)
-                        self._note_commits(present, before.head, head)
+        for ledger in marks.of_agent(self._store, self._actor.token):
+            self._look_at(ledger)
+
+    def _look_at(self, stale: Ledger) -> None:
+        store, checkout, before = self._store, stale.checkout, stale.heading
+        for ledger in review.update(store, self._team, [stale], is_thorough=False, is_own_change=self._is_own_change):
+            head = ledger.heading.head
+            branch = git_head.branch(checkout.root) if checkout.is_in_git else before.branch
+            has_losses = any(each.state is State.VANISHED for each in ledger.marks.values())
+            if has_losses or (head, branch) != (before.head, before.branch):
+                with marks.editing_own(store, self._party, checkout) as present:
+                    self._tell_of_losses(present)
+                    self._follow_the_branch(present, branch)
+                    self._note_commits(present, before.head, head)
 
     def _is_own_change(self, path: str, moment: float) -> bool:
+        """Where a teammate's command explains it too, it is that of the one which began later."""
         call, now = self._ended, self._store.clock.time()
-        if call and call.spans(moment, now):
-            names_it = os.path.basename(path) in self._line and not {"rm", "mv", "sed"}.isdisjoint(self._line.split())
-            return names_it or call.explains(moment, now)
-        return any(each.explains(moment, now) for each in self._running)
+        names_it = os.path.basename(path) in self._line and self._changes_files
+        if call and call.spans(moment, now) and names_it:
+            return True
+        own = [each.began for each in filter(None, [call, *self._running]) if each.explains(moment, now)]
+        return bool(own) and max(own) >= self._culprit(moment)[0]
+
+    @cached_property
+    def _changes_files(self) -> bool:
+        return not {"rm", "mv", "sed"}.isdisjoint(self._line.split())
 
     @cached_property
     def _running(self) -> list[Call]:
@@ -73,18 +80,21 @@ class Watch:
         named = {token: self._team.name(token) or "an agent that has ended" for token in tokens}
         return [(name, call) for token, name in named.items() for call in Journal(self._store, token).calls()]
 
-    def _culprit(self, moment: float) -> str:
-        now = self._store.clock.time()
-        return next((name for name, call in self._calls_of_others if call.explains(moment, now)), "")
+    def _culprit(self, moment: float) -> tuple[float, str]:
+        """Return the start and the agent of the latest command of a teammate that explains a change at this moment."""
+        if moment not in self._culprits:
+            now = self._store.clock.time()
+            found = [(call.began, name) for name, call in self._calls_of_others if call.explains(moment, now)]
+            self._culprits[moment] = max(found, default=(0, ""))
+        return self._culprits[moment]
 
     def _tell_of_losses(self, ledger: Ledger) -> None:
         vanished = [each for each in ledger.marks.values() if each.state is State.VANISHED]
-        culprits = {moment: self._culprit(moment) for moment in {each.vanished_at for each in vanished}}
         lost: dict[str, list[Mark]] = {}
         for mark in vanished:
             ledger.marks[mark.key] = mark._replace(state=State.AWAY)
             if not self._is_own_change(mark.path, mark.vanished_at):
-                lost.setdefault(culprits[mark.vanished_at], []).append(mark)
+                lost.setdefault(self._culprit(mark.vanished_at)[1], []).append(mark)
         for culprit, marked in lost.items():
             cause = f"during a command of {culprit}" if culprit else ""
             tell_of_loss(self._store, ledger, marked, cause)
@@ -93,17 +103,13 @@ class Watch:
         """A commit or a rebase moves a detached head, whose name is the start of its id, and that is no switch."""
         old, ledger.heading = ledger.heading.branch, ledger.heading._replace(branch=branch)
         is_detached = git_head.commit(ledger.checkout.root).startswith(branch)
-        if (
-            old not in ("", branch)
-            and not is_detached
-            and ledger.standing()
-            and not self._has_moved_head(ledger.checkout)
-        ):
-            paths = listed([each.path for each in ledger.standing()])
-            news = (
-                f"The branch of {ledger.checkout.root} has changed from {old} to {branch}, under your edits in {paths}."
-            )
-            notices.leave(self._store, self._actor.token, text.one_line(f"{news} A commit would now go to {branch}."))
+        if old in ("", branch) or is_detached or not ledger.standing() or self._has_moved_head(ledger.checkout):
+            return
+        news = (
+            f"The branch of {ledger.checkout.root} has changed from {old} to {branch}, under your edits in "
+            f"{listed([each.path for each in ledger.standing()])}. A commit would now go to {branch}."
+        )
+        notices.leave(self._store, self._actor.token, text.one_line(news))
 
     def _has_moved_head(self, checkout: Checkout) -> bool:
         """Tell whether the agent's own command has switched the branch."""
@@ -137,7 +143,7 @@ def tell_of_loss(store: Store, ledger: Ledger, lost: list[Mark], cause: str) -> 
         folder = copies.set_aside(Origin(ledger.checkout.root, {each.path: each.base for each in lost}), contents)
         news.append(f"This brings them back: {how_to_restore(folder)}.")
     if uncopied := sorted(each.path for each in lost if each.path not in contents):
-        news.append(f"There is no copy of {listed(uncopied)}, which was too large or too old.")
+        news.append(f"There is no copy of {listed(uncopied)}.")
     notices.leave(store, ledger.owner.token, text.one_line(" ".join(news)))
 
 

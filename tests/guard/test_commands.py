@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agentmail.guard import commands, shell, threats
+from agentmail.guard import commands, git_commands, shell
 from agentmail.guard.verdict import Actor
 from tests.support.editors import Editor, Use, changed
 from tests.support.team import under_wine
@@ -283,7 +283,7 @@ def test_a_clean_that_would_delete_unread_mail_keeps_a_copy_that_outlasts_it(tea
 @given(st.lists(st.sampled_from([*"'\"\\`$(){};&|<>#\n -", "git ", "stash ", "add ", "cd ", "sh -c ", "<<", "-C "])))
 def test_any_line_is_read_without_a_fault(pieces):
     for call in shell.git_calls("".join(pieces), "/nowhere"):
-        assert {each.verb for each in threats.of_call(call, lambda _folder, _name: "")} <= {"stash", "stage"}
+        assert {each.verb for each in git_commands.threats_of(call, lambda _folder, _name: "")} <= {"stash", "stage"}
 
 
 @pytest.mark.parametrize(

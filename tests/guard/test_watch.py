@@ -178,6 +178,21 @@ def test_a_command_that_was_denied_excuses_no_later_loss(team, alice, bob):
     assert ASK_FIRST in alice.hook("prompt")["additionalContext"]
 
 
+def test_a_teammates_script_is_not_hidden_by_a_command_of_its_own_that_is_running(team, alice, bob):
+    alice.write("cart.py")
+    said = alice.bash("git commit", lambda: [a_tick_passes(), bob.script("restore", ".")]).said
+    assert "during a command of bob" in said
+
+
+def test_where_no_copy_can_be_written_the_person_is_told_and_the_rest_works(team, alice, bob):
+    (team.repo / ".git" / "agentmail-copies").touch()
+    alice.write("cart.py")
+    assert "cannot write to" in team.ok(None, "inbox").out
+    assert bob.bash("git stash").refusal
+    bob.script("restore", ".")
+    assert "There is no copy of cart.py" in alice.news()
+
+
 def test_a_copy_goes_once_git_ignores_its_file(team, alice, bob):
     alice.write("sub/keys.txt", "a secret")
     alice.write("local.env", "another")
