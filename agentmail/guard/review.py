@@ -231,22 +231,22 @@ class _Review:
             not mark.has_copy or self._has_edit(mark, self._facts.committed_versions(mark), traces.MOST)
         ):
             return self._committed(changed)
-        # With no second letter the file is as the index has it, so git has put it there, or it was staged.
-        is_from_git = stamp == MISSING or letters[1:] in ("", " ")
-        if is_from_git and not self._is_still_there(mark, stamp, letters):
-            state = State.VANISHED if mark.is_watched else State.AWAY
-            return changed._replace(state=state, vanished_at=changed_at(self._checkout, mark.path))
+        moment = changed_at(self._checkout, mark.path)
+        if letters and stamp != MISSING and mark.has_copy and self._is_own_change(mark.path, moment):
+            return self._as_it_was(self._copied(changed), letters)
+        if not self._is_still_there(mark, stamp, letters):
+            return changed._replace(state=State.VANISHED if mark.is_watched else State.AWAY, vanished_at=moment)
         if not (self._team.live(self._ledger.owner.token) or self._is_as_left(mark, stamp)):
             return changed._replace(state=State.AWAY)
-        if letters and mark.has_copy and self._is_own_change(mark.path, changed_at(self._checkout, mark.path)):
-            changed = self._copied(changed)
         return self._as_it_was(changed, letters)
 
     def _is_still_there(self, mark: Mark, stamp: Stamp, letters: str) -> bool:
         is_back_at_its_base = mark.state is State.UNCOMMITTED and not (letters or self._facts.was_committed(mark))
         if stamp == MISSING or is_back_at_its_base or not mark.has_copy:
             return stamp != MISSING and bool(letters)
-        return self._has_edit(mark, [self._checkout.read(mark.path)])
+        # With no second letter the file is as the index has it, so git may have put an earlier stage there.
+        is_from_git = letters[1:] in ("", " ")
+        return self._has_edit(mark, [self._checkout.read(mark.path)], 1 if is_from_git else traces.HALF)
 
     def _is_as_left(self, mark: Mark, stamp: Stamp) -> bool:
         copy = self._copies.read(mark)
@@ -255,9 +255,9 @@ class _Review:
 
     def _moved(self, mark: Mark) -> Mark | None:
         for path in self._facts.with_stamp(mark.stamp):
-            copy = self._copies.read(mark)
             known = self._ledger.marks.get(self._checkout.key(path))
-            if not (known and known.stands) and (copy is None or copy.data == self._checkout.read(path)):
+            has_it = not mark.has_copy or self._has_edit(mark, [self._checkout.read(path)], traces.HALF)
+            if not (known and known.stands) and has_it:
                 return mark._replace(key=self._checkout.key(path), path=path, moved_from=mark.moved_from or mark.path)
         return None
 

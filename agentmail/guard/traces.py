@@ -7,6 +7,8 @@ from collections.abc import Callable
 _WORD = rb"""[a-z0-9\x80-\xff]+|[^\s\w'"`,;(){}\\]"""
 MOST = 0.9
 """A linter may have removed the rest, such as an import that is not used."""
+HALF = 0.5
+"""Someone may have worked on the rest."""
 
 
 def _lines(version: bytes) -> Counter[bytes]:

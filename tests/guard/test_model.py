@@ -109,8 +109,8 @@ def test_a_conflict_is_told_exactly_when_git_would_find_one(team, project, seed)
     for step in range(STEPS // 2):
         agent, other = dice.sample(agents, 2)
         if dice.random() < 0.6:
-            path = dice.choice(FILES)
-            lines, at = lines_of(agent.folder / path), dice.randrange(4)
+            (path,) = dice.choices(FILES, weights=[4, 1, 1])
+            lines, at = lines_of(agent.folder / path), dice.randrange(9)
             lines[at : at + 1] = [f"edit {step}\n"]
             said = agent.write(path, "".join(lines)).said
         else:

@@ -123,6 +123,27 @@ def test_a_commit_of_an_earlier_stage_and_a_move_hide_no_loss(team, alice, bob):
     assert (team.repo / "basket.py").read_text() == changed(3, "alice")
 
 
+def test_a_loss_is_not_hidden_by_a_later_change_or_by_its_own_partial_revert(team, alice, bob):
+    alice.write("cart.py")
+    bob.bash("sh tidy.sh", lambda: (team.repo / "cart.py").write_text(changed(30, "generated")))
+    assert "edits in cart.py have vanished" in alice.news()
+    alice.write("tax.py")
+    alice.git("add", "tax.py")
+    alice.write("tax.py", changed(3, "alice") + "more\n")
+    assert alice.git("restore", "tax.py") == ""
+    a_tick_passes()
+    bob.script("reset", "--hard")
+    assert "edits in tax.py have vanished" in alice.news()
+
+
+def test_a_shared_file_that_is_moved_stays_the_work_of_both(team, alice, bob):
+    alice.write("cart.py")
+    for _ in range(2):
+        bob.write("cart.py", changed(3, "alice") + "bob\n")
+    alice.git("mv", "cart.py", "basket.py")
+    assert [each.files for each in overview.look(team.open_store()).values()] == [["basket.py"]] * 2
+
+
 def test_an_edit_that_a_teammate_writes_over_is_kept(team, alice, bob):
     alice.write("cart.py")
     for content in [changed(3, "alice") + "more\n"] * 2:
