@@ -12,7 +12,7 @@ HALF = 0.5
 
 
 def _lines(version: bytes) -> Counter[bytes]:
-    return Counter(line.strip() for line in version.splitlines() if line.strip())
+    return Counter(b"".join(line.split()) for line in version.splitlines() if line.strip())
 
 
 def _words(version: bytes) -> Counter[bytes]:

@@ -60,7 +60,7 @@ def test_a_persons_change_after_the_commit_is_not_the_agents(team, alice, bob):
     alice.write("tax.py")
     team.git("commit", "-qm", "Cart", "cart.py")
     for name in ("cart.py", "tax.py"):
-        (team.repo / name).write_text("by hand")
+        (team.repo / name).write_text(changed(3, "alice") + "by hand")
     assert bob.write("cart.py") == Use()
     assert "alice" in bob.write("tax.py").refusal
 
