@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from agentmail import clis, terminals
 from agentmail.errors import AgentmailError, NoName, explain
+from agentmail.guard import copies, marks
+from agentmail.guard.git import Git
 from agentmail.identity import launches, liveness
 from agentmail.identity.caller import identify
 from agentmail.identity.panes import Panes
@@ -82,6 +84,7 @@ class Doctor:
             yield from self._check("mail", self._mail)
             yield from self._check("team", self._team)
             yield from self._check("agents", self._agents)
+            yield from self._check("guard", self._guard)
             yield from self._check("links", self._links)
         for found in diagnosis.findings(self._store):
             yield Finding(OK if found.ok else FAULT, "relay", found.text, found.remedy)
@@ -239,6 +242,19 @@ class Doctor:
             yield OK, f"{launches.count_spawned()} of at most {user_config.max_agents()} run by `spawn`"
         if ended := [each.name for each in restoring.ended(self._store) if not each.was_asked_to_end]:
             yield NOTE, f"{', '.join(ended)} ended without being asked to", "agentmail restore"
+
+    def _guard(self) -> Iterator[Said]:
+        store = self._store
+        if settings.guard(store) != "off":
+            for checkout in filter(lambda each: each.is_in_git, marks.checkouts_in_use(store)):
+                try:
+                    Git(checkout.root).staged()
+                except AgentmailError as error:
+                    yield FAULT, f"it cannot protect the edits in {checkout.root}: {error}", "git status"
+        if kept := copies.kept(store):
+            size, days = sum(each.size for each in kept) / 2**20, (store.clock.time() - kept[-1].changed_at) // 86400
+            found = f"{len(kept)} copies of agents' edits are kept in {copies.folder(store)}"
+            yield NOTE, f"{found}: {size:.1f} MB, the oldest from {max(days, 0):.0f} day(s) ago"
 
     def _links(self) -> Iterator[Said]:
         store = self._store

@@ -1,0 +1,154 @@
+"""Looking after an agent's own edits at each of its hooks, and telling it of those that have vanished."""
+
+import os
+from functools import cached_property
+
+from agentmail import text
+from agentmail.guard import FOLDER, marks, notices, review
+from agentmail.guard.calls import Call, Journal
+from agentmail.guard.checkouts import MISSING, Checkout
+from agentmail.guard.copies import Copies, Origin
+from agentmail.guard.git import Git
+from agentmail.guard.marks import Ledger, Mark, NoCopy, State
+from agentmail.guard.teammates import Party, Teammates, listed
+from agentmail.guard.verdict import Actor
+from agentmail.store import git_head, location, names
+from agentmail.store.store import Store
+from agentmail.system import files
+
+_MOST_COMMITTED_AT_ONCE = 1000
+_ROOM_FOR_PATHS = 600  # a notice is cut at its end, where the command stands
+
+
+class Watch:
+    def __init__(self, store: Store, actor: Actor, team: Teammates) -> None:
+        self._store, self._actor, self._team = store, actor, team
+        self._party = Party(actor.name, actor.token, store.clock.time())
+        self._journal = Journal(store, actor.token)
+        self._ended: Call | None = None
+        self._line = ""
+        self._culprits: dict[float, tuple[float, str]] = {}
+
+    def begin_command(self, line: str) -> None:
+        self._journal.begin(line)
+
+    def end_command(self, line: str, took: float) -> Call:
+        self._ended, self._line = self._journal.end(line, took), line
+        self.look()
+        return self._ended
+
+    def forget_unfinished_commands(self) -> None:
+        self._journal.give_up_the_unfinished()
+
+    def look(self) -> None:
+        """Leave a notice of each loss, and of a branch that was switched under the agent's edits."""
+        for ledger in marks.of_agent(self._store, self._actor.token):
+            self._look_at(ledger)
+
+    def _look_at(self, stale: Ledger) -> None:
+        store, checkout, before = self._store, stale.checkout, stale.heading
+        for ledger in review.update(store, self._team, [stale], is_thorough=False, is_own_change=self._is_own_change):
+            head = ledger.heading.head
+            branch = git_head.branch(checkout.root) if checkout.is_in_git else before.branch
+            has_losses = any(each.state is State.VANISHED for each in ledger.marks.values())
+            if has_losses or (head, branch) != (before.head, before.branch):
+                with marks.editing_own(store, self._party, checkout) as present:
+                    self._tell_of_losses(present)
+                    self._follow_the_branch(present, branch)
+                    self._note_commits(present, before.head, head)
+
+    def _is_own_change(self, path: str, moment: float) -> bool:
+        """Where a teammate's command explains it too, it is that of the one which began later."""
+        call, now = self._ended, self._store.clock.time()
+        names_it = os.path.basename(path) in self._line and self._changes_files
+        if call and call.spans(moment, now) and names_it:
+            return True
+        own = [each.began for each in filter(None, [call, *self._running]) if each.explains(moment, now)]
+        return bool(own) and max(own) >= self._culprit(moment)[0]
+
+    @cached_property
+    def _changes_files(self) -> bool:
+        return not {"rm", "mv", "sed"}.isdisjoint(self._line.split())
+
+    @cached_property
+    def _running(self) -> list[Call]:
+        return self._journal.running()
+
+    @cached_property
+    def _calls_of_others(self) -> list[tuple[str, Call]]:
+        tokens = set(files.names_in(self._store.path(FOLDER, "calls"))) - {self._actor.token}
+        named = {token: self._team.name(token) or "an agent that has ended" for token in tokens}
+        return [(name, call) for token, name in named.items() for call in Journal(self._store, token).calls()]
+
+    def _culprit(self, moment: float) -> tuple[float, str]:
+        """Return the start and the agent of the latest command of a teammate that explains a change at this moment."""
+        if moment not in self._culprits:
+            now = self._store.clock.time()
+            found = [(call.began, name) for name, call in self._calls_of_others if call.explains(moment, now)]
+            self._culprits[moment] = max(found, default=(0, ""))
+        return self._culprits[moment]
+
+    def _tell_of_losses(self, ledger: Ledger) -> None:
+        vanished = [each for each in ledger.marks.values() if each.state is State.VANISHED]
+        lost: dict[str, list[Mark]] = {}
+        for mark in vanished:
+            ledger.marks[mark.key] = mark._replace(state=State.AWAY)
+            if not self._is_own_change(mark.path, mark.vanished_at):
+                lost.setdefault(self._culprit(mark.vanished_at)[1], []).append(mark)
+        for culprit, marked in lost.items():
+            cause = f"during a command of {culprit}" if culprit else ""
+            tell_of_loss(self._store, ledger, marked, cause)
+
+    def _follow_the_branch(self, ledger: Ledger, branch: str) -> None:
+        """A commit or a rebase moves a detached head, whose name is the start of its id, and that is no switch."""
+        old, ledger.heading = ledger.heading.branch, ledger.heading._replace(branch=branch)
+        is_detached = git_head.commit(ledger.checkout.root).startswith(branch)
+        if old in ("", branch) or is_detached or not ledger.standing() or self._has_moved_head(ledger.checkout):
+            return
+        news = (
+            f"The branch of {ledger.checkout.root} has changed from {old} to {branch}, under your edits in "
+            f"{listed([each.path for each in ledger.standing()])}. A commit would now go to {branch}."
+        )
+        notices.leave(self._store, self._actor.token, text.one_line(news))
+
+    def _has_moved_head(self, checkout: Checkout) -> bool:
+        """Tell whether the agent's own command has switched the branch."""
+        folders = location.git_folders(checkout.root)
+        moment = review.changed_at(checkout._replace(root=folders.private), "HEAD") if folders else 0
+        return self._is_own_change("HEAD", moment)
+
+    def _note_commits(self, ledger: Ledger, old: str, new: str) -> None:
+        """Count as the agent's the files of commits that were made during its command, however it changed them."""
+        ledger.heading = ledger.heading._replace(head=new)
+        if not (self._ended and old and new and old != new):
+            return
+        since = f"--since=@{int(self._ended.began)} +0000"
+        changes = Git(ledger.checkout.root).history("--no-merges", since, new, f"^{old}", "--")
+        for path, _ in changes[:_MOST_COMMITTED_AT_ONCE]:
+            key, now = ledger.checkout.key(path), self._store.clock.time()
+            if key not in ledger.marks or not (ledger.marks[key].stands or ledger.marks[key].has_copy):
+                ledger.marks[key] = Mark(key, path, old, MISSING, now, State.COMMITTED, NoCopy.NOT_NEEDED)
+
+
+def tell_of_loss(store: Store, ledger: Ledger, lost: list[Mark], cause: str) -> None:
+    """Set the copies of lost edits aside, and tell their owner. With no cause, the person may have meant it."""
+    copies = Copies(store)
+    contents = {each.path: each for each in lost if copies.has(each)}
+    paths = listed(sorted(each.path for each in lost))[:_ROOM_FOR_PATHS]
+    news = [f"Your uncommitted edits in {paths} have vanished from {ledger.checkout.root}{cause and ' '}{cause}."]
+    if not cause:
+        news.append(f"No agent's command is known to have done it, and the person ({names.PERSON}) may have meant it.")
+        news += ["Ask before you restore them."] if contents else ["Ask before you redo them."]
+    if contents:
+        folder = copies.set_aside(Origin(ledger.checkout.root, {each.path: each.base for each in lost}), contents)
+        news.append(f"This brings them back: {how_to_restore(folder)}.")
+    if uncopied := sorted(each.path for each in lost if each.path not in contents):
+        news.append(f"There is no copy of {listed(uncopied)}.")
+    notices.leave(store, ledger.owner.token, text.one_line(" ".join(news)))
+
+
+def how_to_restore(folder: str) -> str:
+    """Single quotes and forward slashes suit both of the shells that agents have on Windows."""
+    import shlex
+
+    return f"`agentmail restore {shlex.quote(folder.replace(os.sep, '/'))}`"
