@@ -180,8 +180,6 @@ class Adapter(ABC):
             return None
         moment = self.events[name]
         tool = self.tool_call(fields) if moment in (Moment.BEFORE_TOOL, Moment.TOOL) else None
-        if tool and tool.command and moment is Moment.TOOL:
-            tool = None
         # A subagent's hooks carry its parent's id, but what they hand over would not reach the parent.
         is_the_guards_alone = moment is Moment.BEFORE_TOOL and self.limits.can_end_turn
         if not tool and (fields.get("agent_id") or is_the_guards_alone):
@@ -210,7 +208,11 @@ class Adapter(ABC):
         """Read the event of a tool that edits files or runs a shell."""
         call_id = text_field(fields, "tool_use_id") or text_field(fields, "timestamp")
         name, folder = text_field(fields, "tool_name"), text_field(fields, "cwd")
-        return self.tools.call(name, call_id, folder, table_field(fields, "tool_input"))
+        call, took = (
+            self.tools.call(name, call_id, folder, table_field(fields, "tool_input")),
+            fields.get("duration_ms"),
+        )
+        return call._replace(took=took / 1000) if call and isinstance(took, int | float) and 0 < took < 1e12 else call
 
     def subject(self, fields: Fields) -> str:
         """Say what a dialog asks for."""
@@ -272,7 +274,7 @@ class Adapter(ABC):
 
     def handlers(self, handler: Fields) -> dict[str, list[Fields]]:
         """Return this handler for each event. Before a tool, only edits and the shell count."""
-        guarded = {"matcher": f"^({'|'.join([*self.tools.edits, self.tools.shell])})$"}
+        guarded = {"matcher": f"^({'|'.join([*self.tools.edits, *self.tools.shells])})$"}
         matchers = {Moment.BEFORE_TOOL: guarded, Moment.COMPACT: {"matcher": "manual"}}
         return {name: [handler | matchers.get(moment, {})] for name, moment in self.events.items()}
 

@@ -177,7 +177,7 @@ class Claude(Adapter):
         hooks = self.handlers(handler)
         hooks["PreToolUse"] = [
             handler | {"matcher": "|".join(self.tools.edits)},
-            handler | {"matcher": self.tools.shell, "if": f"{self.tools.shell}(*git *)"},
+            *(handler | {"matcher": each, "if": f"{each}(*git *)"} for each in self.tools.shells[:2]),
         ]
         waiter = installation.hook(self.name, "wait", takes_args=True) | {
             "asyncRewake": True,

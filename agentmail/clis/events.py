@@ -35,7 +35,7 @@ class Event(NamedTuple):
     transcript: str = ""
     prompt: str = ""
     tool: ToolCall | None = None
-    """An edit, or before a tool also a shell command that names git."""
+    """An edit or a shell command."""
     by_subagent: bool = False
     cause: str = ""
     """Why a conversation starts or ends, in the CLI's word."""

@@ -101,7 +101,8 @@ class Kimi(Adapter):
             may_pass_for_one_off=event.moment is Moment.START and event.cause == "resume",
             failed=(text_field(fields, "error_message") or "an error") if event.name.endswith("Failure") else "",
         )
-        if event.moment is Moment.TOOL and event.tool:  # only the guard is to act, since the turn may be over by now
+        # Only the guard is to act on an edit, or on a command whose turn may be over by now.
+        if event.moment is Moment.TOOL and event.tool and (event.tool.files or not _is_current(event)):
             return event._replace(by_subagent=True)
         return event if _is_current(event) else None
 

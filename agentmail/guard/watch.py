@@ -141,14 +141,14 @@ def tell_of_loss(store: Store, ledger: Ledger, lost: list[Mark], cause: str) -> 
         news += ["Ask before you restore them."] if contents else ["Ask before you redo them."]
     if contents:
         folder = copies.set_aside(Origin(ledger.checkout.root, {each.path: each.base for each in lost}), contents)
-        news.append(f"This brings them back: {how_to_restore(folder)}.")
+        news.append(f"This brings them back: {how_to_recover(folder)}.")
     if uncopied := sorted(each.path for each in lost if each.path not in contents):
         news.append(f"There is no copy of {listed(uncopied)}.")
     notices.leave(store, ledger.owner.token, text.one_line(" ".join(news)))
 
 
-def how_to_restore(folder: str) -> str:
+def how_to_recover(folder: str) -> str:
     """Single quotes and forward slashes suit both of the shells that agents have on Windows."""
     import shlex
 
-    return f"`agentmail restore {shlex.quote(folder.replace(os.sep, '/'))}`"
+    return f"`agentmail recover {shlex.quote(folder.replace(os.sep, '/'))}`"

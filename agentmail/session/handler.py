@@ -14,7 +14,7 @@ from agentmail.store import entries, handovers, message, pins, tasks
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
 from agentmail.store.store import Store
-from agentmail.wake import WAKE_LINE, record, turn
+from agentmail.wake import GUARD_HEADING, WAKE_LINE, record, turn
 from agentmail.wake.receipt import MOST_DOUBTS, Fate
 from agentmail.wake.turn import Briefing, Effect, Facts
 
@@ -64,7 +64,7 @@ class _Hook:
         effects = self._step(facts)
         if (
             self._event.moment is Moment.STOP
-            and effects & {Effect.HAND_ALL, Effect.REMIND}
+            and effects & {Effect.HAND_ALL, Effect.REMIND, Effect.GUARD_NEWS}
             and not self._has_given_work
         ):
             self._for_model.clear()  # its mail has gone meanwhile, so the turn ends after all
@@ -110,6 +110,7 @@ class _Hook:
             has_company=may_brief and company.has_any(self._store, self._entry),
             owes_an_answer=is_a_stop and not has_waking_mail and self._owes_an_answer(),
             is_being_stopped=is_a_stop and sessions.is_being_stopped(self._store, self._session.token),
+            has_guard_news=is_a_stop and guarding.has_news(self._store, self._held),
             has_old_hooks=moment is Moment.START and self._adapter.has_old_hooks(self._session.folder),
         )
 
@@ -212,7 +213,11 @@ class _Hook:
             self._has_given_work = True
 
     def _guard_news(self) -> None:
-        self._for_model += guarding.news(self._store, self._event, self._held)
+        news = guarding.news(self._store, self._held)
+        if news and self._event.moment is Moment.STOP:
+            self._for_model.append(GUARD_HEADING)
+            self._has_given_work = True
+        self._for_model += news
 
     def _halt(self) -> None:
         if self._adapter.limits.can_end_turn:

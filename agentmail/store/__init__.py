@@ -31,9 +31,13 @@
   its connection.
 - `host-names.json`: the default host name under which the store first joined each relay team.
 - `guard/reservations.json`, `guard/renewals/`: the reservations, and the expiries that their holders' edits have moved.
-- `guard/marks/`, `tries/`, `conflicts/`, `notices/`: for each live session: the files that it has edited, what it was
-  refused once, its conflicts with other worktrees, and what it has yet to be told. The mailman removes them when it
-  ends.
+- `guard/marks/`: a ledger for each agent and checkout, with the files that it has edited. It outlasts the agent by a
+  week. The copies of those edits are in git's folder.
+- `guard/tries/`, `notices/`: for each live session, what it was refused once, and what it has yet to be told.
+- `guard/calls/`, `stashes/`: when each agent's shell commands ran, and whose each entry of git's stash is, for a week.
+- `guard/worktrees/`, `conflicts/`: each worktree's uncommitted paths, and for each pair of them what clashes and who
+  has been told.
+- `waits/`: whose reservations each `reserve --wait` is blocked on.
 - `tmp/`, `locks/`: files being written, and empty lock files.
 - `origin`: the folder's inode number, written if git does not track the store. A clone or a copy cannot have it right.
 - `untracked`: the state of git's index when it was last seen to list nothing in the store but `config.toml` and

@@ -135,6 +135,7 @@ class Facts(NamedTuple):
     has_company: bool = False
     owes_an_answer: bool = False
     """It holds a task or a question that no stop has reminded it of."""
+    has_guard_news: bool = False
     has_old_hooks: bool = False
     is_being_stopped: bool = False
 
@@ -288,7 +289,7 @@ def _compact(turn: Turn, event: Event, facts: Facts) -> Step:
 
 
 def _stop(turn: Turn, event: Event, facts: Facts) -> Step:
-    """Only mail, or an answer that is owed, is worth going on for."""
+    """Only mail, an answer that is owed, or news of its files is worth going on for."""
     turn = turn._replace(stops=turn.stops + 1)
     if event.last_words and not event.failed and turn.briefing is Briefing.WHOLE:
         turn = turn._replace(last_words=event.last_words[:LAST_WORDS])
@@ -299,6 +300,8 @@ def _stop(turn: Turn, event: Event, facts: Facts) -> Step:
             return _briefed(after(turn, Signal.WORKS), facts, Effect.KEEP_MAILMAN, Effect.HAND_ALL)
         if facts.owes_an_answer and not (event.failed or facts.is_new):
             return after(turn, Signal.WORKS), {Effect.KEEP_MAILMAN, Effect.REMIND}
+        if facts.has_guard_news and not (event.failed or facts.is_new):
+            return after(turn, Signal.WORKS), {Effect.KEEP_MAILMAN, Effect.GUARD_NEWS}
     return ended(turn, facts.now, event.failed), {Effect.KEEP_MAILMAN}
 
 

@@ -33,7 +33,8 @@ def note(team, *records, agent="main"):
 
 
 def is_heeded(label):
-    return ADAPTER.parse(recorded("kimi", label, session_id="one")) is not None
+    event = ADAPTER.parse(recorded("kimi", label, session_id="one"))
+    return event is not None and not event.by_subagent
 
 
 @pytest.fixture

@@ -58,7 +58,8 @@ def test_a_command_is_judged_in_the_folder_that_it_runs_in():
 )
 def test_cline_needs_no_dialog_for_plain_mail_commands_alone(commands, is_allowed):
     event = before("cline", "run_commands", {"commands": commands})
-    assert (event and clis.named("cline").render(event, Reply())) == ({"needs_no_dialog": True} if is_allowed else None)
+    answer = clis.named("cline").render(event, Reply()) if event else {}
+    assert answer == ({"needs_no_dialog": True} if is_allowed else {})
 
 
 def test_cline_needs_no_dialog_for_our_tools():

@@ -29,5 +29,5 @@ class Agent(Editor):
         return self.git(*arguments, line="sh tidy.sh")
 
 
-def folders_to_restore(said):
-    return [shlex.split(each)[0] for each in re.findall(r"`agentmail restore ([^`]*)`", said)]
+def folders_to_recover(said):
+    return [shlex.split(each)[0] for each in re.findall(r"`agentmail recover ([^`]*)`", said)]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from agentmail.guard import calls, overview
-from tests.guard.agents import Agent, folders_to_restore
+from tests.guard.agents import Agent, folders_to_recover
 from tests.support.team import under_wine
 
 SEEDS = range(int(os.environ.get("PYTEST_GUARD_SEEDS", 1 if under_wine() else 3)))
@@ -73,7 +73,7 @@ def test_no_edit_vanishes_unnoticed(team, alice, bob, seed):
         heard[agent] += agent.news() + agent.news()
     committed = team.git("log", "--branches", "--patch", "--format=").replace("+", " ").split()
     safe = words_in(team.repo) | set(committed) | reverted
-    copied = {agent: set().union(*map(words_in, folders_to_restore(said))) for agent, said in heard.items()}
+    copied = {agent: set().union(*map(words_in, folders_to_recover(said))) for agent, said in heard.items()}
     assert owners
     assert [word for word, agent in owners.items() if word not in safe | copied[agent]] == []
 

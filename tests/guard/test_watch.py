@@ -8,7 +8,7 @@ import pytest
 
 from agentmail.guard import calls, copies, overview, sweep, traces
 from agentmail.guard.marks import A_WEEK
-from tests.guard.agents import Agent, folders_to_restore
+from tests.guard.agents import Agent, folders_to_recover
 from tests.support.editors import Use, changed
 from tests.support.team import unix_only
 
@@ -27,8 +27,8 @@ def kept(team):
 
 
 def restore(team, said):
-    (folder,) = folders_to_restore(said)
-    return team.run(None, "restore", folder)
+    (folder,) = folders_to_recover(said)
+    return team.run(None, "recover", folder)
 
 
 def a_tick_passes():
@@ -103,7 +103,7 @@ def test_a_loss_is_not_hidden_by_what_is_written_or_pulled_after_it(team, alice,
     assert bob.write("cart.py", changed(30, "bob")) == Use()
     (team.repo / "tax.py").write_text(changed(3, "upstream"))
     team.git("commit", "-qm", "Upstream", "tax.py")
-    ran = [team.run(None, "restore", each) for each in folders_to_restore(alice.news())]
+    ran = [team.run(None, "recover", each) for each in folders_to_recover(alice.news())]
     assert {"alice", "bob"} <= set((team.repo / "cart.py").read_text().split())
     assert {"alice", "upstream", "======="} <= set((team.repo / "tax.py").read_text().split())
     assert ["1 file(s) need a look" in each.err for each in ran if each.code] == [True]
@@ -238,7 +238,7 @@ def test_copies_are_private_and_follow_no_link(team, alice, bob):
     assert "not of the repository" not in kept(team)
     top = team.repo / ".git" / "agentmail-copies"
     assert {each.stat().st_mode & 0o077 for each in [top, *top.rglob("*")]} == {0}
-    assert "Skipped" in "".join(team.run(None, "restore", each).out for each in folders_to_restore(said))
+    assert "Skipped" in "".join(team.run(None, "recover", each).out for each in folders_to_recover(said))
     assert (team.home / "api.py").read_text() == "not of the repository"
     assert os.access(team.repo / "run.sh", os.X_OK)
 
@@ -256,7 +256,7 @@ def test_copies_are_bounded_and_a_loss_with_none_is_told_all_the_same(team, cloc
     clock.advance(time.time() - clock.time() + A_WEEK + 60)
     assert sweep.remove_old(team.open_store(clock)) == 1
     assert kept(team) == []
-    team.run(None, "restore", "20270101-000000-abcdef").refused("kept for a week")
+    team.run(None, "recover", "20270101-000000-abcdef").refused("kept for a week")
 
 
 def test_work_outlasts_its_agent_while_it_is_as_it_was_left(team, alice):

@@ -64,8 +64,8 @@ def test_a_lost_edit_reaches_the_model_and_its_own_revert_does_not(real_team, cl
     team.hears("edits in own.py have vanished")
     team.rests("bob")
     (folder,) = (team.repo / ".git" / "agentmail-copies").glob("2*/")
-    team.hears(f"agentmail restore {folder}")
-    team.model.on("bring it back", Shell(f"agentmail restore {folder}"))
+    team.hears(f"agentmail recover {folder}")
+    team.model.on("bring it back", Shell(f"agentmail recover {folder}"))
     team.say("bob", "bring it back")
     team.hears(f"Restored {own}")
     assert own.read_text() == "by bob\n"

@@ -6,6 +6,7 @@ Each has an idle process that stands for its CLI, and counts as having run its h
 import itertools
 import json
 import subprocess
+import sys
 from typing import NamedTuple
 from unittest import mock
 
@@ -16,6 +17,7 @@ from tests.support.clis import recorded
 
 LINES = [f"line {number}\n" for number in range(40)]
 _calls = itertools.count()
+_IDLE = [sys.executable, "-c", "input()"] if sys.platform == "win32" else ["cat"]
 
 
 def changed(number, words):
@@ -31,7 +33,7 @@ class Editor:
     def __init__(self, team, name, folder=None):
         self.team, self.name, self.folder = team, name, folder or team.repo
         self.env = {}
-        idle = team.start(None, command=["cat"], stdin=subprocess.PIPE)
+        idle = team.start(None, command=_IDLE, stdin=subprocess.PIPE)
         self._runner = evidence.Program(processes.describe(idle.pid), ["claude"], "claude")
         self.hook("start")
         self.hook("prompt")

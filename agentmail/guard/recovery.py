@@ -19,7 +19,7 @@ class Restored(NamedTuple):
     """`restored`, `merged`, `unchanged`, `conflict` or `skipped`."""
 
 
-def restore(store: Store, written: str) -> Iterator[Restored]:
+def recover(store: Store, written: str) -> Iterator[Restored]:
     """Bring back each file of a folder of copies. One that has changed since is merged, so nothing is lost."""
     top = copies.folder(store)
     folder = os.path.join(top, os.path.basename(os.path.normpath(written)))

@@ -1,9 +1,9 @@
-"""`agentmail restore`: edits that have vanished."""
+"""`agentmail recover`: edits that have vanished."""
 
 from agentmail import text
 from agentmail.cli import output
 from agentmail.errors import AgentmailError
-from agentmail.guard import restoring
+from agentmail.guard import recovery
 
 _LINES = {
     "restored": "Restored {}",
@@ -14,17 +14,17 @@ _LINES = {
 }
 
 
-def run_restore(folder: str, as_json: bool = False) -> None:
+def run_recover(folder: str, as_json: bool = False) -> None:
     """Bring back edits that have vanished.
 
     A notice of a loss names the folder. A file that has changed since is merged.
     It exits 1 if a file is left with conflicts, or was skipped.
 
     Examples:
-      agentmail restore .git/agentmail-copies/20270104-153012-9f2c1a
+      agentmail recover .git/agentmail-copies/20270104-153012-9f2c1a
     """
     unfinished = 0
-    for each in restoring.restore(output.store(), folder):
+    for each in recovery.recover(output.store(), folder):
         output.report(as_json, each._asdict(), _LINES[each.outcome].format(text.one_line(each.file)))
         unfinished += each.outcome in ("conflict", "skipped")
     if unfinished:
