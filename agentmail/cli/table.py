@@ -163,7 +163,6 @@ COMMANDS = {
     ),
     "reservations": Command(_JSON),
     "recover": Command(_JSON, Words("FOLDER", "The folder of copies.", "folder", many=False, required=True)),
-    "restore": Command(_JSON, Words("FOLDER", "The folder of copies.", "folder", many=False, required=True)),
     "cleanup": Command(
         {
             "stale_hours": Flag("--stale-hours", "Remove agents not heard of for this long.", "H", float),

@@ -67,7 +67,7 @@ def test_status_reports_in_json_when_asked(team):
 @pytest.mark.parametrize(
     ("typed", "offered"),
     [
-        ("rec", "receive recall recipients"),
+        ("rec", "receive recall recipients recover"),
         ("status re", "ready"),
         ("send b", "bob"),
         ("send -r b", "bob"),
