@@ -69,7 +69,7 @@ COMMANDS = {
             "task": Flag("--task", "Keep it open until its reader runs `agentmail done ID`."),
             "after": Flag("--after", "With --task: deliver it when these tasks are done, with their answers.", "ID,ID"),
             "quiet": Flag("--quiet", "Start no turn; it comes with the next one."),
-            "replaces": Flag("--replaces", "Recall this if it is unread. A task is closed, read or not.", "ID"),
+            "replaces": Flag("--replaces", "Recall this if unread. A task is closed, and this takes its place.", "ID"),
             **_KEY,
             "batch": Flag("--batch", "Send the JSON lines on stdin."),
             **_JSON,

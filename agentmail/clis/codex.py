@@ -30,6 +30,7 @@ _AFTER_ERROR = 2
 _KEYS_KNOWN_WITHIN = 10  # a terminal's time of last input moves in steps of 8 s
 _TYPED_WITHIN = 20
 _THREAD_WITHIN = 5
+_ESCAPED = "Your CLI has escaped angle brackets and ampersands above, once, as in XML. Read them unescaped."
 
 
 def _home(environment: Mapping[str, str] = os.environ) -> str:
@@ -269,7 +270,8 @@ class Codex(Adapter):
         unattended="app-server",
     )
     tools = Tools(("apply_patch",), patch="command")
-    limits = Limits(can_end_turn=False)  # it takes that answer for a tool's result, and goes on
+    # It takes an answer that would end its turn for a tool's result, and goes on.
+    limits = Limits(Limits().room - len(_ESCAPED) - 2, can_end_turn=False)
     transcript = _Transcript()
     waker = Waker(
         _prefers_its_queue, _queue, first_prompt_within=1, after_interrupt="Codex leaves its queue alone after an Esc"
@@ -291,6 +293,12 @@ class Codex(Adapter):
         moved = re.match(r"\s*cd +(.+?) *&&", before)
         folder = os.path.join(text_field(fields, "cwd"), moved[1].strip("'\"") if moved else "")
         return super().tool_call(fields | {"tool_name": "apply_patch", "cwd": folder})
+
+    def to_model(self, event: Event, content: str) -> Fields:
+        """It escapes the reason for a block, though not context."""
+        if event.moment is Moment.STOP and set(content) & set("<>&"):
+            content += f"\n\n{_ESCAPED}"
+        return super().to_model(event, content)
 
     def find_input(self, rows: "list[Row]", screen: "Screen") -> "Input | None":
         from agentmail.clis import profile

@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from agentmail.clis import transcripts
@@ -46,8 +47,9 @@ class _Transcript(Transcript):
         is_an_answer = record.get("type") == "usage.record" and record.get("usageScope") == "turn"
         return record["time"] / 1000 if is_an_answer and isinstance(record.get("time"), int) else None
 
-    def last_words(self, path: str) -> str:
-        parts = (table_field(table_field(each, "event"), "part") for each in transcripts.records_backwards(path))
+    def last_words(self, path: str, since: float = 0) -> str:
+        later = takewhile(lambda each: (self.answered_at(each) or since) >= since, transcripts.records_backwards(path))
+        parts = (table_field(table_field(each, "event"), "part") for each in later)
         return next(filter(None, (text_field(each, "text").strip() for each in parts)), "")
 
     def ending(self, path: str, now: float, *, has_pane: bool) -> str | None:

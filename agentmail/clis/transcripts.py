@@ -89,8 +89,8 @@ class Transcript:
         """Return when the usage limit that ended the last turn is reset, or 0."""
         return 0
 
-    def last_words(self, path: str) -> str:
-        answers = (self.said(each) for each in records_backwards(path) if self.answered_at(each))
+    def last_words(self, path: str, since: float = 0) -> str:
+        answers = (self.said(each) for each in records_backwards(path) if (self.answered_at(each) or 0) > since)
         return next(filter(None, map(_text_in, answers)), "")
 
     def starts_over(self, record: Fields) -> bool:

@@ -116,6 +116,12 @@ def _of_session(store: Store, name: str, session: Session) -> Launched | None:
     return found if found and found.process and session.holders == [list(found.process)] else None
 
 
+def has_lost_its_terminal(store: Store, name: str, session: Session) -> bool:
+    """Tell whether all that is left of the agent is a turn that its CLI's daemon goes on with."""
+    found = None if session.holders else load(store, name)
+    return bool(found and session.id and found.conversation == session.id and not found.is_running)
+
+
 def note_first_prompt(store: Store, name: str, session: Session, prompt: str) -> None:
     """Drop a prompt that has passed for the value of a switch which the adapter does not know."""
     if (found := _of_session(store, name, session)) and prompt in found.flags and " " in prompt:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 from agentmail import clis
 from agentmail.clis import command_line, transcripts
 from agentmail.errors import AgentmailError, explain
-from agentmail.identity import launches, liveness
+from agentmail.identity import launches, liveness, registry, sessions
 from agentmail.identity.launches import Launched
 from agentmail.identity.panes import Panes
-from agentmail.launch import starting
+from agentmail.identity.sessions import Session
+from agentmail.launch import starting, stopping
 from agentmail.launch.starting import Died, Start, Started, Starter
 from agentmail.store import entries, intake, names
 from agentmail.store.store import Store
@@ -43,8 +44,20 @@ def has_conversation(launched: Launched) -> bool:
     return bool(launched.conversation) and (not launched.transcript or transcripts.size(launched.transcript) > 0)
 
 
+def _live_session(store: Store, launched: Launched) -> Session | None:
+    entry = entries.load(store).get(names.key(launched.name))
+    return sessions.of(store, entry) if liveness.is_live(store, entry) else None
+
+
 def _runs(store: Store, launched: Launched) -> bool:
-    return launched.is_running or liveness.is_live(store, entries.load(store).get(names.key(launched.name)))
+    session = _live_session(store, launched)
+    return launched.is_running or bool(session and not launches.has_lost_its_terminal(store, launched.name, session))
+
+
+def obstacle(launched: Launched) -> str | None:
+    if os.path.isdir(launched.folder):
+        return None
+    return f"its folder {launched.folder} has gone; `agentmail spawn` starts it anew, and `agentmail stop` gives it up"
 
 
 def ended(store: Store) -> list[Launched]:
@@ -108,9 +121,12 @@ class _Attempt:
 
     def _begin(self) -> None:
         store, launched = self._store, self._launched
-        if not os.path.isdir(launched.folder):
-            raise AgentmailError(f"its folder {launched.folder} has gone; `agentmail stop` gives it up")
+        if why := obstacle(launched):
+            raise AgentmailError(why)
         starting.check_program(launched.cli)
+        stopping.interrupt_daemon(store, launched.name, launched.cli, launched.conversation, None)
+        if session := _live_session(store, launched):
+            registry.release(store, session.token)
         starting.check_name(store, launched.name, self._by, is_new=False)
         if launched.spawned_by is not None:
             starting.check_room()

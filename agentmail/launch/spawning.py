@@ -116,5 +116,7 @@ def _look_after(store: Store, cli: str, folder: str) -> None:
 
     if fault := background.keep_mailman(store):
         store.warn(f"cannot start the mailman: {fault}")
+    if pause.halt(store):
+        store.warn("the team is paused, so no mail wakes this agent until `agentmail resume`")
     if not install.is_set_up(clis.named(cli), store, location.of_folder(folder).projects[0]):
         store.warn(f"{cli} has no hooks in {folder}, so mail is only typed to it; run `agentmail setup {cli}`")

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from agentmail import clis
+from agentmail.clis.base import Daemon
 from agentmail.errors import AgentmailError, TimedOut, explain
 from agentmail.identity import evidence, launches, liveness, registry, sessions
 from agentmail.identity.launches import Launched
@@ -17,6 +18,8 @@ from agentmail.store.store import Store
 from agentmail.system import processes
 from agentmail.team.open_tasks import Debts
 from agentmail.team.snapshot import Snapshot
+from agentmail.wake import record
+from agentmail.wake.turn import IN_A_TURN
 
 _LOOK_EVERY = 0.2
 _AT_REST_FOR = 5
@@ -52,8 +55,10 @@ def _find(store: Store, name: str) -> Running:
     name = entry.name if entry else name
     if session is None:
         if launched is None:
-            raise AgentmailError(f"no agent CLI is known by the name {name}; `agentmail recipients` lists the agents")
+            raise AgentmailError(f"no agent CLI is known by the name {name}, so none is stopped; see `agentmail top`")
         return Running(name, launched, None, (launched.process or launched.launcher) if launched.is_running else None)
+    if launches.has_lost_its_terminal(store, name, session):
+        return Running(name, launched, session, None)
     if session.is_placed and session.space == processes.space():
         pid, started = session.holders[0]
         is_on_record = launched is not None and launched.process == (pid, started)
@@ -77,7 +82,16 @@ def chosen(store: Store, by: Starter, wanted: list[str] | None) -> list[Running]
         except AgentmailError as error:
             if by.agent is None:
                 store.warn(str(error))
-    return [each for each in agents if each.process and by.may_manage(each.launched)]
+    return [each for each in agents if _may_run(store, each) and by.may_manage(each.launched)]
+
+
+def _may_run(store: Store, agent: Running) -> bool:
+    """A terminal that was lost in the middle of a turn may have left that turn to a daemon."""
+    if agent.process or agent.session:
+        return True
+    was_in_a_turn = record.turn_of(entries.load(store).get(names.key(agent.name))).phase in IN_A_TURN
+    launched = agent.launched
+    return bool(was_in_a_turn and launched and not launched.was_asked_to_end and _daemon_of(launched.cli))
 
 
 def stop(
@@ -114,7 +128,8 @@ class _Turns:
         key, now = names.key(agent.name), self._store.clock.monotonic()
         entry, found = team.roster.entries.get(key), team.of(agent.name)
         is_at_work = found.state == "busy" or bool(entry and entry.status == "work")
-        if not (is_at_work and agent.process and processes.is_running(*agent.process)):
+        is_there = processes.is_running(*agent.process) if agent.process else agent.session is not None
+        if not (is_at_work and is_there):
             return True
         if key not in team.seen or team.seen[key].state != "idle":
             self._at_rest_since.pop(key, None)
@@ -131,7 +146,10 @@ def _end(store: Store, agents: list[Running]) -> Iterator[Stopped]:
     for each in agents:
         if launched := each.launched and launches.load(store, each.name):
             launches.save(store, launched._replace(was_asked_to_end=True))
-        _interrupt_its_daemon(store, each)
+        if each.session:
+            interrupt_daemon(store, each.name, each.session.cli, each.session.id, each.process)
+        elif each.launched:
+            interrupt_daemon(store, each.name, each.launched.cli, each.launched.conversation, each.process)
     launchers = [each.process for each in agents if each.process and not each.session]
     below = [child for pid, _ in launchers for child in _clis_below(pid)]
     processes.end([*below, *(each.process for each in agents if each.process)], _TO_SAVE_ITSELF)
@@ -139,7 +157,8 @@ def _end(store: Store, agents: list[Running]) -> Iterator[Stopped]:
     for each in agents:
         if each.session:
             registry.release(store, each.session.token)
-        yield Stopped(each.name, each.process is not None, [task["id"] for task in debts.tasks[names.key(each.name)]])
+        still_open = [task["id"] for task in debts.tasks[names.key(each.name)]]
+        yield Stopped(each.name, bool(each.process or each.session), still_open)
 
 
 def _clis_below(launcher: int) -> list[tuple[int, int]]:
@@ -148,12 +167,14 @@ def _clis_below(launcher: int) -> list[tuple[int, int]]:
     return [(each.process.pid, each.process.started) for each in below if each.cli and not each.daemon]
 
 
-def _interrupt_its_daemon(store: Store, agent: Running) -> None:
+def _daemon_of(cli: str) -> Daemon | None:
+    return clis.named(cli).daemon if cli in clis.MODULES else None
+
+
+def interrupt_daemon(store: Store, name: str, cli: str, conversation: str, process: tuple[int, int] | None) -> None:
     """A daemon would finish the turn with no terminal."""
-    session = agent.session
-    daemon = clis.named(session.cli).daemon if session and session.id and session.cli in clis.MODULES else None
-    if daemon and session and agent.process:
+    if conversation and (daemon := _daemon_of(cli)):
         try:
-            daemon.interrupt(session.id, processes.variables(agent.process[0]))
+            daemon.interrupt(conversation, processes.variables(process[0]) if process else {})
         except (AgentmailError, OSError) as error:
-            store.warn(f"the turn of {agent.name} may go on in its daemon: {explain(error)}")
+            store.warn(f"the turn of {name} may go on in its daemon: {explain(error)}")

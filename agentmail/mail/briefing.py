@@ -13,7 +13,7 @@ _COMMANDS = """\
 - `agentmail send NAME "TEXT"` sends a message. `--urgent` reaches a busy agent. Long text can come on stdin.
 - `agentmail reply ID "TEXT"` answers one, and `agentmail ask NAME "TEXT" --timeout 5m` waits for the answer.
 - `agentmail receive --all` reads your mail, if it does not come with the words "Check your agentmail".
-- `agentmail reserve 'GLOB' --reason "TEXT"` keeps others out of files that you plan to change; `release` ends that.
+- `agentmail reserve 'GLOB' --reason "TEXT"` keeps others out of files until `release`; `reservations` lists them.
 - `agentmail send NAME --task "TEXT"` hands work over. It stays in `agentmail pending` until `agentmail done ID "TEXT"`.
 - `done ID --failed "WHY"` gives one up, `assign ID NAME` moves it, and `send --task --after ID` holds it for another.
 - `agentmail pin "TEXT"` keeps a decision for the whole team, and `agentmail log --since 1h` shows the conversation.

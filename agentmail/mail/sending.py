@@ -143,7 +143,13 @@ class Sender:
         if recipient.host is None:
             return Copy(held_tasks(self.store) if "after" in envelope else Mailbox(self.store, recipient.key), envelope)
         if "after" in envelope:
-            raise AgentmailError("--after cannot hold a task across a link or the relay; send it when it is due")
+            from agentmail.mail import task_order
+
+            if "replaces" not in envelope or any(
+                each["outcome"] != "done" for each in task_order.before(self.store, envelope)
+            ):
+                raise AgentmailError("--after cannot hold a task across a link or the relay; send it when it is due")
+            del envelope["after"]
         return Copy(roster.directory.outbox(recipient.host), envelope | {"to_host": recipient.host})
 
     def deliver(self, copies: list[Copy]) -> list[Envelope]:
@@ -189,6 +195,11 @@ class Sender:
                 raise AgentmailError("only a task can come after others; add --task")
             replaced = str(fields["replaces"]).split(",") if "replaces" in fields else []
             fields["after"] = task_order.checked(self.store, draft.after, replaced)
+        elif draft.task and "replaces" in fields:
+            from agentmail.mail import task_order
+
+            if inherited := task_order.inherited(self.store, str(fields["replaces"]).split(",")):
+                fields["after"] = inherited
         return fields
 
     def _as_reply(self, draft: Draft, message_id: str, fields: dict[str, object]) -> Draft:

@@ -58,6 +58,14 @@ def checked(store: Store, written: str, replaced: list[str]) -> list[str]:
     return ids
 
 
+def inherited(store: Store, replaced: list[str]) -> list[str]:
+    """Return the ids that those tasks came after. A task that takes their place comes after them too."""
+    records = filter(None, (tasks.load_any(store, each) for each in replaced))
+    ids = dict.fromkeys(each for record in records for each in tasks.ids_in(record, "after"))
+    known = [each for each in ids if tasks.load_any(store, each)]  # `cleanup` leaves those that are still waited for
+    return [each for each in known if _line_of(store, each)[-1]["id"] not in replaced]
+
+
 def _held(store: Store) -> Iterator[tuple[str, Envelope | None]]:
     """Yield the file of each held task, oldest first, and its record."""
     for file in sorted(held_tasks(store).files()):

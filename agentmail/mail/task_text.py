@@ -91,5 +91,5 @@ def background(envelope: Envelope) -> str:
         parts.append([text.one_line(f"-- In its thread, {each.get('from')} wrote (#{each.get('id')}):"), _spoken(each)])
     if envelope.get("last_words"):
         last_words = _spoken({"payload": envelope["last_words"]})
-        parts.append(["-- The last words of the agent that had this task:", last_words])
+        parts.append(["-- The agent that had this task has not finished it. Its last words:", last_words])
     return "".join("\n\n" + "\n".join(lines) for lines in parts)

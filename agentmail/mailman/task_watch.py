@@ -60,6 +60,7 @@ class TaskWatch:
         if not (debts.tasks or self._holders):
             self._due_at = float("inf")
         elif abort.reason(store) is None:
+            self._withdraw_reminders(debts)
             look = _Look(store, debts, self._log)
             holders = {key: look.at(key, self._holders.get(key, Holder())) for key in debts.tasks}
             look.report()
@@ -67,6 +68,12 @@ class TaskWatch:
             if holders != self._holders:
                 records.save(store, stalls.FILE, holders, durable=False)
                 self._holders = holders
+
+    def _withdraw_reminders(self, debts: Debts) -> None:
+        """One that still waits must not send its reader back to a task that has been moved or closed."""
+        for key, holder in self._holders.items():
+            if holder.reminder and not {each["id"] for each in debts.tasks.get(key, ())}.issuperset(holder.reminded_of):
+                Mailbox(self._store, key).remove({holder.reminder})
 
 
 class _Look:
@@ -95,6 +102,8 @@ class _Look:
             return Holder()
         own = self._debts.tasks[key]
         holder = _only_about(holder, {each["id"] for each in own})
+        if 0 < holder.deaf_at < record.turn_of(entry).ended_at and not self._has_waking_mail(entry):
+            holder = holder._replace(deaf_at=0, wakes={}, neglected=[], told={})
         stall = self._stalls.of(key)
         session = sessions.of(self._store, entry)
         if session and self._may_be_woken(key, entry, session, stall):
@@ -121,13 +130,12 @@ class _Look:
             if not (session.is_named or session.is_resumed):
                 return holder  # the person may have started it for something else
             if holder.session != session.token:
-                self._wake(entry, session, own, "You have started with open tasks.")
-                return Holder(session.token, woken_at=self._now)
+                return self._wake(entry, session, Holder(session.token), own, "You have started with open tasks.")
         if (reset := self._team.of(entry.name).until) and reset != holder.reset:
             if not self._has_come(reset + AFTER_A_RESET):
                 return holder
-            self._wake(entry, session, own, "Your usage limit has been reset, and you have open tasks.")
-            return holder._replace(reset=reset, woken_at=self._now)
+            why = "Your usage limit has been reset, and you have open tasks."
+            return self._wake(entry, session, holder._replace(reset=reset), own, why)
         if self._wait is None or self._debts.awaited.get(names.key(entry.name)):
             return holder
         return self._wake_for_idling(entry, session, holder, own, self._wait)
@@ -140,6 +148,8 @@ class _Look:
         spent = [each for each in own if holder.wakes.get(each["id"], 0) >= MOST_WAKES]
         if len(spent) > len(holder.neglected) and self._has_come(since + wait):
             holder = holder._replace(neglect=self._neglect(entry), neglected=[each["id"] for each in spent])
+            if self._has_waking_mail(entry):
+                holder = holder._replace(deaf_at=self._now)
             untold = [each for each in spent if each["id"] not in holder.told]
             holder = self._tell(entry.name, holder, untold, Stall(_NEGLECT, holder.neglect))
         counts = {each["id"]: count for each in own if (count := holder.wakes.get(each["id"], 0)) < MOST_WAKES}
@@ -147,31 +157,35 @@ class _Look:
         since = max(since, parse_time(first_given) or 0)
         if not counts or not self._has_come(since + wait * 2 ** min(counts.values())):
             return holder
-        if self._wake(entry, session, [each for each in own if each["id"] in counts], "You are idle with open tasks."):
-            holder = holder._replace(wakes=holder.wakes | {task_id: count + 1 for task_id, count in counts.items()})
-        return holder._replace(woken_at=self._now)
+        if self._has_waking_mail(entry):
+            holder = holder._replace(deaf_at=self._now)
+        unspent, earlier = [each for each in own if each["id"] in counts], holder.reminder
+        holder = self._wake(entry, session, holder, unspent, "You are idle with open tasks.")
+        if holder.deaf_at == self._now or holder.reminder != earlier:
+            return holder._replace(wakes=holder.wakes | {task_id: count + 1 for task_id, count in counts.items()})
+        return holder
 
-    def _wake(self, entry: Entry, session: Session, own: list[Envelope], why: str) -> bool:
-        """Send the mail that wakes it, unless it has such mail already. Tell whether it now has."""
+    def _has_waking_mail(self, entry: Entry) -> bool:
+        return bool(unread.survey(Mailbox.of(self._store, entry.name)).wakes)
+
+    def _wake(self, entry: Entry, session: Session, holder: Holder, own: list[Envelope], why: str) -> Holder:
+        """Send the mail that wakes it, unless it has such mail already."""
         store = self._store
+        holder = holder._replace(woken_at=self._now)
         waiting = unread.survey(Mailbox.of(store, entry.name))
-        if waiting.wakes:
-            return True
         read = [each for each in own if archive.receipt(store, each["id"])]
-        daemon = clis.named(session.cli).daemon if session.cli in clis.MODULES and session.id else None
-        was_cleared = daemon and session.is_placed and daemon.may_have_left(session.id, session.holders[0][0])
-        if not read or waiting.looped or was_cleared:
-            return False
+        if waiting.wakes or waiting.looped or not read or _may_be_cleared(session):
+            return holder
         copy = task_changes.news(store, entry.name, reminders.to_go_on(why, read), read[0])
         copy.envelope["expires_at"] = rfc3339(self._now + _WAKE_GOOD_FOR)
         delivery.deliver(store, [copy])
         self._log(f"reminded {entry.name} of {len(read)} open task(s)")
-        return True
+        return holder._replace(reminder=copy.envelope["id"], reminded_of=[each["id"] for each in read])
 
     def _neglect(self, entry: Entry) -> str:
-        key = names.key(entry.name)
-        if unread.survey(Mailbox(self._store, key)).wakes:
-            return f"{entry.name} does not wake for its mail ({self._team.why_mail_waits(key).about()})"
+        if self._has_waking_mail(entry):
+            why = self._team.why_mail_waits(names.key(entry.name)).about()
+            return f"{entry.name} does not wake for its mail ({why})"
         return f"{entry.name} is idle again after {MOST_WAKES} reminders"
 
     # Telling the senders
@@ -221,11 +235,18 @@ class _Look:
             notifier.notify(store, Notice("stalled", self._for_the_person[0]), self._log)
 
 
+def _may_be_cleared(session: Session) -> bool:
+    daemon = clis.named(session.cli).daemon if session.cli in clis.MODULES and session.id else None
+    return bool(daemon and session.is_placed and daemon.may_have_left(session.id, session.holders[0][0]))
+
+
 def _given_at(task: Envelope) -> str:
     return str(task.get("given_at") or task["timestamp"])
 
 
 def _only_about(holder: Holder, ids: set[str]) -> Holder:
+    if not ids.issuperset(holder.reminded_of):
+        holder = holder._replace(reminder="", reminded_of=[])
     return holder._replace(
         wakes={each: count for each, count in holder.wakes.items() if each in ids},
         neglected=[each for each in holder.neglected if each in ids],

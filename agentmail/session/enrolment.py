@@ -9,6 +9,8 @@ from agentmail.identity.sessions import Held
 from agentmail.store import entries
 from agentmail.store.store import Store
 
+_ENDS_OF_A_TURN = (Moment.STOP, Moment.INTERRUPT)
+
 
 class Found(NamedTuple):
     held: Held
@@ -22,6 +24,8 @@ def find(store: Store, adapter: Adapter, event: Event) -> Found | None:
     current = _current(store, of_this_cli, event)
     if event.moment is Moment.END:
         return current and Found(current)
+    if current and event.moment in _ENDS_OF_A_TURN and not current.session.holders and _ends_with_it(store, current):
+        return None
     if current and event.moment is not Moment.START:
         if current.session.is_placed or event.moment is not Moment.PROMPT:
             return Found(current)
@@ -56,6 +60,15 @@ def _was_left(store: Store, candidates: list[Held], event: Event) -> bool:
     )
 
 
+def _ends_with_it(store: Store, held: Held) -> bool:
+    """End the session with its turn if its terminal has gone. Tell whether it has."""
+    from agentmail.identity import launches, registry
+
+    if has_gone := launches.has_lost_its_terminal(store, held.entry.name, held.session):
+        registry.release(store, held.session.token)
+    return has_gone
+
+
 def _enrol(store: Store, adapter: Adapter, event: Event, current: Held | None) -> Found | None:
     from agentmail.identity import discovery, registry, resolve
     from agentmail.identity.panes import Panes
@@ -71,6 +84,8 @@ def _enrol(store: Store, adapter: Adapter, event: Event, current: Held | None) -
             return None  # its prompt follows at once, and is one more clue
         if current:
             return Found(current)
+        if event.moment in _ENDS_OF_A_TURN and not origin.holders:
+            return None  # the turn has outlasted its terminal
     cli = seen.cli
     can_tell = cli and not cli.daemon and not event.may_pass_for_one_off
     one_off = bool(cli and can_tell and adapter.is_one_off(cli.process.pid, cli.arguments))

@@ -79,7 +79,8 @@ def wait_for_all(store: Store, timeout: float | None) -> None:
         if not left:
             return
         if clock.monotonic() >= deadline:
-            raise TimedOut(f"timed out after {timeout:g} s with {len(left)} task(s) open; see `agentmail pending`")
+            why = next(iter(stalls.lines(store, Snapshot(store))), "see `agentmail pending` and `agentmail doctor`")
+            raise TimedOut(f"timed out after {timeout:g} s with {len(left)} task(s) open; {why}")
         clock.wait(threading.Event(), _LOOK_EVERY)
 
 

@@ -99,7 +99,8 @@ class _Move:
     def _find_past(self, key: str, task: Envelope) -> _Past:
         folder = self._team.folder_of(key)
         found = (work.find(self._store, folder, task) or Work(folder))._asdict() if folder else None
-        return _Past(found, self._team.last_words(key))
+        given_at = parse_time(task.get("given_at") or task["timestamp"]) or 0
+        return _Past(found, self._team.last_words(key, since=given_at))
 
     def _check(self, task: Envelope) -> None:
         closing.check_party(self._store, self._caller, task, "move")

@@ -119,7 +119,7 @@ class Snapshot:
         if turn.failure and entry.status == "ready":
             if until := wakes.limit_ends_at(self._store, entry):
                 reset = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(until))
-                return Activity("failed", since, f"{USAGE_LIMIT}, until {reset}", until=until)
+                return Activity("failed", since, f"{USAGE_LIMIT} (until {reset})", until=until)
             is_worded = turn.failure.startswith(("an API error", USAGE_LIMIT))
             return Activity("failed", since, turn.failure if is_worded else f"an API error ({turn.failure})")
         return None
@@ -218,14 +218,15 @@ class Snapshot:
         pane, said = self.pane(key), entry and self._store.is_local() and entry.get("folder")
         return (pane and pane.folder) or (said if isinstance(said, str) else "")
 
-    def last_words(self, key: str) -> str:
+    def last_words(self, key: str, since: float = 0) -> str:
         """Return the start of what its model last said. The transcript also has that of a turn which never ended."""
         entry = self.roster.entries.get(key)
         session = sessions.of(self._store, entry)
         if session is None or session.cli not in clis.MODULES:
             return ""
-        written = clis.named(session.cli).transcript.last_words(session.transcript)
-        return written[:LAST_WORDS] or record.turn_of(entry).last_words
+        written = clis.named(session.cli).transcript.last_words(session.transcript, since)
+        turn = record.turn_of(entry)
+        return written[:LAST_WORDS] or (turn.last_words if turn.ended_at >= since else "")
 
     def _surroundings(self, agent: Recipient) -> dict[str, Any]:
         from agentmail.store import git_head

@@ -32,6 +32,11 @@ class Holder(NamedTuple):
     wakes: dict[str, int] = {}  # noqa: RUF012
     """How often it has been woken for each task."""
     woken_at: float = 0
+    reminder: str = ""
+    """The id of the last mail that was to wake it."""
+    reminded_of: list[str] = []  # noqa: RUF012
+    deaf_at: float = 0
+    """When it was last found to have left its mail unread. Wakes that it has not heard are made up for."""
     reset: float = 0
     """The end of a usage limit after which it has been woken."""
     neglect: str = ""

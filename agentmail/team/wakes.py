@@ -64,14 +64,17 @@ def facts(store: Store, entry: Entry | None, chosen: Settings, mail: Mail = Mail
         found = found._replace(halt="{it} is being stopped")
     turn = record.turn_of(entry)
     needs_keys = record.why_keys_are_needed(entry)
+    now, reset = store.clock.time(), limit_ends_at(store, entry)
+    has_a_reset = reset > turn.ended_at
     return found._replace(
-        seconds_in_state=store.clock.time() - record.changed_at(entry),
+        seconds_in_state=now - record.changed_at(entry),
         has_session=True,
         has_lost_its_folder=found.state is State.WOKEN
         and session.space == processes.space()
         and not os.path.isdir(session.folder),
         has_hooks=bool(session.id),
-        retry_in=_retry_in(store, entry),
+        retry_in=0 if has_a_reset else turn.retry_at - now,
+        reset_in=reset - now if has_a_reset else 0,
         failure=turn.failure,
         has_missed_mail=turn.misses > 0,
         needs_keys=needs_keys,
@@ -86,13 +89,6 @@ def limit_ends_at(store: Store, entry: Entry) -> float:
     if session is None or session.cli not in clis.MODULES:
         return 0
     return clis.named(session.cli).transcript.resets_at(session.transcript)
-
-
-def _retry_in(store: Store, entry: Entry) -> float:
-    """The reset of a usage limit cuts the wait short."""
-    turn, now = record.turn_of(entry), store.clock.time()
-    reset = limit_ends_at(store, entry) if turn.retry_at > now else 0
-    return (min(turn.retry_at, reset) if reset > turn.ended_at else turn.retry_at) - now
 
 
 def ending(store: Store, entry: Entry) -> str | None:

@@ -107,6 +107,8 @@ class Facts(NamedTuple):
     """Why its wake without keys does not work just now."""
     retry_in: float = 0
     """Seconds until it may be woken again, after mail that it was handed did not reach its model."""
+    reset_in: float = 0
+    """Seconds until the usage limit that has stopped it is reset."""
     first_prompt_in: float = 0
     """Seconds that it still has to take up the prompt with which it was started."""
     has_missed_mail: bool = False
@@ -179,6 +181,9 @@ ENDED = Reason(
 FOLDER_GONE = Reason(
     "{it} was woken, but its folder has moved or gone, so its CLI can run no hook", "restart it", lasts=True
 )
+AT_ITS_LIMIT = Reason(
+    "{it} is at its usage limit, and is woken when that is reset", "give it any prompt to try earlier", lasts=True
+)
 STARTING = Reason("{it} is starting, and its first prompt brings the mail", level="ok")
 AT_WORK = Reason("its status is work")
 WOKEN = Reason("woken, not read yet", "tell it: agentmail receive --all")
@@ -220,6 +225,8 @@ def decide(facts: Facts) -> Decision:
     if facts.first_prompt_in > 0:
         return Decision(Action.WAIT, STARTING, min(facts.first_prompt_in, WATCH_WAITER_EVERY))
     decision = _BY_STATE[facts.state](facts)
+    if facts.reset_in > 0 and decision.action in (Action.SEND, Action.TYPE):
+        return Decision(Action.HOLD, AT_ITS_LIMIT, min(facts.reset_in, GLANCE_EVERY))
     if facts.retry_in > 0 and decision.action in (Action.SEND, Action.TYPE):
         return Decision(Action.HOLD, _backing_off(facts.failure), min(facts.retry_in, GLANCE_EVERY))
     return decision._replace(reason=_in_the_way(facts, decision) or decision.reason)

@@ -64,6 +64,36 @@ def test_stop_now_ends_a_turn_even_in_a_daemon_and_the_conversation_can_be_resum
     assert team.call(None, "restore", "scout", "--json").objects[0]["resumed"]
 
 
+@pytest.mark.parametrize("then", ["stop --all --now", "stop scout --now", "restore", "nothing"])
+@pytest.mark.parametrize("has_run_a_hook", [False, True])
+def test_a_turn_that_outlasts_its_terminal_is_ended_by_stop_and_restore_or_ends_its_agent(team, then, has_run_a_hook):
+    first, second = Gate(), Gate()
+    team.model.on("Count the plums", Shell("true"), first, Shell("true"), second, Shell("touch went-on"))
+    spawn(team, "codex", "scout", "--task", "Count the plums")
+    assert first.reached.wait(PATIENCE)
+    tmux("kill-server")
+    eventually(lambda: team.entry("scout")["status"] == "offline", seconds=PATIENCE)
+    if has_run_a_hook:
+        first.set()
+        assert second.reached.wait(PATIENCE)
+    if then != "nothing":
+        team.model.policy = lambda _call: "Done."
+        assert "scout" in team.ok(None, *then.split()).out
+    calls = len(team.model.calls)
+    first.set()
+    second.set()
+    if then == "nothing":
+        eventually(lambda: (team.repo / "went-on").exists() and team.entry("scout")["status"] == "offline")
+        assert "scout" in team.ok(None, "restore", "--dry-run").out
+    elif then == "restore":
+        team.hears("You have started with open tasks")
+    else:
+        time.sleep(4)
+        assert (len(team.model.calls), team.entry("scout")["status"]) == (calls, "offline")
+    assert (team.repo / "went-on").exists() == (then == "nothing")
+    assert sorted(each["name"] for each in team.ok("boss", "recipients", "--json").objects) == ["boss", "scout"]
+
+
 def test_a_pi_that_was_started_by_hand_keeps_the_flags_that_its_title_hides(team):
     team.agent("pi", "scout", flags="--exclude-tools write")
     team.tmux("kill-server")

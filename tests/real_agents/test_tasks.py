@@ -55,7 +55,7 @@ def test_a_chain_of_eight_ends_although_one_holder_meets_its_limit_and_one_is_ki
     assert [each["outcome"] for each in ended] == ["done"] * 8
     assert [number for number, each in enumerate(ended, 1) if each.get("moved")] == [LIMITED, KILLED]
     assert re.search(
-        r"api has been stopped by its usage limit, until 20\d\d-", team.hears("api has been stopped").fresh
+        r"api has been stopped by its usage limit \(until 20\d\d-", team.hears("api has been stopped").fresh
     )
     assert str(team.worktrees["api"]) in team.hears("Moved-From: api").fresh
     assert "Result 7" in team.hears("Step 8 of the plan\n").fresh
@@ -78,7 +78,7 @@ def test_a_holder_goes_on_with_its_task_once_its_limit_is_reset(real_team, cli):
     team.send("boss", "api", "--task", "Port the parser")
     assert team.finish(team.start(None, "pending", "--wait", "--timeout", "85s")).code == 0
     news, answer = team.drain("boss")
-    assert ("its usage limit, until 20" in news, answer) == (True, "Done.")
+    assert ("its usage limit (until 20" in news, answer) == (True, "Done.")
 
 
 @pytest.mark.parametrize("cli", ["claude", "codex", "gemini", "opencode", "qwen", "copilot", "pi", "kimi", "cline"])

@@ -172,7 +172,8 @@ def test_codex_at_its_usage_limit_shows_as_failed_and_its_mail_can_be_recalled(t
     bob.path.write_text("\n".join(lines))
     clock.advance(max(0, time.time() - clock.time()))
     bob.accompany(clock, seconds=12)
-    assert (bob.row()["state"], bob.row()["detail"]) == ("failed", "its usage limit, until 2027-01-15 08:00 UTC")
+    assert (bob.row()["state"], bob.row()["detail"]) == ("failed", "its usage limit (until 2027-01-15 08:00 UTC)")
+    assert "bob is at its usage limit, and is woken when that is reset" in team.ok("lead", "send", "bob", "plum-2").err
     team.ok("lead", "recall", sent)
 
 

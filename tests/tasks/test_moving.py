@@ -127,14 +127,15 @@ class TestWithHooks:
         assert len(told.encode()) <= Limits().room
         assert "only the start" not in told
 
-    def test_the_last_words_of_a_turn_that_never_ended_come_from_the_transcript(self, team, task, monkeypatch):
+    @pytest.mark.parametrize(("year", "words"), [(2126, "The lexer is next."), (2026, "")])
+    def test_last_words_come_from_the_transcript_unless_older_than_the_task(self, team, task, monkeypatch, year, words):
         said = [{"type": "thinking", "thinking": "hm"}, {"type": "text", "text": "The lexer is next."}]
         records = [
-            {"type": "assistant", "timestamp": "2026-01-02T03:04:05Z", "message": {"content": said}},
+            {"type": "assistant", "timestamp": f"{year}-01-02T03:04:05Z", "message": {"content": said}},
             {"type": "assistant", "isApiErrorMessage": True, "message": {"content": [{"text": "You've hit it"}]}},
         ]
         team.drain("bob")
         (transcript := team.root / "transcript").write_text("\n".join(map(json.dumps, records)))
         Hooked(team, None, monkeypatch, "claude", transcript_path=str(transcript))
         team.ok("lead", "assign", task, "carol")
-        assert team.ok("carol", "receive", "--json").objects[0]["last_words"] == "The lexer is next."
+        assert team.ok("carol", "receive", "--json").objects[0]["last_words"] == words

@@ -88,6 +88,18 @@ def test_one_that_is_closed_while_held_is_never_delivered(team, task, held, endi
     assert list((team.store / "held").iterdir()) == []
 
 
+@pytest.mark.parametrize("has_failed", [False, True])
+def test_a_replacement_comes_after_the_same_tasks_and_has_their_answers(team, task, held, has_failed):
+    if has_failed:
+        team.ok("bob", "done", task, "it is in parser.py")
+        team.ok("carol", "done", held, "--failed")
+    team.send("lead", "dave", "--task", "review it again", "--replaces", held)
+    if not has_failed:
+        assert not team.unread("dave")
+        team.ok("bob", "done", task, "it is in parser.py")
+    assert "it is in parser.py" in team.ok("dave", "receive").out
+
+
 def test_a_retry_with_a_key_holds_one_task(team, task):
     ids = {team.send("lead", "carol", "--task", "review", "--after", task, "--key", "k") for _ in range(2)}
     team.ok("bob", "done", task)

@@ -84,6 +84,25 @@ def test_a_holder_that_never_wakes_is_reported_with_the_reason(team, mailman, bo
     assert [f"#{task}" in each and "does not wake" in each for each in team.drain("lead")] == [True]
 
 
+def test_one_that_wakes_at_last_is_no_longer_stalled_and_gets_its_reminders(team, mailman, bob, standing):
+    (team.store / "config.toml").write_text('task_wait = "10s"')
+    turn(bob)
+    task = team.send("lead", "bob", "--task", "port the parser")
+    mailman.pass_time(120)
+    assert "does not wake" in standing(task)["stalled"]
+    turn(bob)
+    assert is_woken_after(team, mailman, 10)
+    assert standing(task)["stalled"] is None
+
+
+@pytest.mark.parametrize("ending", [["assign", "{}", "carol", "--create"], ["done", "{}"]])
+def test_a_reminder_that_still_waits_goes_with_its_task(team, mailman, bob, task, ending):
+    assert is_woken_after(team, mailman, 120)
+    team.ok("lead", *(each.format(task) for each in ending))
+    mailman.pass_time(2)
+    assert ["Go on with them" in each for each in team.drain("bob")] == [False]
+
+
 LEFT_ALONE = {
     "turned off": lambda team, bob: (team.store / "config.toml").write_text('task_wait = "none"'),
     "at work": lambda team, bob: bob.hook("prompt"),
@@ -159,7 +178,7 @@ def test_a_usage_limit_is_reported_with_its_reset_after_which_the_holder_is_woke
         "failed_stop", error="rate_limit", last_assistant_message="You've hit your 5-hour limit · resets 1am (UTC)"
     )
     mailman.pass_time(5)
-    cause = f"bob has been stopped by its usage limit, until {rfc3339(reset)[:16].replace('T', ' ')} UTC"
+    cause = f"bob has been stopped by its usage limit (until {rfc3339(reset)[:16].replace('T', ' ')} UTC)"
     assert standing(task)["stalled"] == cause
     assert [cause in each for each in team.drain("lead")] == [True]
     assert is_woken_after(team, mailman, reset - clock.time() + 2)

@@ -71,7 +71,8 @@ def run_restore(words: list[str] | None = None, dry_run: bool = False, as_json: 
     store = output.store()
     by = starting.starter(store)
     if dry_run:
-        outcomes = [restoring.Restored(each) for each in restoring.chosen(store, by, words or [])]
+        chosen = restoring.chosen(store, by, words or [])
+        outcomes = [restoring.Restored(each, error=restoring.obstacle(each)) for each in chosen]
     else:
         outcomes = list(restoring.restore(store, by, words or []))
     for each in outcomes:

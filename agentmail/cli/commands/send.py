@@ -68,6 +68,7 @@ def run_send(
       agentmail send bob "please review src/auth.py"
       agentmail send bob --task "port the parser"
       agentmail send carol --task --after k3Zt81Qa "review the port"
+      agentmail send dave --task --replaces k3Zt81Qa "try the port again"
       agentmail send '@user' "may I drop the table?"
       agentmail send bob,carol "main is green again"
       agentmail send '@all' --urgent "stop: the schema has changed"

@@ -51,7 +51,8 @@ def run_assign(
 ) -> None:
     """Give a task to another agent.
 
-    The new holder gets the task and its thread, and learns where the old one's work is. The old one is told to stop.
+    The new holder gets the task and its thread, and learns where the old one's work is. The old one is told to stop
+    before it does anything more, and is not woken for that.
 
     Examples:
       agentmail assign k3Zt81Qa carol
@@ -118,4 +119,8 @@ def _entry(each: dict[str, Any], being_read: set[str | None]) -> str:
     kind = "task" if each.get("task") else "question"
     heading = f"{kind} #{each['id']}  {each['from']} -> {each['to']}  {', '.join(standing)}"
     envelope = cast(message.Envelope, each)
+    if each["stalled"] and each["waits_for"]:
+        heading += "; `agentmail send NAME --task --replaces ID` tries that one again"
+    elif each["stalled"] and kind == "task" and not {"to_host", "from_host"} & set(each):
+        heading += f"; `agentmail assign {each['id']} NAME` moves it"
     return f"{text.one_line(heading)}\n{display.quote(display.with_body(envelope, display.payload_text(envelope)))}"

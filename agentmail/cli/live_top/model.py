@@ -203,7 +203,7 @@ class Model:
         person.check(self._store)
 
         def submit(line: str) -> str:
-            name, *words = line.split() or [""]
+            name, *words = [each.removeprefix("--") for each in line.split() if each != "--cli"] or [""]
             cli = next((each for each in words if each != "worktree"), None)
             request = spawning.Request(name, cli, worktree="worktree" in words)
 
