@@ -50,6 +50,8 @@ class _Stage:
         self._environment["XDG_STATE_HOME"] = str(folder / "state")  # for the sessions' backups
 
     def perform(self) -> None:
+        # This makes the folder a project of its own, whatever repository lies above it, and needs no git.
+        (self._folder / ".jj" / "repo").mkdir(parents=True)
         if self._has_server:
             self._undo.callback(self._run_quietly, self._server.stop())
         if self._has_server or process.HAS_CONSOLES:
