@@ -153,7 +153,8 @@ class Doctor:
         else:
             *titles, last = (each.title for each in clis.every() if each.waker)
             keyless = f"{', '.join(titles)} and {last}"
-            yield NOTE, f"outside {terminals.USUAL}, where only {keyless} can be woken", terminals.WRAPPER
+            where = f"this shell is outside {terminals.USUAL}; of the agents started in it, only {keyless} can be woken"
+            yield NOTE, where, terminals.WRAPPER
 
     def _hooks(self) -> Iterator[Said]:
         if not (found := install.installed()):
@@ -240,6 +241,10 @@ class Doctor:
             yield NOTE, f"`spawn` and `restore` cannot work: {error}"
         else:
             yield OK, f"{launches.count_spawned()} of at most {user_config.max_agents()} run by `spawn`"
+        ignored = self._snapshot.roster.ignored
+        running = [each.name for each in launches.of(self._store) if each.is_running]
+        if hidden := [name for name in running if names.key(name) in ignored]:
+            yield NOTE, f"no mail reaches {', '.join(hidden)}, which .agentmailignore lists", "take it off that list"
         if ended := [each.name for each in restoring.ended(self._store) if not each.was_asked_to_end]:
             yield NOTE, f"{', '.join(ended)} ended without being asked to", "agentmail restore"
 

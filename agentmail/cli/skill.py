@@ -3,6 +3,7 @@
 import inspect
 
 from agentmail.cli import table
+from agentmail.cli.table import Flag
 from agentmail.clis.config import MAIL_COMMANDS
 
 _HEAD = """\
@@ -26,21 +27,28 @@ the answer.
 - Do not answer a message that needs no answer, such as thanks.
 - Say all that the reader needs: it sees none of your conversation. Send the path of a long file, not its text.
 """
+_IN_FULL = {"send": 4, "reply": 2, "ask": 1, "done": 2, "assign": 2, "reserve": 2}
+"""The commands that get their second paragraph, and this many examples."""
 _SHOWN_FLAGS = (
     *("--task", "--after", "--failed", "--from", "--quiet", "--urgent"),
     *("--expires", "--replaces", "--all", "--timeout", "--wait", "--for", "--reason"),
 )
 
 
-def _section(command: str) -> str:
+def _section(command: str, explained: set[Flag]) -> str:
+    """A flag is explained where it first occurs."""
     prose, _, examples = (inspect.getdoc(table.function(command)) or "").partition("Examples:")
-    for_an_agent = " ".join(prose.split("\n\n")[:2])  # the later paragraphs are for programs
+    for_an_agent = " ".join(prose.split("\n\n")[: 2 if command in _IN_FULL else 1])
     lines = [f"## {command}", "", " ".join(for_an_agent.split()), ""]
-    lines += [f"    {line.strip()}" for line in examples.strip().splitlines()[:3] if "--follow" not in line]
+    shown = examples.strip().splitlines()[: _IN_FULL.get(command, 1)]
+    lines += [f"    {line.strip()}" for line in shown]
     flags = [each for each in table.COMMANDS[command].flags.values() if each.spellings[0] in _SHOWN_FLAGS]
+    flags = [each for each in flags if each not in explained]
     listed = [f"- `{f'{each.spellings[0]} {each.value}'.strip()}`: {each.help}" for each in flags]
+    explained.update(flags)
     return "\n".join([*lines, *([""] if listed else []), *listed, ""])
 
 
 def text() -> str:
-    return "\n".join([_HEAD, *map(_section, MAIL_COMMANDS)])
+    explained: set[Flag] = set()
+    return "\n".join([_HEAD, *(_section(each, explained) for each in MAIL_COMMANDS)])

@@ -39,6 +39,8 @@ class Signs(NamedTuple):
     """A variable that it sets for its hooks, and that programs which borrow its settings do not."""
     project_variable: str = ""
     """A variable that names the project's folder, if hooks run elsewhere."""
+    other_variables: tuple[str, ...] = ()
+    """Any others that describe one session, and that an agent which it starts must not inherit."""
     starts_at_first_prompt: bool = False
     """Whether it runs no hook until then. The start of our MCP server then gives it its name."""
 

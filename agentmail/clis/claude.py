@@ -95,6 +95,7 @@ class Claude(Adapter):
     title = "Claude Code"
     oldest = "2.1.257"  # before it, our rule for a command let `< FILE` past the user's rules for reading
     signs = Signs(
+        other_variables=("CLAUDE_PID", "CLAUDE_CODE_SESSION_ATTENDED"),
         mark="CLAUDECODE",
         installed_under=("/@anthropic-ai/claude-code", "/@anthropic-ai/claude-agent-sdk", "/claude/versions/"),
         one_off_words=("-p", "--print"),

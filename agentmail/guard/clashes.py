@@ -53,6 +53,7 @@ class _Pair:
     def __init__(self, store: Store, team: Teammates, sides: tuple[Worktree, Worktree]) -> None:
         self._store, self._team, self._sides = store, team, sides
         self._name = "-".join(each.checkout.id for each in sides)
+        self._base = ""
         self._told: set[str] = set()
         self._holds: set[str] = set()
 
@@ -62,7 +63,7 @@ class _Pair:
             before = typed.load(_Record, store.path(*parts), 2**27)
             self._told = set(before.told if before else ())
             comparison = Comparison(store, self._sides, before and before.findings)
-            paths = comparison.conflicts()
+            paths, self._base = comparison.conflicts(), comparison.findings.base
             conflicts = [each for sides in (self._sides, self._sides[::-1]) for each in self._tell_of(paths, *sides)]
             self._tell_of_breakages(comparison)
             after = _Record(comparison.findings, sorted(self._holds))
@@ -85,7 +86,7 @@ class _Pair:
         team, conflicts = self._team, []
         news: dict[tuple[Party, Party], list[str]] = {}
         for path in paths:
-            for own, other in self._between(ours.owners(path), theirs.owners(path)):
+            for own, other in self._between(ours.owners(path, self._base), theirs.owners(path, self._base)):
                 conflicts.append(Conflict(path, own, other))
                 if self._is_news(own, path):
                     news.setdefault((own, other), []).append(path)
@@ -101,7 +102,9 @@ class _Pair:
         fresh = [
             (each, own, other)
             for each in comparison.breakages()
-            for own, other in self._between(each.user.owners(each.used_in), each.changer.owners(each.path))
+            for own, other in self._between(
+                each.user.owners(each.used_in, self._base), each.changer.owners(each.path, self._base)
+            )
             if self._is_news(own, each.path, *each.change)
         ]
         real = set(comparison.still_have_the_old_line([each for each, _, _ in fresh]))

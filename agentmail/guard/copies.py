@@ -35,6 +35,7 @@ class Origin(NamedTuple):
     root: str
     bases: dict[str, str]
     """For each path, git's name for the version that its edit started from."""
+    branch: str = ""
 
 
 class Kept(NamedTuple):

@@ -65,6 +65,8 @@ class Mark(NamedTuple):
     moved_from: str = ""
     earlier: str = ""
     """The checksums of its last few copies before this one, with spaces between."""
+    has_a_remnant: bool = False
+    """Whether some of an edit that has vanished is still in the file."""
 
     @property
     def base(self) -> str:
@@ -208,6 +210,10 @@ def of_agent(store: Store, token: str) -> list[Ledger]:
 
 def of_others(store: Store, token: str) -> list[Ledger]:
     return _select(store, [each for each in file_names(store) if not each.startswith(f"{token}-")])
+
+
+def of_the_ended(store: Store, team: Teammates) -> list[Ledger]:
+    return _select(store, [each for each in file_names(store) if not team.live(each.partition("-")[0])])
 
 
 def exists(store: Store, token: str, checkout: Checkout) -> bool:

@@ -31,11 +31,15 @@ class Guard:
     @cached_property
     def _watch(self) -> "Watch | None":
         """None for an agent that has no teammate, and no copies from a time when it had one."""
-        if not (any(each.heading.is_watched for each in self._ledgers) or self._team.has_company(self._actor.token)):
+        has_copies = any(each.heading.is_watched for each in self._ledgers)
+        if not (has_copies or self._team.has_company(self._actor.token) or self._has_work_of_others()):
             return None
         from agentmail.guard.watch import Watch
 
         return Watch(self._store, self._actor, self._team)
+
+    def _has_work_of_others(self) -> bool:
+        return any(each.heading.is_watched for each in marks.of_others(self._store, self._actor.token))
 
     def look(self) -> None:
         if self._has_marks and self._watch:

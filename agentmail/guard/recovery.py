@@ -1,7 +1,7 @@
 """Putting copies that were set aside back into their checkout."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from agentmail.errors import AgentmailError
@@ -19,13 +19,19 @@ class Restored(NamedTuple):
     """`restored`, `merged`, `unchanged`, `conflict` or `skipped`."""
 
 
-def recover(store: Store, written: str) -> Iterator[Restored]:
-    """Bring back each file of a folder of copies. One that has changed since is merged, so nothing is lost."""
+def recover(store: Store, written: str, remake: Callable[[str, str, str], None]) -> Iterator[Restored]:
+    """Bring back each file of a folder of copies. One that has changed since is merged, so nothing is lost.
+
+    `remake` is given the path, the branch and the commit of a worktree that has gone.
+    """
     top = copies.folder(store)
     folder = os.path.join(top, os.path.basename(os.path.normpath(written)))
     origin = typed.load(Origin, folder + copies.ORIGIN, 2**26)
     if origin is None or not os.path.isdir(folder):
         raise AgentmailError(f"{written!r} is not one of the dated folders in {top}; copies are kept for a week")
+    commit = next(filter(None, origin.bases.values()), "").partition(":")[0]
+    if commit and not files.names_in(origin.root):
+        remake(origin.root, origin.branch, commit)
     source, target = Checkout(folder, "", False), Checkout(origin.root, "", False)
     paths = sorted(source.relative(os.path.join(each, name)) for each, _, names in os.walk(folder) for name in names)
     git = Git(origin.root if os.path.isdir(origin.root) else top)

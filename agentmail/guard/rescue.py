@@ -13,6 +13,7 @@ from agentmail.guard.teammates import Party, Teammates, listed
 from agentmail.guard.threats import Changes, Verb
 from agentmail.guard.tries import Try
 from agentmail.guard.verdict import Actor, Verdict
+from agentmail.store import git_head
 from agentmail.store.store import Store
 
 _OWN_PATHS = 20
@@ -48,7 +49,8 @@ def _may_be_copied(owned: Owned) -> bool:
 
 def _at_stake(losses: list[Loss]) -> set[str]:
     """Return what a refusal names. Mail comes and goes, so it counts as one thing."""
-    named = {f"{each.owner.token} {each.checkout.id} {each.mark.key}" for loss in losses for each in loss.marks}
+    marked = (each for loss in losses for each in loss.marks)
+    named = {f"{owner.token} {checkout.id} {mark.head} {mark.key}" for owner, checkout, mark in marked}
     named |= {each.commit for loss in losses for each in loss.stashed}
     return named | {"mail" for loss in losses if loss.mail}
 
@@ -75,13 +77,15 @@ def _harm(team: Teammates, losses: list[Loss]) -> str:
 
 def _advice(store: Store, team: Teammates, loss: Loss) -> str:
     threat, advice = loss.threat, []
-    if threat.narrower:
+    named = {os.path.normpath(os.path.join(threat.folder, each)) for each in threat.pathspecs}
+    names_only_theirs = named and named <= {loss.checkout.absolute(each.mark.path) for each in loss.marks}
+    if threat.narrower and not names_only_theirs:
         own = [os.path.relpath(loss.checkout.absolute(each), threat.folder).replace(os.sep, "/") for each in loss.own]
         paths = text.one_line(shlex.join(own)) if 0 < len(own) <= _OWN_PATHS else "YOUR_FILES"
         advice.append(f"Name only your own files: `{threat.narrower} {paths}`.")
     elif threat.verb is Verb.SWITCH:
         advice.append("Work in a worktree of your own: `git worktree add`.")
-    elif threat.verb is Verb.STASH:
+    elif threat.verb is Verb.STASH and not threat.narrower:
         advice.append("Git would stash them by itself, unless you give `--no-autostash`.")
     elif threat.verb is Verb.UNREAD:
         advice.append("Split it into shorter commands.")
@@ -102,7 +106,8 @@ def _keep_copies(store: Store, losses: list[Loss]) -> list[str]:
         bases = {each.mark.path: each.mark.base for loss in here for each in loss.marks if _may_be_copied(each)}
         paths = [*bases, *(checkout.relative(each) for loss in here for each in loss.mail)]
         if contents := {path: content for path in paths if (content := copies.of_file(checkout, path))}:
-            folders.append(Copies(store).set_aside(Origin(checkout.root, bases), contents))
+            origin = Origin(checkout.root, bases, git_head.branch(checkout.root))
+            folders.append(Copies(store).set_aside(origin, contents))
     return folders
 
 

@@ -235,10 +235,17 @@ class _Review:
         if letters and stamp != MISSING and mark.has_copy and self._is_own_change(mark.path, moment):
             return self._as_it_was(self._copied(changed), letters)
         if not self._is_still_there(mark, stamp, letters):
-            return changed._replace(state=State.VANISHED if mark.is_watched else State.AWAY, vanished_at=moment)
+            return self._gone(changed, letters)._replace(vanished_at=moment)
         if not (self._team.live(self._ledger.owner.token) or self._is_as_left(mark, stamp)):
             return changed._replace(state=State.AWAY)
         return self._as_it_was(changed, letters)
+
+    def _gone(self, mark: Mark, letters: str) -> Mark:
+        is_told = mark.is_watched or (mark.copy == NoCopy.IGNORED and _deserves_copies(self._ledger, self._team))
+        copy = self._copies.read(mark) if letters else None
+        present = self._checkout.read(mark.path) if copy else None
+        has_a_remnant = bool(copy and present and traces.has_part(self._facts.base(mark), copy.data, present))
+        return mark._replace(state=State.VANISHED if is_told else State.AWAY, has_a_remnant=has_a_remnant)
 
     def _is_still_there(self, mark: Mark, stamp: Stamp, letters: str) -> bool:
         is_back_at_its_base = mark.state is State.UNCOMMITTED and not (letters or self._facts.was_committed(mark))

@@ -27,6 +27,11 @@ def _share(count: Callable[[bytes], Counter[bytes]], base: bytes, edited: bytes,
     return (wanted & present).total() / wanted.total() if wanted else None
 
 
+def has_part(base: bytes, edited: bytes, version: bytes) -> bool:
+    """Tell whether a version has at least a line of the edit."""
+    return bool(_share(_lines, base, edited, version))
+
+
 def has_edit(base: bytes, edited: bytes, version: bytes, enough: float = 1) -> bool:
     """Tell whether a version has what the edit added to the base or, if it added nothing, lacks what it removed."""
     base, edited, version = (each.replace(b"\r\n", b"\n") for each in (base, edited, version))

@@ -1,10 +1,11 @@
 """Looking after an agent's own edits at each of its hooks, and telling it of those that have vanished."""
 
 import os
+import re
 from functools import cached_property
 
 from agentmail import text
-from agentmail.guard import FOLDER, marks, notices, review
+from agentmail.guard import FOLDER, copies, faults, marks, notices, review
 from agentmail.guard.calls import Call, Journal
 from agentmail.guard.checkouts import MISSING, Checkout
 from agentmail.guard.copies import Copies, Origin
@@ -17,6 +18,7 @@ from agentmail.store.store import Store
 from agentmail.system import files
 
 _MOST_COMMITTED_AT_ONCE = 1000
+_LONGEST_LINE, _MOST_STARS = 4096, 5
 _ROOM_FOR_PATHS = 600  # a notice is cut at its end, where the command stands
 
 
@@ -35,7 +37,20 @@ class Watch:
     def end_command(self, line: str, took: float) -> Call:
         self._ended, self._line = self._journal.end(line, took), line
         self.look()
+        self._look_after_the_ended(self._ended)
         return self._ended
+
+    def _look_after_the_ended(self, call: Call) -> None:
+        """An owner that has ended cannot be told what this command has taken, so its runner and the person are."""
+        store, team = self._store, self._team
+        left = [each for each in marks.of_the_ended(store, team) if each.heading.is_watched]
+        for ledger in review.update(store, team, left, is_thorough=False):
+            vanished = [each for each in ledger.marks.values() if each.state is State.VANISHED]
+            if lost := [each for each in vanished if call.spans(each.vanished_at, call.ended)]:
+                whose = f"The uncommitted edits of {team.described(ledger.owner)}"
+                news = _of_loss(store, ledger, lost, whose, f"during a command of {self._actor.name}")
+                notices.leave(store, self._actor.token, news)
+                faults.mail_the_person(store, news, about=news)
 
     def forget_unfinished_commands(self) -> None:
         self._journal.give_up_the_unfinished()
@@ -60,15 +75,26 @@ class Watch:
     def _is_own_change(self, path: str, moment: float) -> bool:
         """Where a teammate's command explains it too, it is that of the one which began later."""
         call, now = self._ended, self._store.clock.time()
-        names_it = os.path.basename(path) in self._line and self._changes_files
-        if call and call.spans(moment, now) and names_it:
+        if call and call.spans(moment, now) and self._names(path):
             return True
         own = [each.began for each in filter(None, [call, *self._running]) if each.explains(moment, now)]
         return bool(own) and max(own) >= self._culprit(moment)[0]
 
+    def _names(self, path: str) -> bool:
+        """Tell whether the command removes or changes that file by its name, its folder's, or a pattern."""
+        from fnmatch import fnmatchcase
+
+        parts, words = path.split("/"), self._words_of_a_change
+        if words and parts[-1] in self._line:
+            return True
+        return any(fnmatchcase(part, word) for word in words for part in parts)
+
     @cached_property
-    def _changes_files(self) -> bool:
-        return not {"rm", "mv", "sed"}.isdisjoint(self._line.split())
+    def _words_of_a_change(self) -> set[str]:
+        """The last part of each path that follows `rm`, `mv` or `sed`."""
+        commands = re.findall(r"(?<![^\s;&|(])(?:rm|mv|sed)\s([^;&|\n]*)", self._line[:_LONGEST_LINE])
+        words = [word for each in commands for word in each.split() if word.count("*") < _MOST_STARS]
+        return {word.strip("'\"").rstrip("/").rpartition("/")[2] for word in words}
 
     @cached_property
     def _running(self) -> list[Call]:
@@ -98,6 +124,10 @@ class Watch:
         for culprit, marked in lost.items():
             cause = f"during a command of {culprit}" if culprit else ""
             tell_of_loss(self._store, ledger, marked, cause)
+        for mark in vanished:
+            if mark.has_a_remnant and (content := copies.of_file(ledger.checkout, mark.path)):
+                remnant = mark._replace(state=State.WRITTEN, has_a_remnant=False)
+                ledger.marks[mark.key] = Copies(self._store).keep(remnant, content)._replace(earlier="")
 
     def _follow_the_branch(self, ledger: Ledger, branch: str) -> None:
         """A commit or a rebase moves a detached head, whose name is the start of its id, and that is no switch."""
@@ -131,20 +161,25 @@ class Watch:
 
 
 def tell_of_loss(store: Store, ledger: Ledger, lost: list[Mark], cause: str) -> None:
-    """Set the copies of lost edits aside, and tell their owner. With no cause, the person may have meant it."""
-    copies = Copies(store)
-    contents = {each.path: each for each in lost if copies.has(each)}
+    notices.leave(store, ledger.owner.token, _of_loss(store, ledger, lost, "Your uncommitted edits", cause))
+
+
+def _of_loss(store: Store, ledger: Ledger, lost: list[Mark], whose: str, cause: str) -> str:
+    """Set the copies of lost edits aside, and return the news. With no cause, the person may have meant it."""
+    kept = Copies(store)
+    contents = {each.path: each for each in lost if kept.has(each)}
     paths = listed(sorted(each.path for each in lost))[:_ROOM_FOR_PATHS]
-    news = [f"Your uncommitted edits in {paths} have vanished from {ledger.checkout.root}{cause and ' '}{cause}."]
+    news = [f"{whose} in {paths} have vanished from {ledger.checkout.root}{cause and ' '}{cause}."]
     if not cause:
         news.append(f"No agent's command is known to have done it, and the person ({names.PERSON}) may have meant it.")
         news += ["Ask before you restore them."] if contents else ["Ask before you redo them."]
     if contents:
-        folder = copies.set_aside(Origin(ledger.checkout.root, {each.path: each.base for each in lost}), contents)
+        origin = Origin(ledger.checkout.root, {each.path: each.base for each in lost}, ledger.heading.branch)
+        folder = kept.set_aside(origin, contents)
         news.append(f"This brings them back: {how_to_recover(folder)}.")
     if uncopied := sorted(each.path for each in lost if each.path not in contents):
         news.append(f"There is no copy of {listed(uncopied)}.")
-    notices.leave(store, ledger.owner.token, text.one_line(" ".join(news)))
+    return text.one_line(" ".join(news))
 
 
 def how_to_recover(folder: str) -> str:

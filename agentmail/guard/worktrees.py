@@ -4,8 +4,8 @@ from functools import cached_property
 
 from agentmail.guard import FOLDER, marks
 from agentmail.guard.checkouts import Checkout
-from agentmail.guard.git import Git
-from agentmail.guard.marks import Ledger, State
+from agentmail.guard.git import Git, literally
+from agentmail.guard.marks import Ledger, Mark, State
 from agentmail.guard.teammates import Party, Teammates
 from agentmail.store import git_head
 from agentmail.store.store import Store
@@ -44,16 +44,24 @@ class Worktree:
         base = self.git.answer("merge-base", "main-worktree/HEAD", self.head)
         return {each.path for each in self.git.changes(base, self.head)} if base else set()
 
-    def owners(self, path: str) -> list[Party]:
+    def owners(self, path: str, base: str) -> list[Party]:
         """Return the agents whose change of this file it is.
 
         What none has marked is the work of all in a linked worktree, and the person's in the main one.
         """
         found = ((each.owner, each.marks.get(self.checkout.key(path))) for each in self._ledgers)
-        marked = [owner for owner, mark in found if mark and (mark.stands or mark.state is State.COMMITTED)]
+        marked = [owner for owner, mark in found if mark and (mark.stands or self._is_unmerged(mark, base))]
         if not marked and self._is_linked and (path in self.uncommitted or path in self._committed_here):
             return [each.owner for each in self._ledgers]
         return marked
+
+    def _is_unmerged(self, mark: Mark, base: str) -> bool:
+        """Tell whether a mark's commit is later than the base that two worktrees share."""
+        if mark.state is not State.COMMITTED:
+            return False
+        if base in ("", mark.head) or not mark.head:
+            return True
+        return not self.git.history("-1", base, f"^{mark.head}", "--", *literally([mark.path]))
 
     @property
     def has_work(self) -> bool:

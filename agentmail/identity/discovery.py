@@ -10,11 +10,13 @@ from agentmail.store import entries, location
 from agentmail.store.store import Store
 from agentmail.system import processes
 
+_ONLY_PRINT = frozenset({"--version", "-V", "--help", "-h"})
+
 
 def name_silent_clients(store: Store) -> None:
     for adapter in clis.every():
         for client in adapter.daemon.clients() if adapter.daemon else ():
-            if _uses(store, client):
+            if _uses(store, client) and _ONLY_PRINT.isdisjoint(client.arguments):
                 _name(store, adapter.name, client)
 
 

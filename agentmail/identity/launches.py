@@ -95,7 +95,7 @@ def remove(store: Store, name: str) -> None:
 
 def note_session(store: Store, name: str, session: Session) -> None:
     """Do nothing for a CLI that nobody sits at, or where the user's folder cannot be written."""
-    if not session.is_placed or session.one_off or session.passing:
+    if not session.is_placed or session.one_off or session.passing or session.cli not in clis.MODULES:
         return
     (pid, started), adapter = session.holders[0], clis.named(session.cli)
     words, launch = command_line.own_words(adapter.arguments(pid)), adapter.launch

@@ -30,7 +30,7 @@ PATIENCE = 45
 _LOOK_EVERY = 0.15
 _AFTER_ITS_FIRST_HOOK = 2.0
 """Seconds in which a CLI that shows no input may yet fail, as when its conversation has gone."""
-_PASSED_ON = ("AGENTMAIL_NAME", "AGENTMAIL_DIR", "CLAUDE_PID", "CLAUDE_CODE_SESSION_ATTENDED", *clis.OTHER_MARKS)
+_PASSED_ON = ("AGENTMAIL_NAME", "AGENTMAIL_DIR", *clis.OTHER_MARKS)
 
 
 class Died(AgentmailError):
@@ -100,6 +100,7 @@ def _variables() -> dict[str, str]:
     own = (processes.variables(cli.process.pid) if cli else None) or process.environment()
     signs = [each.signs for each in clis.every()]
     marks = {name for each in signs for name in (each.mark, each.hook_variable, *each.conversation_variables)}
+    marks |= {name for each in signs for name in each.other_variables}
     return {name: value for name, value in own.items() if name not in marks and name not in _PASSED_ON}
 
 

@@ -28,6 +28,22 @@ def _try(folder: str, *arguments: str) -> None:
         _git(folder, *arguments)
 
 
+def _forget_deleted(here: str, path: str) -> None:
+    if f"worktree {path.replace(os.sep, '/')}" in _git(here, "worktree", "list", "--porcelain").splitlines():
+        _git(here, "worktree", "remove", path)
+
+
+def remake(store: Store, path: str, branch: str, commit: str) -> None:
+    """Make a worktree again that has been removed: on its branch, unless that has gone or is in use."""
+    here = store.location.projects[-1]
+    _forget_deleted(here, path)
+    try:
+        _git(here, "worktree", "add", "--quiet", "--", path, branch or commit)
+    except AgentmailError:
+        _git(here, "worktree", "add", "--quiet", "--detach", "--", path, commit)
+    store.warn(f"the worktree {path} had gone, and is made again")
+
+
 def make(store: Store, name: str, undo: ExitStack) -> str:
     """Return the worktree of this name. A new branch starts at the commit that the caller has checked out."""
     here, main = store.location.projects[0], store.location.projects[-1]
@@ -44,8 +60,7 @@ def make(store: Store, name: str, undo: ExitStack) -> str:
         if found is None or found.common != repository.common:
             raise AgentmailError(f"{path} is there, and is no worktree of this repository; move it away")
         return path
-    if f"worktree {path.replace(os.sep, '/')}" in _git(here, "worktree", "list", "--porcelain").splitlines():
-        _git(here, "worktree", "remove", path)  # its folder was deleted
+    _forget_deleted(here, path)
     branch = f"refs/heads/{name}"
     if branch not in _git(here, "for-each-ref", "--format=%(refname)", branch).splitlines():
         _git(here, "branch", "--no-track", name, commit)

@@ -32,8 +32,8 @@ def join(store: Store, caller: Caller) -> Mailbox:
 
 
 def status_meant(written: str) -> str:
-    """Also take the words that `top` shows."""
-    return {"idle": "ready", "busy": "work"}.get(written, written)
+    """Also take the word that `top` shows."""
+    return "ready" if written == "idle" else written
 
 
 def set_status(store: Store, caller: Caller, status: str, doing: str | None = None) -> Entry:

@@ -225,7 +225,7 @@ class Roster:
         if key in names.RESERVED_KEYS:
             raise RecipientNotFound(f"recipient not found: {names.MAILMAN} only sends news, and needs no answer")
         if key in self.ignored:
-            raise RecipientNotFound(f"recipient not found: {name} is listed in .agentmailignore")
+            raise RecipientNotFound(f"recipient not found: {name} is listed in .agentmailignore; take it off that list")
         if create:
             return Recipient(names.for_an_agent(name), key)
         if (present := self.left_names.get(key)) and key not in self.entries and key not in self.windows:

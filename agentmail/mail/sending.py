@@ -145,9 +145,8 @@ class Sender:
         if "after" in envelope:
             from agentmail.mail import task_order
 
-            if "replaces" not in envelope or any(
-                each["outcome"] != "done" for each in task_order.before(self.store, envelope)
-            ):
+            has_to_wait = any(each["outcome"] != "done" for each in task_order.before(self.store, envelope))
+            if has_to_wait or "replaces" not in envelope:
                 raise AgentmailError("--after cannot hold a task across a link or the relay; send it when it is due")
             del envelope["after"]
         return Copy(roster.directory.outbox(recipient.host), envelope | {"to_host": recipient.host})

@@ -78,7 +78,7 @@ def _paths(store: Store) -> list[str]:
 
 def _in_file(path: str, faults: list[str]) -> _Written:
     try:
-        table = toml_file.read(path, 'wake = "notice"')
+        table = toml_file.read(path, 'task_wait = "2m"')
     except (AgentmailError, OSError) as error:
         faults.append(explain(error))
         table = toml_file.salvage(path)

@@ -245,7 +245,8 @@ def _in_the_way(facts: Facts, decision: Decision) -> Reason | None:
         return Reason(f"{{it}} cannot be woken{why}: {facts.no_pane}", remedy, lasts=True)
     if not facts.has_mailman and (typing or not (facts.has_waiter or facts.state is State.WAKE_SENT)):
         return NO_MAILMAN
-    return Reason(facts.hold) if facts.hold and (typing or facts.state is State.WOKEN) else None
+    is_held = facts.hold and (typing or facts.state is State.WOKEN)
+    return Reason(facts.hold, "agentmail screen {it}") if is_held else None
 
 
 def _unknown(facts: Facts) -> Decision:

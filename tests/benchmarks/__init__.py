@@ -12,7 +12,10 @@
   is its quickest case. With no store, three sessions are live in another repository. The 500 agents are sessions held
   by sleeping processes. `ask` is timed until its question is stored.
 - edits and git commands: 60 rounds of Claude Code's hooks, in a team of two and in one of 50. Each teammate has a
-  reservation and marks in the same checkout. A `git` on PATH would leave a trace, and none does.
+  reservation and marks in the same checkout. Before a plain commit, git is asked what is staged.
+- a large repository: the median of 5 rounds of eight hooks. The agent and a teammate have each edited 2,500 files, and
+  a third has edited 10 in another worktree. What happens to 2,500 edits at once, and each very long command, is timed
+  once.
 - the MCP server's start: 60 rounds, from starting it as `setup` has a CLI do to its answer to `initialize`.
 - `claude -p`: 30 rounds of the real Claude Code against a scripted model that answers at once and calls `true` three
   times, in a HOME from before `setup` and in one from after. A third HOME has our MCP server, and `true` for each of

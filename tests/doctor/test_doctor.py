@@ -43,7 +43,7 @@ def test_a_new_user_is_told_to_run_setup_and_then_all_is_well(team, doctor):
     assert not doctor("fault", "bob")
     assert doctor("name", "bob")[0]["text"] == "bob, from its window"
     topics = [each["topic"] for each in doctor("ok", "bob")]
-    assert topics == ["store", "name", "terminal", "hooks", "locks", "watcher", "mailman", "mail"]
+    assert topics == ["store", "name", "terminal", "hooks", "locks", "watcher", "mailman", "mail", "agents"]
 
 
 def test_each_remedy_mends_its_fault(team, doctor):

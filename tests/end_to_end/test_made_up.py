@@ -66,7 +66,7 @@ def words_in_code(path):
 
 @pytest.mark.parametrize(
     ("home", "names"),
-    [("clis", "|".join(rf"(?<![a-z]){name}(?![a-z])" for name in clis.MODULES)), ("terminals", "tmux")],
+    [("clis", "|".join(rf"(?<![a-z]){name}(?![a-z])" for name in clis.MODULES)), ("terminals", "(?<!--)tmux")],
 )
 def test_no_code_outside_its_own_folder_names_a_cli_or_a_terminal(home, names):
     def named_in(paths):

@@ -8,6 +8,7 @@ import pytest
 
 from agentmail.guard import calls, copies, overview, sweep, traces
 from agentmail.guard.marks import A_WEEK
+from agentmail.store import git_head
 from tests.guard.agents import Agent, folders_to_recover
 from tests.support.editors import Use, changed
 from tests.support.team import unix_only
@@ -164,6 +165,56 @@ def test_a_removed_worktree_loses_only_what_was_not_committed(team, alice, carol
     assert "edits in cart.py have vanished" in said
     assert restore(team, said).code == 0
     assert (gone / "cart.py").read_text() == changed(3, "carol")
+    assert (git_head.branch(str(gone)), (gone / "tax.py").read_text()) == ("carol", changed(3, "carol"))
+
+
+def test_what_is_left_after_a_partial_loss_stays_guarded(team, alice, bob):
+    alice.write("cart.py")
+    stale = (team.repo / "cart.py").read_text()
+    alice.write("cart.py", stale + "a second and much longer edit of the same file\n")
+    a_tick_passes()
+    (team.repo / "cart.py").write_text(stale)
+    assert "have vanished" in alice.news()
+    assert "alice" in bob.bash("git reset --hard").refusal
+    bob.script("reset", "--hard")
+    assert restore(team, alice.news()).code == 0
+    assert (team.repo / "cart.py").read_text() == stale
+
+
+def test_the_loss_of_an_ignored_file_is_told_though_it_has_no_copy(team, alice, bob):
+    (team.repo / ".git" / "info" / "exclude").write_text(".env\n.agentmail\n")
+    alice.write(".env", "KEY=1")
+    bob.bash("sh tidy.sh", (team.repo / ".env").unlink)
+    assert ("There is no copy of .env" in alice.news(), kept(team)) == (True, [])
+
+
+def test_a_loss_of_an_agent_that_has_ended_is_told_to_its_cause_and_the_person_once(team, alice, bob):
+    alice.write("cart.py")
+    alice.hook("end")
+    said = bob.script("restore", ".")
+    assert "edits of alice (which has ended) in cart.py have vanished" in said
+    a_tick_passes()
+    assert bob.bash("ls") == Use()
+    (news,) = team.drain("@user")
+    assert "during a command of bob" in Agent(team, "alice").first_words
+    assert restore(team, news).code == 0
+    assert (team.repo / "cart.py").read_text() == changed(3, "alice")
+
+
+@pytest.mark.parametrize(("words", "is_told"), [("tmp*.py", False), ("./new/", False), ("other/ *.txt", True)])
+def test_a_long_command_of_its_own_that_names_the_file_is_no_loss(team, alice, bob, monkeypatch, words, is_told):
+    monkeypatch.setattr(calls, "BRIEF", -1)
+    alice.write("new/tmp1.py", "scratch")
+    said = alice.bash(f"pytest; rm -rf {words}", lambda: shutil.rmtree(team.repo / "new")).said
+    assert ("have vanished" in said) == is_told
+
+
+def test_a_refusal_does_not_let_the_same_line_take_later_work(team, alice, bob):
+    alice.write("cart.py")
+    assert bob.bash("git reset --hard").refusal
+    alice.git("commit", "-am", "Hers")
+    alice.write("cart.py", changed(9, "alice"))
+    assert bob.bash("git reset --hard").refusal
 
 
 def test_a_branch_that_is_switched_under_it_is_told(team, alice, bob):

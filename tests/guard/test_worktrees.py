@@ -54,6 +54,16 @@ def test_a_conflict_outlasts_commits_and_ends_with_a_squash_merge(team, alice, c
     assert collisions(team, "carol") == []
 
 
+def test_a_commit_that_both_sides_have_makes_nobody_a_party_to_a_later_conflict(team, alice, carol):
+    alice.write("cart.py")
+    alice.git("commit", "-am", "Mine")
+    carol.git("merge", "main-worktree/HEAD")
+    (team.repo / "cart.py").write_text(changed(3, "the person"))
+    team.git("commit", "-qam", "The person's")
+    carol.write("cart.py")
+    assert (alice.news(), collisions(team, "alice")) == ("", [])
+
+
 def test_changes_that_a_shell_has_made_conflict_too_but_not_the_persons_own(team, alice, carol):
     def by_shell(agent, path):
         return agent.bash("make", lambda: (agent.folder / path).write_text(changed(3, agent.name))).said

@@ -11,7 +11,7 @@ from tests.support.team import eventually
 def test_the_person_spawns_watches_stops_and_restores(team, launcher):
     top = Top(team)
     top.press("s", "api", "Enter")
-    top.shows("api is ready")
+    top.shows(r"(?s)api +idle.*api is ready")
     team.panes["api"] = {"id": team.entry("api")["pane"]["id"], "server": "view"}
     team.send("lead", "api", "--task", "port the parser")
     team.on_pane("api", "send-keys", "hello", "Enter", "ask", "Enter")
@@ -36,7 +36,7 @@ def test_after_g_one_key_leads_back_and_is_then_free_again(team, launcher):
     top = Top(team)
     team.tmux("bind-key", "-n", "F12", "display", "mine", server="view")
     top.press("s", "api", "Enter")
-    top.shows("api is ready")
+    top.shows(r"(?s)api +idle.*api is ready")
     team.window("person", ["env", "-u", "TMUX", "tmux", "-S", team.root / "view.socket", "attach"], server="outer")
     eventually(lambda: team.tmux("list-clients", server="view"))
     top.press("Down", "g")

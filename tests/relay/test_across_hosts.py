@@ -133,7 +133,7 @@ def test_recall_says_what_it_could_do(network):
     assert b.next("bob")["payload"] == "two"
     a.run("alice", "recall", read).refused("already read by bob@b")
     a.reaches(old := a.send("alice", "bob@b", "plan A"), "delivered")
-    assert a.ok("alice", "send", "bob@b", "plan B", "--replaces", old).err == ""
+    assert a.ok("alice", "send", "bob@b", "plan B", "--replaces", old).err == f"note: message #{old} is recalled\n"
     assert b.drain("bob") == ["plan B"]
 
     b.stop()

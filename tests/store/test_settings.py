@@ -17,6 +17,7 @@ def test_the_defaults(store):
         "max_hops": 100,
         "guard": "on",
         "busy_wait": 120,
+        "task_wait": 120,
     }
 
 

@@ -165,7 +165,7 @@ def test_a_store_of_1_1_0_opens_whole_and_is_hidden_from_git_by_its_first_comman
     team.git("clean", "-fdx")
     for command, objects in expected.items():
         found = team.ok(None, command, "--json").objects
-        assert [{name: each[name] for name in each if name != "age"} for each in found] == objects, command
+        assert [{name: new[name] for name in old} for new, old in zip(found, objects, strict=True)] == objects, command
     assert [len(objects) for objects in expected.values()] == [3, 1, 1, 5]
     backend = new_repository(team.root / "backend")
     team.ok("api", "name", cwd=backend)

@@ -1,9 +1,12 @@
 """`agentmail recover`: edits that have vanished."""
 
+from functools import partial
+
 from agentmail import text
 from agentmail.cli import output
 from agentmail.errors import AgentmailError
 from agentmail.guard import recovery
+from agentmail.launch import worktrees
 
 _LINES = {
     "restored": "Restored {}",
@@ -23,8 +26,8 @@ def run_recover(folder: str, as_json: bool = False) -> None:
     Examples:
       agentmail recover .git/agentmail-copies/20270104-153012-9f2c1a
     """
-    unfinished = 0
-    for each in recovery.recover(output.store(), folder):
+    store, unfinished = output.store(), 0
+    for each in recovery.recover(store, folder, partial(worktrees.remake, store)):
         output.report(as_json, each._asdict(), _LINES[each.outcome].format(text.one_line(each.file)))
         unfinished += each.outcome in ("conflict", "skipped")
     if unfinished:

@@ -12,8 +12,8 @@ def run_status(words: list[str] | None = None, doing: str | None = None, as_json
     """Say whether you may be woken.
 
     `ready` is woken once when mail comes; `work` and `offline` are left alone. An agent that has never given a
-    status is woken at once, and reminded every minute until it has read its mail. `idle` and `busy` mean `ready` and
-    `work`. Hooks do all this for an agent that has them. With no name it exits 0 in silence.
+    status is woken at once, and reminded every minute until it has read its mail. `idle` means `ready`. Hooks
+    do all this for an agent that has them. With no name it exits 0 in silence.
 
     Examples:
       agentmail status work --doing "the cart total"

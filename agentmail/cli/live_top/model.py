@@ -26,6 +26,7 @@ from agentmail.team.board import AgentRow, Board
 from agentmail.team.snapshot import Snapshot
 
 EVERYONE = "@all"
+_WARNING, _WARNING_LASTS = "warning: ", 10
 _MESSAGES = 60
 _SEARCHED = 1000
 
@@ -60,16 +61,19 @@ class Model:
         """How many lines of mail are below the screen."""
         self.prompt: Prompt | None = None
         self.said = ""
+        self._warned_at = 0.0
         self.shows_only_the_screen = False
         self._slow_action: threading.Thread | None = None
         self.view = self.look()
 
     def _warn(self, warning: str) -> None:
-        self.said = f"warning: {warning}"
+        self.said, self._warned_at = f"{_WARNING}{warning}", self._store.clock.monotonic()
 
     def look(self) -> View:
-        """Read the store. This may run on another thread, since it changes nothing."""
+        """Read the store. This may run on another thread, since it changes nothing but an old warning."""
         store, about = self._store, self.selected
+        if self.said.startswith(_WARNING) and store.clock.monotonic() - self._warned_at > _WARNING_LASTS:
+            self.said = ""
         wanted = history.Filter(None if about == EVERYONE else about)
         mail = [board.shortened(each) for each in history.latest(store, wanted, _MESSAGES, searched=_SEARCHED)]
         team = self._overview.added_to(board.look(store, self._caller))
