@@ -73,9 +73,9 @@ def look(store: Store, caller: Caller | None, *, with_linked: bool = True) -> Bo
             intake.take_in(store)
     mailman = (mailman_lock.pid(store) or 0) if mailman_lock.is_taken(store) else None
     team, unread_elsewhere, debts = Snapshot(store, caller), _unread_elsewhere(store), _debts(store)
-    # The window that the person sits in is left out, unless it has used its mail.
-    onlooker = caller.key if caller and caller.named_by == "window" and caller.key not in mailbox.keys(store) else None
-    agents = [each for each in team.roster.everyone() if each.key != onlooker and (with_linked or not each.is_linked)]
+    onlookers = _onlookers(store, team, caller)
+    agents = [each for each in team.roster.everyone() if each.key not in onlookers]
+    agents = [each for each in agents if with_linked or not each.is_linked]
     rows = []
     for each in agents:
         if each.host:
@@ -98,6 +98,14 @@ def look(store: Store, caller: Caller | None, *, with_linked: bool = True) -> Bo
         relay=hosts.link(store) if hosts.is_relaying(store) else None,
         unsent=sum(map(len, outbox.unsent(store).values())),
     )
+
+
+def _onlookers(store: Store, team: Snapshot, caller: Caller | None) -> set[str]:
+    """Return the names of the window that the person sits in, unless it has used its mail. It may rename itself."""
+    if caller is None or caller.named_by != "window":
+        return set()
+    present = {key for key, pane in team.roster.windows.items() if pane.address == caller.address}
+    return {caller.key, *present} - set(mailbox.keys(store))
 
 
 def for_the_person(store: Store) -> list[Envelope]:

@@ -2,9 +2,9 @@
 
 import re
 
-import psutil
 import pytest
 
+from agentmail.system import processes
 from tests.support.team import COMMAND, eventually, unix_only
 
 pytestmark = unix_only
@@ -27,9 +27,9 @@ class Top:
         self.team.on_pane("top", "send-keys", *keys)
 
     def quit(self):
-        process = psutil.Process(int(self.team.on_pane("top", "display", "-p", "#{pane_pid}")))
+        process = processes.describe(int(self.team.on_pane("top", "display", "-p", "#{pane_pid}")))
         self.press("q")
-        assert not psutil.wait_procs([process], timeout=60)[1]
+        eventually(lambda: not processes.is_running(process.pid, process.started))  # tmux may be slow to reap it
 
 
 def test_the_person_reads_answers_writes_and_pauses(team):

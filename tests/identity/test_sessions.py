@@ -157,6 +157,15 @@ def daemon_and_clients(team, *folders):
 
 
 @linux_only
+def test_a_cli_that_only_prints_its_version_gets_no_name(team):
+    team.windows("ann", "bob")
+    for client in (Cli(team, "codex", "ann", "--version"), Cli(team, "codex", "bob")):
+        client.begin(["true"])()
+    discovery.name_silent_clients(team.open_store())
+    assert (team.entry("ann"), team.entry("bob")["session"]["cli"]) == (None, "codex")
+
+
+@linux_only
 def test_under_codexs_daemon_the_terminal_is_found_by_its_folder(team):
     daemon, _ = daemon_and_clients(team, team.root, team.repo)
     os.rename(team.repo / "sub", team.root / "sub")

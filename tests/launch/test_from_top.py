@@ -12,6 +12,7 @@ def test_the_person_spawns_watches_stops_and_restores(team, launcher):
     top = Top(team)
     top.press("s", "api", "Enter")
     top.shows(r"(?s)api +idle.*api is ready")
+    team.on_pane("top", "rename-window", "watching")
     team.panes["api"] = {"id": team.entry("api")["pane"]["id"], "server": "view"}
     team.send("lead", "api", "--task", "port the parser")
     team.on_pane("api", "send-keys", "hello", "Enter", "ask", "Enter")
