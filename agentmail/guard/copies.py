@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from agentmail.guard import FOLDER
-from agentmail.guard.checkouts import Checkout
+from agentmail.guard.checkouts import Checkout, folders_above
 from agentmail.guard.git import LARGEST_FILE
 from agentmail.guard.marks import A_WEEK, Mark
 from agentmail.store import location
@@ -57,6 +57,11 @@ def _is_executable(file: str) -> bool:
     return bool(os.lstat(file).st_mode & stat.S_IXUSR)
 
 
+def _changed_at(file: str) -> int:
+    found = os.lstat(file)
+    return max(found.st_mtime_ns, found.st_ctime_ns)
+
+
 def of_file(checkout: Checkout, path: str) -> Content | None:
     """Return what a copy of this file would hold, or None if it can have none."""
     data = checkout.read(path)
@@ -79,9 +84,10 @@ def _keep_mode(file: str, content: Content) -> None:
 class Copies:
     def __init__(self, store: Store) -> None:
         self._top = folder(store)
+        self._edits = os.path.join(self._top, _EDITS, "")
 
     def _file(self, mark: Mark) -> str:
-        return os.path.join(self._top, _EDITS, os.path.basename(mark.copy))
+        return self._edits + os.path.basename(mark.copy)
 
     def keep(self, mark: Mark, content: Content) -> Mark:
         if (old := self.read(mark)) and old.data != content.data:
@@ -96,6 +102,13 @@ class Copies:
     def has(self, mark: Mark) -> bool:
         return mark.has_copy and os.path.lexists(self._file(mark))
 
+    def is_current(self, checkout: Checkout, mark: Mark) -> bool:
+        """Tell, without reading either, that a mark's copy was made after its file last changed."""
+        try:
+            return mark.has_copy and os.lstat(self._file(mark)).st_mtime_ns > _changed_at(checkout.absolute(mark.path))
+        except OSError:
+            return False
+
     def read(self, mark: Mark) -> Content | None:
         data = files.read_if_there(self._file(mark), LARGEST_FILE) if mark.has_copy else None
         return None if data is None else Content(data, _is_executable(self._file(mark)))
@@ -109,10 +122,11 @@ class Copies:
         """Put these contents, or the copies of these marks, into a new folder that no edit changes, and return it."""
         name = time.strftime("%Y%m%d-%H%M%S-") + os.urandom(3).hex()
         files.write(_made(self._top, name + ORIGIN), typed.dump(origin), durable=False)
-        for parent in {path.rpartition("/")[0] for path in contents}:
-            _made(self._top, name, *filter(None, parent.split("/")), "")
+        dated = _made(self._top, name, "")
+        for parent in sorted({each for path in contents for each in folders_above(path) if each}):
+            files.make_folder(dated + parent, durable=False)
         for path, content in contents.items():
-            file = os.path.join(self._top, name, path)
+            file = dated + path
             if isinstance(content, Mark):
                 files.link(self._file(content), file)  # a copy is replaced, and never written to
             else:

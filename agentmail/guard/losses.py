@@ -201,7 +201,8 @@ def _changed(git: Git, threat: Threat) -> list[str]:
     if threat.changes == Changes.STAGED and not threat.pathspecs:
         return git.staged()
     status = git.status(threat.pathspecs, ignored=Changes.IGNORED in threat.changes, folder=threat.folder)
-    return [path for path, letters in status.items() if Changes.of_status(letters) & threat.changes]
+    taken = {letters for letters in set(status.values()) if Changes.of_status(letters) & threat.changes}
+    return [path for path, letters in status.items() if letters in taken]
 
 
 def _cleaned(git: Git, checkout: Checkout, threat: Threat) -> list[str]:

@@ -49,8 +49,10 @@ def _may_be_copied(owned: Owned) -> bool:
 
 def _at_stake(losses: list[Loss]) -> set[str]:
     """Return what a refusal names. Mail comes and goes, so it counts as one thing."""
-    marked = (each for loss in losses for each in loss.marks)
-    named = {f"{owner.token} {checkout.id} {mark.head} {mark.key}" for owner, checkout, mark in marked}
+    named = set()
+    for loss in losses:
+        place = loss.checkout.id
+        named |= {f"{each.owner.token} {place} {each.mark.head} {each.mark.key}" for each in loss.marks}
     named |= {each.commit for loss in losses for each in loss.stashed}
     return named | {"mail" for loss in losses if loss.mail}
 
@@ -80,8 +82,9 @@ def _advice(store: Store, team: Teammates, loss: Loss) -> str:
     named = {os.path.normpath(os.path.join(threat.folder, each)) for each in threat.pathspecs}
     names_only_theirs = named and named <= {loss.checkout.absolute(each.mark.path) for each in loss.marks}
     if threat.narrower and not names_only_theirs:
-        own = [os.path.relpath(loss.checkout.absolute(each), threat.folder).replace(os.sep, "/") for each in loss.own]
-        paths = text.one_line(shlex.join(own)) if 0 < len(own) <= _OWN_PATHS else "YOUR_FILES"
+        few = loss.own if len(loss.own) <= _OWN_PATHS else []
+        own = [os.path.relpath(loss.checkout.absolute(each), threat.folder).replace(os.sep, "/") for each in few]
+        paths = text.one_line(shlex.join(own)) or "YOUR_FILES"
         advice.append(f"Name only your own files: `{threat.narrower} {paths}`.")
     elif threat.verb is Verb.SWITCH:
         advice.append("Work in a worktree of your own: `git worktree add`.")
@@ -100,14 +103,15 @@ def _advice(store: Store, team: Teammates, loss: Loss) -> str:
 
 def _keep_copies(store: Store, losses: list[Loss]) -> list[str]:
     """Set the files aside as they are now, and return a folder for each checkout."""
-    folders = []
+    folders, kept = [], Copies(store)
     for checkout in dict.fromkeys(each.checkout for each in losses):
         here = [each for each in losses if each.checkout == checkout]
-        bases = {each.mark.path: each.mark.base for loss in here for each in loss.marks if _may_be_copied(each)}
-        paths = [*bases, *(checkout.relative(each) for loss in here for each in loss.mail)]
-        if contents := {path: content for path in paths if (content := copies.of_file(checkout, path))}:
-            origin = Origin(checkout.root, bases, git_head.branch(checkout.root))
-            folders.append(Copies(store).set_aside(origin, contents))
+        marked = {each.mark.path: each.mark for loss in here for each in loss.marks if _may_be_copied(each)}
+        current = {path: mark for path, mark in marked.items() if kept.is_current(checkout, mark)}
+        rest = [*(marked.keys() - current), *(checkout.relative(each) for loss in here for each in loss.mail)]
+        if contents := current | {path: content for path in rest if (content := copies.of_file(checkout, path))}:
+            bases = {path: mark.base for path, mark in marked.items()}
+            folders.append(kept.set_aside(Origin(checkout.root, bases, git_head.branch(checkout.root)), contents))
     return folders
 
 

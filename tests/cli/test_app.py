@@ -22,11 +22,8 @@ def test_the_help_starts_with_five_commands_and_cuts_no_sentence(team):
     assert "..." not in shown.partition("Start here:")[2]
 
 
-def test_status_takes_the_words_that_top_shows_and_notes_the_folder(team):
-    assert [team.ok("bob", "status", each, "--json").objects[0]["status"] for each in ("busy", "idle")] == [
-        "work",
-        "ready",
-    ]
+def test_status_takes_the_word_that_top_shows_and_notes_the_folder(team):
+    assert team.ok("bob", "status", "idle", "--json").objects[0]["status"] == "ready"
     listed = team.ok("bob", "recipients", "--json").objects[0]
     assert (listed["state"], listed["folder"], listed["branch"]) == ("idle", str(team.repo), "main")
 

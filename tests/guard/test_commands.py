@@ -172,6 +172,17 @@ def test_a_second_try_passes_only_what_the_first_one_named(alice, bob):
     assert not bob.bash("git stash").refusal
 
 
+def test_a_second_try_keeps_each_file_as_it_is_now(team, alice, bob):
+    alice.write("cart.py")
+    alice.write("deep/er/tax.py", "hers")
+    with (team.repo / "cart.py").open("a") as file:
+        file.write("the person's line\n")
+    assert bob.bash("git stash -u").refusal
+    folder = Path(bob.bash("git stash -u").said.rpartition(" is in ")[2])
+    assert (folder / "cart.py").read_text().endswith("the person's line\n")
+    assert (folder / "deep/er/tax.py").read_text() == "hers"
+
+
 def test_an_ignored_file_is_never_copied_and_so_never_let_go(team, alice, bob):
     alice.write("local.env", "a secret")
     for _ in range(2):
