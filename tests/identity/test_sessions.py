@@ -157,6 +157,21 @@ def daemon_and_clients(team, *folders):
 
 
 @linux_only
+@pytest.mark.parametrize("ending", ["its stop hook", "stop bob", "stop --all"])
+def test_a_turn_that_outlasts_its_terminal_keeps_the_name_until_it_ends(team, ending):
+    daemon, clients = daemon_and_clients(team, team.root, team.repo)
+    daemon.hook("prompt")
+    clients[1].quit()
+    daemon.hook("tool")
+    assert (team.entry("bob")["status"], team.entry("bob")["session"]["holders"]) == ("work", [])
+    assert "bob" in team.ok(None, "restore", "--dry-run").out
+    if ending.startswith("stop"):
+        assert "bob is stopped" in team.ok(None, *ending.split(), "--now").out
+    daemon.hook("stop")
+    assert (team.entry("bob")["status"], team.entry("codex")) == ("offline", None)
+
+
+@linux_only
 def test_a_cli_that_only_prints_its_version_gets_no_name(team):
     team.windows("ann", "bob")
     for client in (Cli(team, "codex", "ann", "--version"), Cli(team, "codex", "bob")):

@@ -103,3 +103,25 @@ def test_a_conversation_that_cannot_be_resumed_gives_way_to_a_new_one_only_if_th
 )
 def test_the_flags_last_and_the_prompt_and_the_conversation_do_not(cli, line, kept):
     assert command_line.lasting_flags(line.split(), clis.named(cli).launch) == kept.split()
+
+
+def test_an_agent_whose_folder_has_gone_is_refused_by_a_dry_run_too(team, launcher):
+    launcher.spawn("api", cwd=team.repo / "sub")
+    launcher.reboot()
+    (team.repo / "sub").rmdir()
+    for words in ((), ("--dry-run",)):
+        team.run(None, "restore", *words).refused("has gone")
+
+
+def test_one_unknown_name_stops_nobody_and_says_so(team, launcher):
+    launcher.spawn("api")
+    team.run(None, "stop", "api", "nobody").refused("so none is stopped")
+    assert launcher.windows() == ["api"]
+
+
+def test_what_keeps_mail_from_a_spawned_agent_is_told(team, launcher):
+    team.join("lead")
+    team.ok(None, "pause")
+    assert "the team is paused" in team.ok("lead", "spawn", "api", "--cli", "claude", "--task", "port").err
+    (team.repo / ".agentmailignore").write_text("api\n")
+    assert "no mail reaches api, which .agentmailignore lists" in team.run(None, "doctor").out
