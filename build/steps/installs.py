@@ -22,3 +22,5 @@ def run(arguments: list[str]) -> None:
         for tool, *words in (("uv", "tool", "install", "--python", str(own)), ("pipx", "install")):
             call(script(tool, folder / "venv"), *words, "--quiet", source, env=variables, cwd=folder)
             call(folder / f"by-{tool}" / ("agentmail.exe" if WINDOWS else "agentmail"), "demo", cwd=folder)
+        if not WINDOWS:  # the demo does not need this one, which only our build hook asks for
+            call(script("python", folder / "uv" / "agentmail"), "-c", "import pyghostty")
