@@ -19,7 +19,7 @@ def real_team(monkeypatch, binary):
 
 
 @pytest.fixture
-def team(real_team):
+def spawning_team(real_team):
     """One that is set up, and whose default tmux is shown after a failure and then ended."""
     from tests.real_agents.spawning import tmux
 

@@ -14,6 +14,11 @@ DOCS = Path(__file__).parents[2] / "docs"
 RECIPES = dict(re.findall(r"(?ms)^## (.*?)\n.*?^```sh\n(.*?)^```", (DOCS / "recipes.md").read_text()))
 
 
+@pytest.fixture
+def team(spawning_team):
+    return spawning_team
+
+
 def closes_each_task(call):
     task = re.search(r"Close-With: agentmail done (\w+)", call.fresh)
     return task and Mcp("done", {"id": task[1], "message": f"Finished by {call.cli}"})

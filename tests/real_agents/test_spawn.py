@@ -15,6 +15,11 @@ from tests.real_agents.steps import Gate, Shell
 from tests.support.team import eventually
 
 
+@pytest.fixture
+def team(spawning_team):
+    return spawning_team
+
+
 def kill_everything(team):
     ours = [
         each for each in psutil.process_iter(["environ"]) if (each.info["environ"] or {}).get("HOME") == str(team.home)
