@@ -1,16 +1,19 @@
 """Ctrl-C, which ends a command quietly wherever it lands."""
 
+import _thread
 import os
 import signal
 import sys
 from types import FrameType
 
 EXIT_CODE = 130
+_ending = _thread.RLock()
 
 
 def _end_now(*_: object) -> None:
     """Skip the tidying. Every command is made to be killed at any moment."""
-    os._exit(EXIT_CODE)
+    with _ending:  # two threads hear one Ctrl-C, and under coverage an exit writes a database
+        os._exit(EXIT_CODE)
 
 
 def _unwind(_number: int, frame: FrameType | None) -> None:
