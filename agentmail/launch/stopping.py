@@ -13,6 +13,7 @@ from agentmail.identity import evidence, launches, liveness, registry, sessions
 from agentmail.identity.launches import Launched
 from agentmail.identity.sessions import Session
 from agentmail.launch.starting import Starter
+from agentmail.mail import task_text
 from agentmail.store import entries, names, tasks
 from agentmail.store.store import Store
 from agentmail.system import processes
@@ -35,7 +36,7 @@ class Stopped(NamedTuple):
     @property
     def line(self) -> str:
         ended = "is stopped" if self.was_running else "had ended already, and comes back only by its name"
-        ids = ", ".join(f"#{each}" for each in self.open_tasks[:10]) + (" and more" if self.open_tasks[10:] else "")
+        ids = task_text.first_ids(self.open_tasks)
         move = f"`agentmail assign --from {shlex.quote(self.name)} NAME` moves them"
         return f"{self.name} {ended}" + (f". Its tasks stay open: {ids}; {move}" if ids else "")
 

@@ -23,6 +23,10 @@ class Work(NamedTuple):
     conflicts: list[str] | None = None
 
 
+def first_ids(ids: list[str]) -> str:
+    return ", ".join(f"#{each}" for each in ids[:10]) + (" and more" if ids[10:] else "")
+
+
 def within_limit(lines: list[str]) -> list[str]:
     more = len(lines) - _MOST_LINES
     return lines if more <= 0 else [*lines[:_MOST_LINES], f"There are {more} more; see `agentmail pending --all`."]

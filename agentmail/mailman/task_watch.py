@@ -13,7 +13,7 @@ from agentmail.mail import task_changes, task_text, unread
 from agentmail.mail.sending import Draft, Sender
 from agentmail.mailman import notifier
 from agentmail.mailman.notifier import Notice
-from agentmail.store import abort, archive, delivery, entries, names, pause, records, settings
+from agentmail.store import abort, archive, delivery, entries, names, pause, records, settings, tasks
 from agentmail.store.entries import Entry
 from agentmail.store.mailbox import Mailbox
 from agentmail.store.message import Envelope
@@ -114,7 +114,7 @@ class _Look:
             return holder
         # The sender of a task for an agent that had left already was told so by `send`.
         has_left_before = stall.kind == "gone" and entry.status == "offline"
-        news = [each for each in own if not (has_left_before and str(entry.get("updated_at")) < _given_at(each))]
+        news = [each for each in own if not (has_left_before and str(entry.get("updated_at")) < tasks.given_at(each))]
         return self._tell(entry.name, holder, news, stall)
 
     # Waking the holder
@@ -153,7 +153,7 @@ class _Look:
             untold = [each for each in spent if each["id"] not in holder.told]
             holder = self._tell(entry.name, holder, untold, Stall(_NEGLECT, holder.neglect))
         counts = {each["id"]: count for each in own if (count := holder.wakes.get(each["id"], 0)) < MOST_WAKES}
-        first_given = min((_given_at(each) for each in own if each["id"] in counts), default="")
+        first_given = min((tasks.given_at(each) for each in own if each["id"] in counts), default="")
         since = max(since, parse_time(first_given) or 0)
         if not counts or not self._has_come(since + wait * 2 ** min(counts.values())):
             return holder
@@ -240,10 +240,6 @@ def _may_be_cleared(session: Session) -> bool:
     return bool(daemon and session.is_placed and daemon.may_have_left(session.id, session.holders[0][0]))
 
 
-def _given_at(task: Envelope) -> str:
-    return str(task.get("given_at") or task["timestamp"])
-
-
 def _only_about(holder: Holder, ids: set[str]) -> Holder:
     if not ids.issuperset(holder.reminded_of):
         holder = holder._replace(reminder="", reminded_of=[])
@@ -257,7 +253,7 @@ def _only_about(holder: Holder, ids: set[str]) -> Holder:
 def _worded(holder: str, cause: str, own: list[Envelope]) -> str:
     first, *others = own
     if others:
-        ids = ", ".join(f"#{each['id']}" for each in own[:10]) + (" and more" if own[10:] else "")
+        ids = task_text.first_ids([each["id"] for each in own])
         news = f"{cause}, and has not done {len(own)} of your tasks: {ids}."
         command = f"assign --from {shlex.quote(holder)} NAME"
     else:

@@ -152,6 +152,11 @@ def ids_in(task: Envelope, field: str) -> list[str]:
     return [each for each in listed if message.is_id(each)] if isinstance(listed, list) else []
 
 
+def given_at(task: Envelope) -> str:
+    """Return when its present holder got it."""
+    return str(task.get("given_at") or task["timestamp"])
+
+
 def is_held(task: Envelope) -> bool:
     """Tell whether it has yet to be delivered, since it was sent to come after other tasks."""
     return "after" in task and "given_at" not in task and "from_host" not in task

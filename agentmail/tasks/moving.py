@@ -99,7 +99,7 @@ class _Move:
     def _find_past(self, key: str, task: Envelope) -> _Past:
         folder = self._team.folder_of(key)
         found = (work.find(self._store, folder, task) or Work(folder))._asdict() if folder else None
-        given_at = parse_time(task.get("given_at") or task["timestamp"]) or 0
+        given_at = parse_time(tasks.given_at(task)) or 0
         return _Past(found, self._team.last_words(key, since=given_at))
 
     def _check(self, task: Envelope) -> None:
