@@ -27,10 +27,10 @@ def test_stop_waits_for_the_turn_which_mail_does_not_prolong(team, launcher):
     stopping = team.start(None, "stop", "api", "--json")
     assert b"waiting" in stopping.stderr.readline()
     task = team.send("lead", "api", "--task", "port")
-    assert "SessionEnd" not in [each["hook"] for each in launcher.notes("hook")]
+    assert "SessionEnd" not in [each["began"] for each in launcher.notes("began")]
     launcher.type("api", "")
     assert team.finish(stopping).objects == [{"name": "api", "was_running": True, "open_tasks": [task]}]
-    assert [each["hook"] for each in launcher.notes("hook")][-2:] == ["Stop", "SessionEnd"]
+    assert [each["began"] for each in launcher.notes("began")][-2:] == ["Stop", "SessionEnd"]
     assert team.drain("api") == ["port"]
     assert (restored(team), restored(team, "api")) == ({}, {"api": True})
 

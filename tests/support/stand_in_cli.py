@@ -29,6 +29,7 @@ def hook(name, **fields):
         "hook_event_name": name,
     }
     variables = os.environ | {"CLAUDE_CODE_ENTRYPOINT": "stand-in"}
+    note(began=name)  # a `stop` may come before the hook returns
     ran = subprocess.run(
         ["agentmail", "hook", "claude"], input=json.dumps(event | fields), capture_output=True, text=True, env=variables
     )
