@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from agentmail.guard import FOLDER, checkouts
+from agentmail.guard import FOLDER, checkouts, intent
 from agentmail.store.store import Store
 from agentmail.system import files, typed
 
@@ -13,7 +13,6 @@ _HOOK_STARTS_WITHIN = 0.5
 _LONGEST = 600
 _AT_ONCE = 20
 _FULL = 2**17
-_DISCARDING = {"stash", "reset", "restore", "checkout", "switch", "clean", "rebase", "worktree", "commit", "--abort"}
 
 
 class Call(NamedTuple):
@@ -21,7 +20,7 @@ class Call(NamedTuple):
     """A digest of its line, and when a hook first saw it. Not every CLI has an id that both its hooks are given."""
     began: float
     discards: bool
-    """Whether it names a git command that can undo an edit, as a commit's hooks can."""
+    only_reads: bool
     ended: float = 0
     """It is 0 while the command runs."""
     took: float = 0
@@ -29,14 +28,12 @@ class Call(NamedTuple):
     def spans(self, moment: float, now: float) -> bool:
         return self.began <= moment <= (self.ended or min(now, self.began + _LONGEST))
 
+    def is_brief(self, now: float) -> bool:
+        return (self.took if self.ended else now - self.began) <= BRIEF
+
     def explains(self, moment: float, now: float) -> bool:
-        """Tell whether a change at that moment is this command's doing, beyond reasonable doubt."""
-        return self.spans(moment, now) and (self.discards or (self.took if self.ended else now - self.began) <= BRIEF)
-
-
-def _discards(line: str) -> bool:
-    words = set(line[:_FULL].replace(";", " ").split())
-    return "git" in words and not words.isdisjoint(_DISCARDING)
+        """Tell whether a change at that moment is likely to be this command's doing."""
+        return self.spans(moment, now) and not self.only_reads and (self.discards or self.is_brief(now))
 
 
 class Journal:
@@ -72,7 +69,7 @@ class Journal:
 
     def _new(self, line: str) -> Call:
         now = self._now()
-        return Call(f"{checkouts.digest(line[:_FULL])} {now}", now, _discards(line))
+        return Call(f"{checkouts.digest(line[:_FULL])} {now}", now, intent.may_discard(line), intent.only_reads(line))
 
     def begin(self, line: str) -> None:
         self._add(self._new(line))

@@ -89,6 +89,8 @@ class Guard:
         self._compare(asks_git=True)
 
     def end_turn(self) -> None:
+        if self._has_marks and self._watch:
+            self._watch.forget_unfinished_commands()
         self.look()
         tenure.rest(self._store, self._party, self._ledgers)
 

@@ -16,7 +16,7 @@ from agentmail.guard.teammates import Teammates
 from agentmail.store import git_head, location
 from agentmail.store.store import Store
 
-IsOwnChange = Callable[[str, float], bool]
+IsOwnChange = Callable[[Checkout, str, float], bool]
 """Tells from a path, and the time of its change, whether the ledger's own agent made that change."""
 
 _CLOCKS_DIFFER_BY = 60
@@ -65,7 +65,7 @@ def update(
     ledgers: Sequence[Ledger],
     *,
     is_thorough: bool = True,
-    is_own_change: IsOwnChange = lambda _path, _time: False,
+    is_own_change: IsOwnChange = lambda *_: False,
 ) -> list[Ledger]:
     """Bring ledgers up to date, and return them. Unless it is thorough, an edit that was just written is trusted."""
     result = []
@@ -232,7 +232,7 @@ class _Review:
         ):
             return self._committed(changed)
         moment = changed_at(self._checkout, mark.path)
-        if letters and stamp != MISSING and mark.has_copy and self._is_own_change(mark.path, moment):
+        if letters and stamp != MISSING and mark.has_copy and self._is_own_change(self._checkout, mark.path, moment):
             return self._as_it_was(self._copied(changed), letters)
         if not self._is_still_there(mark, stamp, letters):
             return self._gone(changed, letters)._replace(vanished_at=moment)

@@ -1,7 +1,6 @@
 """Looking after an agent's own edits at each of its hooks, and telling it of those that have vanished."""
 
 import os
-import re
 from functools import cached_property
 
 from agentmail import text
@@ -10,6 +9,7 @@ from agentmail.guard.calls import Call, Journal
 from agentmail.guard.checkouts import MISSING, Checkout
 from agentmail.guard.copies import Copies, Origin
 from agentmail.guard.git import Git
+from agentmail.guard.intent import Intent
 from agentmail.guard.marks import Ledger, Mark, NoCopy, State
 from agentmail.guard.teammates import Party, Teammates, listed
 from agentmail.guard.verdict import Actor
@@ -18,7 +18,6 @@ from agentmail.store.store import Store
 from agentmail.system import files
 
 _MOST_COMMITTED_AT_ONCE = 1000
-_LONGEST_LINE, _MOST_STARS = 4096, 5
 _ROOM_FOR_PATHS = 600  # a notice is cut at its end, where the command stands
 
 
@@ -28,14 +27,17 @@ class Watch:
         self._party = Party(actor.name, actor.token, store.clock.time())
         self._journal = Journal(store, actor.token)
         self._ended: Call | None = None
-        self._line = ""
+        self._intent = Intent("")
+        self._heads: dict[Checkout, str] = {}
+        """Each checkout's commit at the look before this one."""
+        self._commits: dict[Checkout, dict[str, str]] = {}
         self._culprits: dict[float, tuple[float, str]] = {}
 
     def begin_command(self, line: str) -> None:
         self._journal.begin(line)
 
     def end_command(self, line: str, took: float) -> Call:
-        self._ended, self._line = self._journal.end(line, took), line
+        self._ended, self._intent = self._journal.end(line, took), Intent(line)
         self.look()
         self._look_after_the_ended(self._ended)
         return self._ended
@@ -62,6 +64,7 @@ class Watch:
 
     def _look_at(self, stale: Ledger) -> None:
         store, checkout, before = self._store, stale.checkout, stale.heading
+        self._heads[checkout] = before.head
         for ledger in review.update(store, self._team, [stale], is_thorough=False, is_own_change=self._is_own_change):
             head = ledger.heading.head
             branch = git_head.branch(checkout.root) if checkout.is_in_git else before.branch
@@ -72,29 +75,29 @@ class Watch:
                     self._follow_the_branch(present, branch)
                     self._note_commits(present, before.head, head)
 
-    def _is_own_change(self, path: str, moment: float) -> bool:
-        """Where a teammate's command explains it too, it is that of the one which began later."""
+    def _is_own_change(self, checkout: Checkout, path: str, moment: float) -> bool:
+        """Tell whether the command that has just ended made the change which this file had at that moment."""
         call, now = self._ended, self._store.clock.time()
-        if call and call.spans(moment, now) and self._names(path):
+        if call is None or not call.spans(moment, now):
+            return False
+        if self._intent.names(path):
             return True
-        own = [each.began for each in filter(None, [call, *self._running]) if each.explains(moment, now)]
+        if not self._is_likeliest([call], moment):
+            return False
+        return call.is_brief(now) or self._intent.discards(path) or path in self._committed(checkout)
+
+    def _is_likeliest(self, calls: list[Call], moment: float) -> bool:
+        """Where a teammate's command explains a change too, it is that of the one which began later."""
+        own = [each.began for each in calls if each.explains(moment, self._store.clock.time())]
         return bool(own) and max(own) >= self._culprit(moment)[0]
 
-    def _names(self, path: str) -> bool:
-        """Tell whether the command removes or changes that file by its name, its folder's, or a pattern."""
-        from fnmatch import fnmatchcase
-
-        parts, words = path.split("/"), self._words_of_a_change
-        if words and parts[-1] in self._line:
-            return True
-        return any(fnmatchcase(part, word) for word in words for part in parts)
-
-    @cached_property
-    def _words_of_a_change(self) -> set[str]:
-        """The last part of each path that follows `rm`, `mv` or `sed`."""
-        commands = re.findall(r"(?<![^\s;&|(])(?:rm|mv|sed)\s([^;&|\n]*)", self._line[:_LONGEST_LINE])
-        words = [word for each in commands for word in each.split() if word.count("*") < _MOST_STARS]
-        return {word.strip("'\"").rstrip("/").rpartition("/")[2] for word in words}
+    def _committed(self, checkout: Checkout) -> dict[str, str]:
+        """Return the files of the commits that were made during the command which has just ended."""
+        if self._ended and checkout not in self._commits:
+            old, new = self._heads.get(checkout, ""), git_head.commit(checkout.root)
+            selection = ("--no-merges", f"--since=@{int(self._ended.began)} +0000", new, f"^{old}", "--")
+            self._commits[checkout] = dict(Git(checkout.root).history(*selection) if old and new and old != new else ())
+        return self._commits.get(checkout, {})
 
     @cached_property
     def _running(self) -> list[Call]:
@@ -115,11 +118,13 @@ class Watch:
         return self._culprits[moment]
 
     def _tell_of_losses(self, ledger: Ledger) -> None:
+        """A loss that a running command of its own may explain waits for that command's end, which has its text."""
         vanished = [each for each in ledger.marks.values() if each.state is State.VANISHED]
+        vanished = [each for each in vanished if not self._is_likeliest(self._running, each.vanished_at)]
         lost: dict[str, list[Mark]] = {}
         for mark in vanished:
             ledger.marks[mark.key] = mark._replace(state=State.AWAY)
-            if not self._is_own_change(mark.path, mark.vanished_at):
+            if not self._is_own_change(ledger.checkout, mark.path, mark.vanished_at):
                 lost.setdefault(self._culprit(mark.vanished_at)[1], []).append(mark)
         for culprit, marked in lost.items():
             cause = f"during a command of {culprit}" if culprit else ""
@@ -145,16 +150,12 @@ class Watch:
         """Tell whether the agent's own command has switched the branch."""
         folders = location.git_folders(checkout.root)
         moment = review.changed_at(checkout._replace(root=folders.private), "HEAD") if folders else 0
-        return self._is_own_change("HEAD", moment)
+        return self._is_likeliest(list(filter(None, [self._ended, *self._running])), moment)
 
     def _note_commits(self, ledger: Ledger, old: str, new: str) -> None:
         """Count as the agent's the files of commits that were made during its command, however it changed them."""
         ledger.heading = ledger.heading._replace(head=new)
-        if not (self._ended and old and new and old != new):
-            return
-        since = f"--since=@{int(self._ended.began)} +0000"
-        changes = Git(ledger.checkout.root).history("--no-merges", since, new, f"^{old}", "--")
-        for path, _ in changes[:_MOST_COMMITTED_AT_ONCE]:
+        for path in list(self._committed(ledger.checkout))[:_MOST_COMMITTED_AT_ONCE]:
             key, now = ledger.checkout.key(path), self._store.clock.time()
             if key not in ledger.marks or not (ledger.marks[key].stands or ledger.marks[key].has_copy):
                 ledger.marks[key] = Mark(key, path, old, MISSING, now, State.COMMITTED, NoCopy.NOT_NEEDED)

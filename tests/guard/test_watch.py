@@ -67,6 +67,52 @@ def test_a_long_command_is_not_taken_to_have_done_it_unless_it_says_so(team, ali
         assert (ASK_FIRST in alice.bash(line, (team.repo / "new.py").unlink).said) == is_told, line
 
 
+@pytest.mark.parametrize(
+    ("line", "is_told"),
+    [
+        ("git restore tax.py && npm test", True),
+        ("git checkout main && npm test", True),
+        ("git commit -m Mine && npm test", True),
+        ("sed -n 1,20p cart.py; npm test", True),
+        ("cd sub && git checkout HEAD -- ../cart.py && npm test", False),
+        ("git restore -- '*.py' && npm test", False),
+        ("git checkout -f main && npm test", False),
+        ("git restore $(cat list) && npm test", False),
+    ],
+)
+def test_a_long_git_command_of_its_own_excuses_only_what_it_reaches(team, alice, bob, monkeypatch, line, is_told):
+    monkeypatch.setattr(calls, "BRIEF", -1)
+    alice.write("cart.py")
+    assert (ASK_FIRST in alice.bash(line, lambda: team.git("restore", ".")).said) == is_told
+
+
+def test_what_the_hooks_of_its_own_commit_rewrite_is_no_loss_but_what_they_drop_is(team, alice, bob, monkeypatch):
+    def commit():
+        (team.repo / "cart.py").write_text(changed(3, "rewritten"))
+        team.git("commit", "-qm", "Hers", "cart.py")
+        team.git("restore", "tax.py")
+
+    monkeypatch.setattr(calls, "BRIEF", -1)
+    alice.write("cart.py")
+    alice.write("tax.py")
+    assert "edits in tax.py have vanished" in alice.bash("git commit -m Hers cart.py", commit).said
+
+
+@pytest.mark.parametrize("line", ["ls -la", "git status && git diff 2>&1 | head -20", "sed -n '1,9p' cart.py"])
+def test_a_command_that_only_reads_is_blamed_for_nothing(team, alice, bob, line):
+    for reader in (alice, bob):
+        alice.write("cart.py")
+        said = reader.bash(line, lambda: team.git("restore", ".")).said
+        assert ASK_FIRST in said + alice.news()
+
+
+def test_its_own_revert_is_no_loss_though_another_hook_comes_before_that_commands_end(team, alice, bob):
+    alice.write("cart.py")
+    meanwhile = []
+    said = alice.bash("git restore .", lambda: [team.git("restore", "."), meanwhile.append(alice.news())]).said
+    assert [*meanwhile, said, alice.news()] == [""] * 3
+
+
 def test_a_command_that_no_hook_saw_begin_is_timed_by_the_clis_own_figure(team, alice, bob):
     for figure, is_told in (({"duration_ms": 5000}, False), ({"duration_ms": None}, True)):
         alice.write("cart.py")
@@ -242,12 +288,14 @@ def test_cleanup_removes_the_copy_of_work_that_was_committed_after_its_agent_end
     assert not kept(team)
 
 
-def test_a_command_that_was_denied_excuses_no_later_loss(team, alice, bob):
+@pytest.mark.parametrize("hook", ["prompt", "stop"])
+def test_a_command_that_was_denied_excuses_no_later_loss(team, alice, bob, hook):
     alice.write("cart.py")
     alice.hook("before_tool", tool_name="Bash", tool_input={"command": "git restore cart.py"})
     a_tick_passes()
     team.git("restore", ".")
-    assert ASK_FIRST in alice.hook("prompt")["additionalContext"]
+    assert alice.news() == ""
+    assert ASK_FIRST in alice.hook(hook)["additionalContext"]
 
 
 def test_a_teammates_script_is_not_hidden_by_a_command_of_its_own_that_is_running(team, alice, bob):
