@@ -73,7 +73,7 @@ class Checkout(NamedTuple):
             return None
 
     def has_no_link_on_the_way_to(self, path: str) -> bool:
-        return not any(os.path.islink(self.absolute(each)) for each in folders_above(path))
+        return not any(map(os.path.islink, map(self.absolute, folders_above(path))))
 
     @property
     def is_in_git(self) -> bool:

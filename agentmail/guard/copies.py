@@ -53,19 +53,10 @@ def checksum(data: bytes) -> str:
     return format(zlib.crc32(data.replace(b"\r\n", b"\n")), "x")
 
 
-def _is_executable(file: str) -> bool:
-    return bool(os.lstat(file).st_mode & stat.S_IXUSR)
-
-
-def _changed_at(file: str) -> int:
-    found = os.lstat(file)
-    return max(found.st_mtime_ns, found.st_ctime_ns)
-
-
 def of_file(checkout: Checkout, path: str) -> Content | None:
     """Return what a copy of this file would hold, or None if it can have none."""
     data = checkout.read(path)
-    return None if data is None else Content(data, _is_executable(checkout.absolute(path)))
+    return None if data is None else Content(data, bool(os.lstat(checkout.absolute(path)).st_mode & stat.S_IXUSR))
 
 
 def _made(top: str, *parts: str) -> str:
@@ -90,28 +81,20 @@ class Copies:
         return self._edits + os.path.basename(mark.copy)
 
     def keep(self, mark: Mark, content: Content) -> Mark:
-        if (old := self.read(mark)) and old.data != content.data:
-            mark = mark._replace(earlier=" ".join([checksum(old.data), *mark.earlier.split()][:_REMEMBERED]))
+        if (old := self.read(mark)) is not None and old != content.data:
+            mark = mark._replace(earlier=" ".join([checksum(old), *mark.earlier.split()][:_REMEMBERED]))
         if not mark.has_copy:
             mark = mark._replace(copy=f"{os.urandom(6).hex()}-{os.path.basename(mark.path)[-50:]}")
         file = _made(self._top, _EDITS, os.path.basename(mark.copy))
         files.write_whole(file, content.data, durable=False)
         _keep_mode(file, content)
-        return mark
+        return mark._replace(has_drifted=False)
 
     def has(self, mark: Mark) -> bool:
         return mark.has_copy and os.path.lexists(self._file(mark))
 
-    def is_current(self, checkout: Checkout, mark: Mark) -> bool:
-        """Tell, without reading either, that a mark's copy was made after its file last changed."""
-        try:
-            return mark.has_copy and os.lstat(self._file(mark)).st_mtime_ns > _changed_at(checkout.absolute(mark.path))
-        except OSError:
-            return False
-
-    def read(self, mark: Mark) -> Content | None:
-        data = files.read_if_there(self._file(mark), LARGEST_FILE) if mark.has_copy else None
-        return None if data is None else Content(data, _is_executable(self._file(mark)))
+    def read(self, mark: Mark) -> bytes | None:
+        return files.read_if_there(self._file(mark), LARGEST_FILE) if mark.has_copy else None
 
     def drop(self, mark: Mark, why: str) -> Mark:
         if mark.has_copy:

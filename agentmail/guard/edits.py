@@ -156,7 +156,7 @@ class Edit:
 
     def _save_what_is_overwritten(self, ledger: Ledger, shared: list[Mark]) -> None:
         checkout, kept = ledger.checkout, Copies(self._store)
-        edited = {each: copy.data for each in shared if (copy := kept.read(each))}
+        edited = {each: copy for each in shared if (copy := kept.read(each)) is not None}
         bases = Git(checkout.root).blobs(each.base for each in edited) if edited and checkout.is_in_git else {}
         lost = [
             each

@@ -40,6 +40,7 @@ class Search:
         self._own_stashes = 0
         """How many entries the line has pushed so far, and not popped."""
         self._standing: dict[str, list[Owned]] = {}
+        self._taken: dict[tuple[Checkout, Threat], list[str]] = {}
 
     def losses(self, threat: Threat) -> Iterator[Loss]:
         folder, is_unknown, _ = threat.folder.partition(UNKNOWN)
@@ -64,7 +65,7 @@ class Search:
             found += [self._in_checkout(each, whole) for each, whole in self._nested(checkout, threat)]
         yield from (each for each in found if each and (each.marks or each.mail or each.stashed))
         if threat.verb is Verb.STASH and threat.narrower and self._team.has_company(self._token):
-            self._own_stashes += bool(_taken(Git(checkout.root), checkout, threat, []))
+            self._own_stashes += bool(self._taken_by(checkout, threat, []))
 
     def _standing_in(self, ledgers: list[Ledger]) -> list[Owned]:
         fresh = [each for each in ledgers if each.file not in self._standing]
@@ -73,18 +74,26 @@ class Search:
             self._standing[each.file] = [Owned(each.owner, each.checkout, mark) for mark in each.standing()]
         return [owned for each in ledgers for owned in self._standing[each.file]]
 
+    def _taken_by(self, checkout: Checkout, threat: Threat, reach: list[str]) -> list[str]:
+        if (checkout, threat) not in self._taken:
+            known = self._team.statuses.get(checkout) if _takes_every_change(threat) else None
+            asked = _taken(Git(checkout.root), checkout, threat, reach) if known is None else _of_status(known, threat)
+            self._taken[checkout, threat] = asked
+        return self._taken[checkout, threat]
+
     def _in_checkout(self, checkout: Checkout, threat: Threat) -> Loss | None:
         reach = _reach(checkout, threat)
         mail = self._mail_in_reach(checkout, threat)
         in_reach = marks.of_teammates(self._store, self._team, self._token, checkout, reach if threat.changes else [])
         if not (mail or any(in_reach)):
             return None
-        git = Git(checkout.root)
-        if threat.may_start_with_a_commit and _starts_with_a_commit(git, threat):
+        if threat.may_start_with_a_commit and _starts_with_a_commit(Git(checkout.root), threat):
             return self._in_checkout(checkout, threat.after_its_commit())
         if threat.verb is Verb.SWITCH and threat.target in ("HEAD", "@", git_head.branch(checkout.root)):
             return None
-        is_taken = _Taken(checkout, _taken(git, checkout, threat, reach))
+        if _takes_every_change(threat):  # the review comes first, since its status may serve for both
+            self._standing_in(list(marks.of_teammates(self._store, self._team, self._token, checkout, [""])))
+        is_taken = _Taken(checkout, self._taken_by(checkout, threat, reach))
         ledgers = list(marks.of_teammates(self._store, self._team, self._token, checkout, is_taken.paths))
         theirs = [each for each in self._standing_in(ledgers) if is_taken(each.mark.path)]
         own = [each for each in marks.of_agent(self._store, self._token) if theirs and each.checkout == checkout]
@@ -200,7 +209,15 @@ def _taken(git: Git, checkout: Checkout, threat: Threat, reach: list[str]) -> li
 def _changed(git: Git, threat: Threat) -> list[str]:
     if threat.changes == Changes.STAGED and not threat.pathspecs:
         return git.staged()
-    status = git.status(threat.pathspecs, ignored=Changes.IGNORED in threat.changes, folder=threat.folder)
+    ignored = Changes.IGNORED in threat.changes
+    return _of_status(git.status(threat.pathspecs, ignored=ignored, folder=threat.folder), threat)
+
+
+def _takes_every_change(threat: Threat) -> bool:
+    return not threat.pathspecs and threat.clean_options is None and Changes.TRACKED in threat.changes
+
+
+def _of_status(status: dict[str, str], threat: Threat) -> list[str]:
     taken = {letters for letters in set(status.values()) if Changes.of_status(letters) & threat.changes}
     return [path for path, letters in status.items() if letters in taken]
 

@@ -67,6 +67,8 @@ class Mark(NamedTuple):
     """The checksums of its last few copies before this one, with spaces between."""
     has_a_remnant: bool = False
     """Whether some of an edit that has vanished is still in the file."""
+    has_drifted: bool = False
+    """Whether the file differs from its copy, as after someone else's formatter."""
 
     @property
     def base(self) -> str:

@@ -107,7 +107,7 @@ def _keep_copies(store: Store, losses: list[Loss]) -> list[str]:
     for checkout in dict.fromkeys(each.checkout for each in losses):
         here = [each for each in losses if each.checkout == checkout]
         marked = {each.mark.path: each.mark for loss in here for each in loss.marks if _may_be_copied(each)}
-        current = {path: mark for path, mark in marked.items() if kept.is_current(checkout, mark)}
+        current = {path: mark for path, mark in marked.items() if kept.has(mark) and not mark.has_drifted}
         rest = [*(marked.keys() - current), *(checkout.relative(each) for loss in here for each in loss.mail)]
         if contents := current | {path: content for path in rest if (content := copies.of_file(checkout, path))}:
             bases = {path: mark.base for path, mark in marked.items()}

@@ -4,7 +4,7 @@ Git is asked only about a file whose stamp has changed, or after the commit or t
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from agentmail.guard import checkouts, copies, faults, marks, traces
@@ -41,8 +41,8 @@ def _ignore_rules(ledger: Ledger) -> str:
     return checkouts.digest(*(str(each) for each in stamps if each != MISSING))
 
 
-def _due(ledger: Ledger, team: Teammates, *, is_thorough: bool) -> dict[Mark, Stamp]:
-    """Return the marks that need a look, each with its file's present stamp. The heading is brought up to date."""
+def _due(ledger: Ledger, team: Teammates, *, is_thorough: bool) -> Iterator[tuple[Mark, Stamp]]:
+    """Yield the marks that need a look, each with its file's present stamp. The heading is brought up to date."""
     checkout, before = ledger.checkout, ledger.heading
     ledger.heading = before._replace(head=git_head.commit(checkout.root), ignore_rules=_ignore_rules(ledger))
     has_moved = ledger.heading != before
@@ -51,8 +51,10 @@ def _due(ledger: Ledger, team: Teammates, *, is_thorough: bool) -> dict[Mark, St
         lacks_a_copy = mark.copy == NoCopy.NO_TEAMMATE and _deserves_copies(ledger, team)
         return has_moved or lacks_a_copy or (is_thorough and mark.state is State.WRITTEN)
 
-    stamps = {each: checkout.stamp(each.path) for each in ledger.marks.values() if each.state is not State.COMMITTED}
-    return {mark: stamp for mark, stamp in stamps.items() if stamp != mark.stamp or (mark.stands and is_in_doubt(mark))}
+    for mark in (each for each in ledger.marks.values() if each.state is not State.COMMITTED):
+        stamp = checkout.stamp(mark.path)
+        if stamp != mark.stamp or (mark.stands and is_in_doubt(mark)):
+            yield mark, stamp
 
 
 def _deserves_copies(ledger: Ledger, team: Teammates) -> bool:
@@ -72,10 +74,11 @@ def update(
     for checkout in dict.fromkeys(each.checkout for each in ledgers):
         group = [each for each in ledgers if each.checkout == checkout]
         # Each is asked, since that brings its heading up to date.
-        if sum(len(_due(each, team, is_thorough=is_thorough)) for each in group):
+        if sum(any(_due(each, team, is_thorough=is_thorough)) for each in group):
             with marks.editing(store, group) as group:
-                due = {each: _due(each, team, is_thorough=is_thorough) for each in group}
-                facts = _Facts(store, checkout, {mark: stamp for each in due.values() for mark, stamp in each.items()})
+                due = {each: dict(_due(each, team, is_thorough=is_thorough)) for each in group}
+                every = {mark: stamp for each in due.values() for mark, stamp in each.items()}
+                facts = _Facts(store, team, checkout, every)
                 for ledger, stamps in due.items():
                     _Review(store, team, ledger, facts, is_own_change).settle(stamps)
         result += group
@@ -90,8 +93,8 @@ def standing(store: Store, team: Teammates, ledgers: Sequence[Ledger]) -> list[O
 class _Facts:
     """What git knows of some marked files. It is asked once for all of them, and only for what is needed."""
 
-    def __init__(self, store: Store, checkout: Checkout, stamps: dict[Mark, Stamp]) -> None:
-        self._checkout = checkout
+    def __init__(self, store: Store, team: Teammates, checkout: Checkout, stamps: dict[Mark, Stamp]) -> None:
+        self._team, self._checkout = team, checkout
         self._changed = [mark for mark, stamp in stamps.items() if stamp != mark.stamp]
         self._is_in_git = checkout.is_in_git
         # A file that has gone may have been moved anywhere.
@@ -109,6 +112,8 @@ class _Facts:
     @cached_property
     def _status(self) -> dict[str, str]:
         listed = self._git.status(self._pathspecs, ignored=True) if self._is_in_git else {}
+        if not self._pathspecs:
+            self._team.statuses[self._checkout] = listed
         return {path.rstrip("/"): letters for path, letters in listed.items()}
 
     @cached_property
@@ -178,7 +183,9 @@ class _Review:
             letters = self._facts.letters(mark, stamp)
             if self._checkout.stamp(mark.path) != stamp:
                 continue  # it has changed again while git was looking, so the next look will tell
-            if not mark.stands:
+            if stamp != mark.stamp and letters and self._equals_its_copy(mark):
+                settled = self._as_it_was(mark._replace(stamp=stamp, has_drifted=False), letters)
+            elif not mark.stands:
                 settled = self._after_an_absence(mark, stamp, letters)
             elif stamp == mark.stamp or (letters == IGNORED and stamp != MISSING):
                 settled = self._as_it_was(mark, letters)._replace(stamp=stamp)
@@ -187,10 +194,14 @@ class _Review:
             del self._ledger.marks[mark.key]
             self._ledger.marks[settled.key] = settled
 
+    def _equals_its_copy(self, mark: Mark) -> bool:
+        copy = self._copies.read(mark)
+        return copy is not None and copy == self._checkout.read(mark.path)
+
     def _as_it_was(self, mark: Mark, letters: str) -> Mark:
         if not letters:
             return self._committed(mark)
-        mark = mark._replace(state=State.UNCOMMITTED)
+        mark = mark if mark.state is State.UNCOMMITTED else mark._replace(state=State.UNCOMMITTED)
         if letters == IGNORED:
             return self._copies.drop(mark, NoCopy.IGNORED)
         lacks_a_copy = mark.copy in (NoCopy.NO_TEAMMATE, NoCopy.IGNORED)
@@ -218,15 +229,15 @@ class _Review:
         """Tell whether one of these versions has the edit. An earlier stage of it is not enough."""
         present = [each for each in versions if each is not None]
         copy = self._copies.read(mark) if present else None
-        if copy is None or copy.data in present:
+        if copy is None or copy in present:
             return copy is not None
         later = [each for each in present if copies.checksum(each) not in mark.earlier.split()]
-        return any(traces.has_edit(self._facts.base(mark), copy.data, each, enough) for each in later)
+        return any(traces.has_edit(self._facts.base(mark), copy, each, enough) for each in later)
 
     def _after_a_change(self, mark: Mark, stamp: Stamp, letters: str) -> Mark:
         if stamp == MISSING and (moved := self._moved(mark)):
             return self._as_it_was(moved, self._facts.letters(moved, moved.stamp))
-        changed = mark._replace(stamp=stamp)
+        changed = mark._replace(stamp=stamp, has_drifted=True)
         if self._facts.was_committed(mark) and (
             not mark.has_copy or self._has_edit(mark, self._facts.committed_versions(mark), traces.MOST)
         ):
@@ -236,7 +247,8 @@ class _Review:
             return self._as_it_was(self._copied(changed), letters)
         if not self._is_still_there(mark, stamp, letters):
             return self._gone(changed, letters)._replace(vanished_at=moment)
-        if not (self._team.live(self._ledger.owner.token) or self._is_as_left(mark, stamp)):
+        is_as_left = stamp[0] / 1e9 <= self._ledger.heading.rested_at
+        if not (is_as_left or self._team.live(self._ledger.owner.token)):
             return changed._replace(state=State.AWAY)
         return self._as_it_was(changed, letters)
 
@@ -244,7 +256,7 @@ class _Review:
         is_told = mark.is_watched or (mark.copy == NoCopy.IGNORED and _deserves_copies(self._ledger, self._team))
         copy = self._copies.read(mark) if letters else None
         present = self._checkout.read(mark.path) if copy else None
-        has_a_remnant = bool(copy and present and traces.has_part(self._facts.base(mark), copy.data, present))
+        has_a_remnant = bool(copy and present and traces.has_part(self._facts.base(mark), copy, present))
         return mark._replace(state=State.VANISHED if is_told else State.AWAY, has_a_remnant=has_a_remnant)
 
     def _is_still_there(self, mark: Mark, stamp: Stamp, letters: str) -> bool:
@@ -255,11 +267,6 @@ class _Review:
         is_from_git = letters[1:] in ("", " ")
         return self._has_edit(mark, [self._checkout.read(mark.path)], 1 if is_from_git else traces.HALF)
 
-    def _is_as_left(self, mark: Mark, stamp: Stamp) -> bool:
-        copy = self._copies.read(mark)
-        is_the_same = copy is not None and copy.data == self._checkout.read(mark.path)
-        return is_the_same or stamp[0] / 1e9 <= self._ledger.heading.rested_at
-
     def _moved(self, mark: Mark) -> Mark | None:
         for path in self._facts.with_stamp(mark.stamp):
             known = self._ledger.marks.get(self._checkout.key(path))
@@ -269,7 +276,7 @@ class _Review:
         return None
 
     def _after_an_absence(self, mark: Mark, stamp: Stamp, letters: str) -> Mark:
-        changed = mark._replace(stamp=stamp)
+        changed = mark._replace(stamp=stamp, has_drifted=True)
         if stamp != MISSING and self._has_edit(mark, [self._checkout.read(mark.path)]):
             return self._as_it_was(changed, letters)
         return changed

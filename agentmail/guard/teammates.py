@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agentmail import text
 from agentmail.guard import checkouts
+from agentmail.guard.checkouts import Checkout
 from agentmail.identity import liveness
 from agentmail.store import entries, names
 from agentmail.store.entries import Entries, Entry
@@ -46,12 +47,14 @@ class Party(NamedTuple):
 
 
 class Teammates:
-    """One look at the sessions. Nothing is read until it is asked for."""
+    """One look at the sessions and their checkouts. Nothing is read until it is asked for."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._live: dict[str, Entry | None] = {}
         self._company: dict[str, bool] = {}
+        self.statuses: dict[Checkout, dict[str, str]] = {}
+        """The `git status` of each checkout that a review has asked for whole, so that nothing else need ask again."""
 
     @cached_property
     def _entries(self) -> Entries:

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from agentmail.guard import FOLDER, marks
 from agentmail.guard.checkouts import Checkout
-from agentmail.guard.git import Git, literally
+from agentmail.guard.git import IGNORED, Git, literally
 from agentmail.guard.marks import Ledger, Mark, State
 from agentmail.guard.teammates import Party, Teammates
 from agentmail.store import git_head
@@ -13,8 +13,8 @@ from agentmail.system import typed
 
 
 class Worktree:
-    def __init__(self, store: Store, checkout: Checkout, ledgers: list[Ledger]) -> None:
-        self._store = store
+    def __init__(self, store: Store, team: Teammates, checkout: Checkout, ledgers: list[Ledger]) -> None:
+        self._store, self._team = store, team
         self._ledgers = ledgers
         self._record = (FOLDER, "worktrees", checkout.id)
         self._is_linked = checkout.is_linked
@@ -34,7 +34,9 @@ class Worktree:
         return written.union(self.ask_git() if listed is None else listed)
 
     def ask_git(self) -> list[str]:
-        listed = sorted(each for each in self.git.status([], ignored=False) if not each.endswith("/"))
+        status = self._team.statuses.get(self.checkout)
+        status = self.git.status([], ignored=False) if status is None else status
+        listed = sorted(path for path, letters in status.items() if letters != IGNORED and not path.endswith("/"))
         self._store.save(self._record, listed)
         return listed
 
@@ -73,5 +75,5 @@ def in_use(store: Store, team: Teammates) -> list[Worktree]:
     for each in marks.every(store):
         if not each.has_lapsed(team):
             ledgers.setdefault(each.checkout, []).append(each)
-    found = [Worktree(store, checkout, own) for checkout, own in ledgers.items() if checkout.is_in_git]
+    found = [Worktree(store, team, checkout, own) for checkout, own in ledgers.items() if checkout.is_in_git]
     return sorted((each for each in found if each.head and each.has_work), key=lambda each: each.checkout.id)

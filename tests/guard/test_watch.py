@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from pathlib import Path
 
 import pytest
 
@@ -253,6 +254,20 @@ def test_a_long_command_of_its_own_that_names_the_file_is_no_loss(team, alice, b
     alice.write("new/tmp1.py", "scratch")
     said = alice.bash(f"pytest; rm -rf {words}", lambda: shutil.rmtree(team.repo / "new")).said
     assert ("have vanished" in said) == is_told
+
+
+def test_a_second_try_keeps_each_file_as_it_is_now(team, alice, bob):
+    alice.write("cart.py")
+    alice.write("tax.py")
+    team.git("stash")
+    team.git("stash", "pop")
+    (team.repo / "tax.py").write_text(changed(3, "alice") + "by the person\n")
+    said = bob.bash("git reset --hard").refusal and bob.bash("git reset --hard").said
+    folder = Path(said.rpartition(" is in ")[2])
+    assert [each.read_text() for each in sorted(folder.iterdir())] == [
+        changed(3, "alice"),
+        changed(3, "alice") + "by the person\n",
+    ]
 
 
 def test_a_refusal_does_not_let_the_same_line_take_later_work(team, alice, bob):
