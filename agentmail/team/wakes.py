@@ -1,6 +1,7 @@
 """Gathering the facts that a wake is decided on."""
 
 import os
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from agentmail import clis
@@ -13,7 +14,7 @@ from agentmail.store import pause, user_config
 from agentmail.store.entries import Entry
 from agentmail.store.settings import Settings
 from agentmail.store.store import Store
-from agentmail.system import lock, processes
+from agentmail.system import files, lock, processes
 from agentmail.wake import record
 from agentmail.wake.state import FOR_AN_ANSWER, Facts, Mail, State
 from agentmail.wake.turn import AT_A_DIALOG
@@ -88,7 +89,12 @@ def limit_ends_at(store: Store, entry: Entry) -> float:
     session = sessions.of(store, entry) if record.turn_of(entry).failure else None
     if session is None or session.cli not in clis.MODULES:
         return 0
-    return clis.named(session.cli).transcript.resets_at(session.transcript)
+    return _resets_at(session.cli, session.transcript, files.version(session.transcript))
+
+
+@lru_cache(maxsize=64)  # a waiter with mail asks ten times a second, for hours
+def _resets_at(cli: str, transcript: str, _version: object) -> float:
+    return clis.named(cli).transcript.resets_at(transcript)
 
 
 def ending(store: Store, entry: Entry) -> str | None:
