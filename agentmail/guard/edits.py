@@ -78,7 +78,7 @@ class Edit:
         return held
 
     def _theirs(self, checkout: Checkout, paths: list[str]) -> list[Ledger]:
-        return list(marks.of_teammates(self._store, self._team, self._actor.token, checkout, paths))
+        return marks.of_teammates(self._store, self._team, self._actor.token, checkout, paths)
 
     def _try(self, theirs: Owned) -> Try:
         owner, checkout, mark = theirs

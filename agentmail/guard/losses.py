@@ -84,7 +84,7 @@ class Search:
     def _in_checkout(self, checkout: Checkout, threat: Threat) -> Loss | None:
         reach = _reach(checkout, threat)
         mail = self._mail_in_reach(checkout, threat)
-        in_reach = marks.of_teammates(self._store, self._team, self._token, checkout, reach if threat.changes else [])
+        in_reach = marks.of_others_on(self._store, self._token, checkout, reach if threat.changes else [])
         if not (mail or any(in_reach)):
             return None
         if threat.may_start_with_a_commit and _starts_with_a_commit(Git(checkout.root), threat):
@@ -92,9 +92,9 @@ class Search:
         if threat.verb is Verb.SWITCH and threat.target in ("HEAD", "@", git_head.branch(checkout.root)):
             return None
         if _takes_every_change(threat):  # the review comes first, since its status may serve for both
-            self._standing_in(list(marks.of_teammates(self._store, self._team, self._token, checkout, [""])))
+            self._standing_in(marks.of_teammates(self._store, self._team, self._token, checkout, [""]))
         is_taken = _Taken(checkout, self._taken_by(checkout, threat, reach))
-        ledgers = list(marks.of_teammates(self._store, self._team, self._token, checkout, is_taken.paths))
+        ledgers = marks.of_teammates(self._store, self._team, self._token, checkout, is_taken.paths)
         theirs = [each for each in self._standing_in(ledgers) if is_taken(each.mark.path)]
         own = [each for each in marks.of_agent(self._store, self._token) if theirs and each.checkout == checkout]
         own_paths = {mark.path for each in own for mark in each.standing()}

@@ -236,16 +236,19 @@ def checkouts_in_use(store: Store) -> list[Checkout]:
     return [each.checkout for each in _select(store, list(one_of_each.values()))]
 
 
-def of_teammates(
-    store: Store, team: Teammates, token: str, checkout: Checkout, paths: Sequence[str]
-) -> Iterator[Ledger]:
-    """Yield the other agents' ledgers of a checkout that may have a mark on one of these paths, or below it."""
+def of_others_on(store: Store, token: str, checkout: Checkout, paths: Sequence[str]) -> Iterator[Ledger]:
+    """Yield the other sessions' ledgers of a checkout that may have a mark on one of these paths, or below it."""
     ending = f"-{checkout.id}{ENDING}"
     starts = [b"\n[" + _line(checkout.key(each))[:-1] for each in (paths if len(paths) <= _FEW else [""])]
     for name in file_names(store) if paths else ():
-        ledger = load(store, name, starts) if name.endswith(ending) and not name.startswith(f"{token}-") else None
-        if ledger and not (ledger.has_lapsed(team) or team.is_own(ledger.owner, token)):
+        if name.endswith(ending) and not name.startswith(f"{token}-") and (ledger := load(store, name, starts)):
             yield ledger
+
+
+def of_teammates(store: Store, team: Teammates, token: str, checkout: Checkout, paths: Sequence[str]) -> list[Ledger]:
+    """Return those of them that count against this session."""
+    found = of_others_on(store, token, checkout, paths)
+    return [each for each in found if not (each.has_lapsed(team) or team.is_own(each.owner, token))]
 
 
 @contextmanager

@@ -53,8 +53,8 @@ def git_outside(root: str) -> str:
     """Find git on the PATH, but never in this checkout or by a relative entry."""
     for folder in os.get_exec_path():
         path = os.path.join(folder, "git.exe" if sys.platform == "win32" else "git")
-        is_inside = os.path.join(os.path.realpath(folder), "").startswith(os.path.join(root, ""))
-        if os.path.isabs(folder) and os.access(path, os.X_OK) and not is_inside:
+        is_there = os.path.isabs(folder) and os.access(path, os.X_OK)
+        if is_there and not os.path.join(os.path.realpath(folder), "").startswith(os.path.join(root, "")):
             return path
     raise AgentmailError("git is not on the PATH")
 
