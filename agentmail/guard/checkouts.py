@@ -12,6 +12,8 @@ from agentmail.system import files
 Stamp = tuple[int, int]
 """A file's time in nanoseconds, and its size."""
 MISSING: Stamp = (0, -1)
+UNSEEN: Stamp = (0, -2)
+"""No file has it, so a mark that does is reviewed."""
 
 
 def fold(name: str) -> str:
@@ -63,6 +65,14 @@ class Checkout(NamedTuple):
         except OSError:
             return MISSING
         return found.st_mtime_ns, found.st_size
+
+    def changed_at(self, path: str) -> float:
+        """Return when a file last changed, or for one that has gone, when the nearest folder above it did."""
+        file = self.absolute(path)
+        while not os.path.lexists(file) and file != os.path.dirname(file):
+            file = os.path.dirname(file)
+        found = os.lstat(file)
+        return max(found.st_mtime, found.st_ctime)
 
     def read(self, path: str) -> bytes | None:
         """Return a file's content, or None for one that is missing, very large, a link, or behind a link."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from agentmail import text
-from agentmail.guard import checkouts, copies, marks, notices, reservations, review, traces, watch
+from agentmail.guard import checkouts, copies, loss_news, marks, notices, reservations, review, traces
 from agentmail.guard.checkouts import Checkout, Place
 from agentmail.guard.copies import Copies
 from agentmail.guard.git import Git
@@ -165,9 +165,9 @@ class Edit:
         ]
         if not self._team.live(ledger.owner.token):  # the next agent of its name is told
             for mark in lost:
-                moment = review.changed_at(checkout, mark.path)
+                moment = checkout.changed_at(mark.path)
                 ledger.marks[mark.key] = mark._replace(state=State.VANISHED, vanished_at=moment)
         elif lost:
-            watch.tell_of_loss(self._store, ledger, lost, f"under an edit of {self._actor.name}")
+            loss_news.tell_owner(self._store, ledger, lost, f"under an edit of {self._actor.name}")
             for mark in lost:
                 ledger.marks[mark.key] = kept.drop(mark, NoCopy.NOT_NEEDED)

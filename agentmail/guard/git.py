@@ -102,10 +102,11 @@ class Git:
 
     def blobs(self, names: Iterable[str]) -> dict[str, bytes]:
         """Return the content of each id or `COMMIT:PATH` that git has. A very large one is given as a binary stub."""
-        wanted = [each for each in dict.fromkeys(names) if each and "\n" not in each]
+        wanted = list(filter(None, dict.fromkeys(names)))
         if not wanted:
             return {}
-        headings = self._checked("cat-file", "--batch-check", given=os.fsencode("\n".join([*wanted, ""])))
+        lines = [self.answer("rev-parse", "--quiet", "--verify", each) if "\n" in each else each for each in wanted]
+        headings = self._checked("cat-file", "--batch-check", given=os.fsencode("\n".join([*lines, ""])))
         matches = (re.fullmatch(rb"(\w+) blob (\d+)", line) for line in headings.split(b"\n"))
         found = {name: (match[1], int(match[2])) for name, match in zip(wanted, matches, strict=False) if match}
         small = {blob: size for blob, size in found.values() if size <= LARGEST_FILE}

@@ -33,18 +33,23 @@ class Intent:
         self._line = line
 
     def names(self, path: str) -> bool:
-        """Tell whether `rm`, `mv` or `sed -i` is given that file, by its name, its folder's, or a pattern."""
+        """Tell whether `rm`, `mv`, `sed -i` or a `>` is given that file, by its name, its folder's, or a pattern."""
         is_spelled_out = bool(self._changed) and path.rpartition("/")[2] in self._line
-        return is_spelled_out or _matches(path, self._changed)
+        return is_spelled_out or _matches(path, self._changed | self._written)
 
     def discards(self, path: str) -> bool:
-        """Tell whether it asks git to stash, discard or delete that file."""
+        """Tell whether it asks git to discard or delete that file. Of a plain stash, the stash itself tells."""
         return _matches(path, self._discarded)
 
     @cached_property
     def _changed(self) -> set[str]:
         commands = re.findall(r"(?<![^\s;&|(])(?:rm|mv|sed(?! -n))\s([^;&|\n]*)", self._line[:_LONGEST])
         return {_last_part(word.strip("'\"")) for each in commands for word in each.split()}
+
+    @cached_property
+    def _written(self) -> set[str]:
+        targets = re.findall(r"(?<!>)>(?!>) ?([^\s;&|]+)", self._line[:_LONGEST])
+        return {_last_part(each.strip("'\"")) for each in targets}
 
     @cached_property
     def _discarded(self) -> set[str]:
@@ -57,7 +62,10 @@ class Intent:
         except shell.TooLong:
             return {"*"}
         found = set()
-        for threat in (each for each in threats if each.verb.destroys or each.verb is Verb.STASH):
+        for threat in threats:
+            stashes_by_itself = threat.verb is Verb.STASH and not threat.narrower
+            if not (threat.verb.destroys or threat.verb is Verb.DROP or stashes_by_itself):
+                continue
             for word in threat.pathspecs if threat.pathspecs and not threat.is_forced else ["."]:
                 is_everything = shell.UNKNOWN in word or word[:1] == ":" or _last_part(word) in (".", "..")
                 found.add("*" if is_everything else _last_part(word))

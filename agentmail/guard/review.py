@@ -3,12 +3,11 @@
 Git is asked only about a file whose stamp has changed, or after the commit or the rules for ignoring have.
 """
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from agentmail.guard import checkouts, copies, faults, marks, traces
-from agentmail.guard.checkouts import MISSING, Checkout, Stamp
+from agentmail.guard.checkouts import MISSING, UNSEEN, Checkout, Stamp
 from agentmail.guard.copies import Copies
 from agentmail.guard.git import IGNORED, UNTRACKED, Git, literally
 from agentmail.guard.marks import Ledger, Mark, NoCopy, Owned, State
@@ -16,19 +15,10 @@ from agentmail.guard.teammates import Teammates
 from agentmail.store import git_head, location
 from agentmail.store.store import Store
 
-IsOwnChange = Callable[[Checkout, str, float], bool]
+IsOwnChange = Callable[[str, float], bool]
 """Tells from a path, and the time of its change, whether the ledger's own agent made that change."""
 
 _CLOCKS_DIFFER_BY = 60
-
-
-def changed_at(checkout: Checkout, path: str) -> float:
-    """Return when a file last changed, or for one that has gone, when the nearest folder above it did."""
-    file = checkout.absolute(path)
-    while not os.path.lexists(file) and file != os.path.dirname(file):
-        file = os.path.dirname(file)
-    found = os.lstat(file)
-    return max(found.st_mtime, found.st_ctime)
 
 
 def _ignore_rules(ledger: Ledger) -> str:
@@ -242,8 +232,8 @@ class _Review:
             not mark.has_copy or self._has_edit(mark, self._facts.committed_versions(mark), traces.MOST)
         ):
             return self._committed(changed)
-        moment = changed_at(self._checkout, mark.path)
-        if letters and stamp != MISSING and mark.has_copy and self._is_own_change(self._checkout, mark.path, moment):
+        moment = max(self._checkout.changed_at(mark.path), mark.vanished_at if mark.stamp == UNSEEN else 0)
+        if letters and stamp != MISSING and mark.has_copy and self._is_own_change(mark.path, moment):
             return self._as_it_was(self._copied(changed), letters)
         if not self._is_still_there(mark, stamp, letters):
             return self._gone(changed, letters)._replace(vanished_at=moment)

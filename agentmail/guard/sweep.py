@@ -1,15 +1,19 @@
 """Ending the reservations whose time or holder has gone, and removing what nobody needs any more."""
 
+import os
 import shutil
 
 from agentmail.errors import AgentmailError
-from agentmail.guard import FOLDER, copies, marks, reservations, review
+from agentmail.guard import FOLDER, copies, loss_news, marks, reservations, review
 from agentmail.guard.copies import Copies
 from agentmail.guard.marks import A_WEEK, Ledger, NoCopy, State
 from agentmail.guard.reservations import Damaged
 from agentmail.guard.teammates import Teammates
 from agentmail.store.store import Store
 from agentmail.system import files
+
+_FOR_A_HOOK = 20
+"""Seconds in which the owner's own hook may yet deal with a loss."""
 
 
 def end_reservations(store: Store) -> None:
@@ -39,6 +43,14 @@ def remove_leftovers(store: Store) -> None:
     for kind, token in found:
         if not team.live(token):
             _remove(store, kind, token)
+
+
+def tell_of_removed_worktrees(store: Store) -> None:
+    """Some CLIs can run no hook once their folder has gone, so the person is told of the edits that went with it."""
+    if removed := [each for each in marks.checkouts_in_use(store) if not os.path.isdir(each.root)]:
+        ledgers = [each for each in marks.every(store) if each.checkout in removed]
+        settled = (0, store.clock.time() - _FOR_A_HOOK)
+        loss_news.tell_person(store, Teammates(store), ledgers, "with that worktree", settled)
 
 
 def remove_old(store: Store) -> int:

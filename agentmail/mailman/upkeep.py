@@ -20,13 +20,14 @@ UNUSED_AFTER = 3600
 _LOOK_AT_PANES_EVERY = 60
 _STARTS_WITHIN = 6
 _SEARCH_EVERY = 60
+_LOOK_AT_WORKTREES_EVERY = 30
 _SWEEP_EVERY = 600
 
 
 class Upkeep:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._looked_at = self._swept_at = float("-inf")
+        self._looked_at = self._looked_at_worktrees = self._swept_at = float("-inf")
         self._looked_at_panes = self._used_at = store.clock.monotonic()
         self._live: list[Entry] = []
         self._unwatched: list[Entry] = []
@@ -52,6 +53,9 @@ class Upkeep:
             if self._live:
                 self._used_at = now
             sweep.end_reservations(self._store)
+            if now - self._looked_at_worktrees >= _LOOK_AT_WORKTREES_EVERY:
+                self._looked_at_worktrees = now
+                sweep.tell_of_removed_worktrees(self._store)
             if now - self._swept_at >= _SWEEP_EVERY:
                 self._swept_at = now
                 sweep.remove_old(self._store)

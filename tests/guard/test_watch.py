@@ -9,6 +9,7 @@ import pytest
 
 from agentmail.guard import calls, copies, overview, sweep, traces
 from agentmail.guard.marks import A_WEEK
+from agentmail.mailman.upkeep import Upkeep
 from agentmail.store import git_head
 from tests.guard.agents import Agent, folders_to_recover
 from tests.support.editors import Use, changed
@@ -63,7 +64,8 @@ def test_the_person_may_have_meant_it_and_a_stop_does_not_pass_it_over(team, ali
 
 def test_a_long_command_is_not_taken_to_have_done_it_unless_it_says_so(team, alice, bob, monkeypatch):
     monkeypatch.setattr(calls, "BRIEF", -1)
-    for line, is_told in {"npm test": True, "git stash && npm test": False, "rm new.py; npm test": False}.items():
+    quiet = ("git clean -f && npm test", "rm new.py; npm test", "echo >new.py; npm test")
+    for line, is_told in ({"npm test": True, "npm test >> new.py": True} | dict.fromkeys(quiet, False)).items():
         alice.write("new.py")
         assert (ASK_FIRST in alice.bash(line, (team.repo / "new.py").unlink).said) == is_told, line
 
@@ -74,6 +76,8 @@ def test_a_long_command_is_not_taken_to_have_done_it_unless_it_says_so(team, ali
         ("git restore tax.py && npm test", True),
         ("git checkout main && npm test", True),
         ("git commit -m Mine && npm test", True),
+        ("git stash && npm test && git stash pop", True),
+        ("git stash && git stash drop && npm test", False),
         ("sed -n 1,20p cart.py; npm test", True),
         ("cd sub && git checkout HEAD -- ../cart.py && npm test", False),
         ("git restore -- '*.py' && npm test", False),
@@ -142,6 +146,63 @@ def test_its_own_stash_is_guarded_again_once_it_is_popped(team, alice, bob):
     alice.write("cart.py")
     assert alice.git("stash") + alice.git("stash", "pop") == ""
     assert "alice" in bob.write("cart.py").refusal
+
+
+@pytest.mark.parametrize("path", ["cart.py", "new.py"])
+def test_its_own_stash_is_no_loss_until_someone_else_drops_it(team, alice, bob, monkeypatch, path):
+    monkeypatch.setattr(calls, "BRIEF", -1)
+    alice.write(path)
+    assert alice.git("stash", "-u", line="git stash -u && npm test") + alice.news() == ""
+    a_tick_passes()
+    team.git("stash", "drop")
+    said = alice.news()
+    assert (ASK_FIRST in said, alice.news()) == (True, "")
+    assert restore(team, said).code == 0
+    assert (team.repo / path).read_text() == changed(3, "alice")
+
+
+def test_its_own_drop_and_a_stash_that_went_into_a_commit_are_no_loss(team, alice, bob, monkeypatch):
+    monkeypatch.setattr(calls, "BRIEF", -1)
+    alice.write("cart.py")
+    assert alice.git("stash") + alice.git("stash", "drop") + alice.news() == ""
+    alice.write("cart.py")
+    alice.git("stash")
+    for command in ("switch -c kept", "stash pop", "commit -qam Hers", "switch main"):
+        team.git(*command.split())
+    assert alice.news() == ""
+
+
+def test_the_persons_stash_is_named(team, alice, bob):
+    alice.write("cart.py")
+    a_tick_passes()
+    team.git("stash")
+    assert "Git's stash has them" in alice.news()
+
+
+@unix_only
+def test_a_name_with_a_line_break_is_recovered_cleanly(team, alice, bob):
+    (file := team.repo / "a\nb.py").write_text(changed(3, "first"))
+    team.git("add", ".")
+    team.git("commit", "-qm", "Odd")
+    alice.write(file.name)
+    bob.script("restore", ".")
+    assert (restore(team, alice.news()).code, file.read_text()) == (0, changed(3, "alice"))
+
+
+def test_the_person_hears_once_of_a_removed_worktree_whose_agent_runs_no_more_hooks(team, clock, alice, carol):
+    carol.write("cart.py")
+    team.git("worktree", "remove", "--force", carol.folder)
+    clock.advance(time.time() - clock.time())
+    upkeep = Upkeep(team.open_store(clock))
+    upkeep.run()
+    assert not team.unread("@user")
+    for _ in range(2):
+        clock.advance(60)
+        upkeep.run()
+    upkeep.close()
+    (news,) = team.drain("@user")
+    assert restore(team, news).code == 0
+    assert (carol.folder / "cart.py").read_text() == changed(3, "carol")
 
 
 def test_a_loss_is_not_hidden_by_what_is_written_or_pulled_after_it(team, alice, bob):
@@ -240,8 +301,7 @@ def test_a_loss_of_an_agent_that_has_ended_is_told_to_its_cause_and_the_person_o
     alice.hook("end")
     said = bob.script("restore", ".")
     assert "edits of alice (which has ended) in cart.py have vanished" in said
-    a_tick_passes()
-    assert bob.bash("ls") == Use()
+    assert bob.hook("tool", {"duration_ms": 5000}, tool_name="Bash", tool_input={"command": "make"}) == {}
     (news,) = team.drain("@user")
     assert "during a command of bob" in Agent(team, "alice").first_words
     assert restore(team, news).code == 0
@@ -262,9 +322,9 @@ def test_a_second_try_keeps_each_file_as_it_is_now(team, alice, bob):
     team.git("stash")
     team.git("stash", "pop")
     (team.repo / "tax.py").write_text(changed(3, "alice") + "by the person\n")
-    said = bob.bash("git reset --hard").refusal and bob.bash("git reset --hard").said
-    folder = Path(said.rpartition(" is in ")[2])
-    assert [each.read_text() for each in sorted(folder.iterdir())] == [
+    assert [bool(bob.bash("git reset --hard").refusal) for _ in range(2)] == [True, False]
+    (folder,) = folders_to_recover(alice.news())
+    assert [each.read_text() for each in sorted(Path(folder).iterdir())] == [
         changed(3, "alice"),
         changed(3, "alice") + "by the person\n",
     ]
