@@ -33,6 +33,12 @@ class Blame:
             return False
         return call.is_brief(self._now) or self._intent.discards(path) or path in self.committed(checkout, old_head)
 
+    def has_used_the_stash(self, moment: float) -> bool:
+        """Tell whether the command that has just ended took an entry off the stash, which changed at that moment."""
+        if self._ended is None or not self._ended.spans(moment, self._now):
+            return False
+        return self._intent.unstashes or (self._ended.is_brief(self._now) and self.may_be_own(moment))
+
     def may_be_own(self, moment: float) -> bool:
         return self._is_likeliest([self._ended] if self._ended else [], moment)
 

@@ -12,8 +12,6 @@ from agentmail.system import files
 Stamp = tuple[int, int]
 """A file's time in nanoseconds, and its size."""
 MISSING: Stamp = (0, -1)
-UNSEEN: Stamp = (0, -2)
-"""No file has it, so a mark that does is reviewed."""
 
 
 def fold(name: str) -> str:

@@ -41,6 +41,10 @@ class Intent:
         """Tell whether it asks git to discard or delete that file. Of a plain stash, the stash itself tells."""
         return _matches(path, self._discarded)
 
+    @property
+    def unstashes(self) -> bool:
+        return re.search(r"stash( -\S+)* (pop|drop|clear|branch)", self._line[:_LONGEST]) is not None
+
     @cached_property
     def _changed(self) -> set[str]:
         commands = re.findall(r"(?<![^\s;&|(])(?:rm|mv|sed(?! -n))\s([^;&|\n]*)", self._line[:_LONGEST])

@@ -11,6 +11,7 @@ from agentmail.store import names
 from agentmail.store.store import Store
 
 _ROOM_FOR_PATHS = 600  # a notice is cut at its end, where the command stands
+_PERHAPS_MEANT = f"Unless a command of yours did it, the person ({names.PERSON}) may have meant it."
 
 Period = tuple[float, float]
 
@@ -20,9 +21,17 @@ def tell_owner(store: Store, ledger: Ledger, lost: list[Mark], cause: str, *, is
     news = [_vanished(ledger, lost, "Your uncommitted edits", cause)]
     news += ["Git's stash has them."] if is_stashed else []
     if not cause:
-        news.append(f"Unless a command of yours did it, the person ({names.PERSON}) may have meant it.")
+        news.append(_PERHAPS_MEANT)
         news.append(f"Ask before you {'restore' if any(each.has_copy for each in lost) else 'redo'} them.")
     notices.leave(store, ledger.owner.token, text.one_line(" ".join([*news, *_remedy(store, ledger, lost)])))
+
+
+def of_stash(commit: str, maker: str, culprit: str) -> str:
+    """Git keeps the commit of a dropped entry for two weeks."""
+    news = f"An entry that {maker} put into git's stash has been popped or dropped"
+    cause = f" during a command of {culprit}." if culprit else f". {_PERHAPS_MEANT} Ask before you restore it."
+    remedy = f"If its changes are missing, this brings them back: `git stash apply {commit}`."
+    return text.one_line(f"{news}{cause} {remedy}")
 
 
 def tell_person(store: Store, team: Teammates, ledgers: list[Ledger], cause: str, within: Period) -> list[str]:
@@ -51,7 +60,9 @@ def _unreported(ledger: Ledger, within: Period) -> list[Mark]:
 
 def _vanished(ledger: Ledger, lost: list[Mark], whose: str, cause: str) -> str:
     paths = listed(sorted(each.path for each in lost))[:_ROOM_FOR_PATHS]
-    return f"{whose} in {paths} have vanished from {ledger.checkout.root}{cause and ' '}{cause}."
+    root = ledger.checkout.root
+    news = f"{whose} in {paths} have vanished from {root}{cause and ' '}{cause}."
+    return news if os.path.isdir(root) else f"{news} That folder has been removed."
 
 
 def _remedy(store: Store, ledger: Ledger, lost: list[Mark]) -> list[str]:
@@ -59,13 +70,13 @@ def _remedy(store: Store, ledger: Ledger, lost: list[Mark]) -> list[str]:
     kept, said = Copies(store), []
     if contents := {each.path: each for each in lost if kept.has(each)}:
         origin = Origin(ledger.checkout.root, {each.path: each.base for each in lost}, ledger.heading.branch)
-        said.append(f"This brings them back: {how_to_recover(kept.set_aside(origin, contents))}.")
+        said.append(f"This brings them back: {_how_to_recover(kept.set_aside(origin, contents))}.")
     if uncopied := sorted(each.path for each in lost if each.path not in contents):
         said.append(f"There is no copy of {listed(uncopied)}.")
     return said
 
 
-def how_to_recover(folder: str) -> str:
+def _how_to_recover(folder: str) -> str:
     """Single quotes and forward slashes suit both of the shells that agents have on Windows."""
     import shlex
 

@@ -69,8 +69,6 @@ class Mark(NamedTuple):
     """Whether some of an edit that has vanished is still in the file."""
     has_drifted: bool = False
     """Whether the file differs from its copy, as after someone else's formatter."""
-    stash: str = ""
-    """The commit of the entry into which its owner has stashed the edit."""
     reported: float = 0
     """The `vanished_at` of a loss that the person has been told of."""
 

@@ -1,9 +1,10 @@
 """What the guard does at each moment of an agent's turn. An agent with no teammate pays for little but its marks."""
 
+import os
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from agentmail.guard import checkouts, marks, tenure
+from agentmail.guard import FOLDER, checkouts, marks, tenure
 from agentmail.guard.checkouts import Checkout
 from agentmail.guard.marks import Ledger
 from agentmail.guard.teammates import Party, Teammates
@@ -25,8 +26,9 @@ class Guard:
         return marks.of_agent(self._store, self._actor.token)
 
     @property
-    def _has_marks(self) -> bool:
-        return not all(each.is_empty for each in self._ledgers)
+    def _has_work(self) -> bool:
+        """Whether it has marks, or any agent may have an entry of the stash."""
+        return not all(each.is_empty for each in self._ledgers) or os.path.lexists(self._store.path(FOLDER, "stashes"))
 
     @cached_property
     def _watch(self) -> "Watch | None":
@@ -42,7 +44,7 @@ class Guard:
         return any(each.heading.is_watched for each in marks.of_others(self._store, self._actor.token))
 
     def look(self) -> None:
-        if self._has_marks and self._watch:
+        if self._has_work and self._watch:
             self._watch.look()
 
     def begin_turn(self, folder: str) -> None:
@@ -89,7 +91,7 @@ class Guard:
         self._compare(asks_git=True)
 
     def end_turn(self) -> None:
-        if self._has_marks and self._watch:
+        if self._has_work and self._watch:
             self._watch.forget_unfinished_commands()
         self.look()
         tenure.rest(self._store, self._party, self._ledgers)
@@ -103,7 +105,7 @@ class Guard:
 
         for each in commands.stashing_folders(self._store, self._actor, line, folder):
             if (checkout := checkouts.of_folder(self._store, each)) and checkout.is_in_git:
-                stashes.claim(self._store, self._party, checkout, since)
+                stashes.claim_new(self._store, self._party, checkout, since)
 
     def _compare(self, own: list[Checkout] | None = None, *, asks_git: bool = False) -> None:
         """Look for clashes between these checkouts, or all of the agent's, and other worktrees."""

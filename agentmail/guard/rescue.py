@@ -4,7 +4,7 @@ import os
 import shlex
 
 from agentmail import text
-from agentmail.guard import copies, loss_news, notices
+from agentmail.guard import copies, notices
 from agentmail.guard.copies import Copies, Origin
 from agentmail.guard.git import LARGEST_FILE
 from agentmail.guard.losses import Loss
@@ -36,8 +36,7 @@ def judge(store: Store, actor: Actor, team: Teammates, line: str, losses: list[L
             return Verdict(f"{refusal} {closing}", refuses=True)
     folders = _keep_copies(store, losses)
     where = f"A copy from before it is in {', '.join(folders)}" if folders else ""
-    remedy = f"If they are gone, this brings them back: {', '.join(map(loss_news.how_to_recover, folders))}."
-    _tell_owners(store, f"{actor.name} ran «{text.one_line(line.strip()[:200])}»", losses, remedy if folders else "")
+    _tell_owners(store, f"{actor.name} ran «{text.one_line(line.strip()[:200])}»", losses, where)
     said = [f"This command was let through, though it may {harm}.", beyond_saving and no_copy]
     if any(Changes.IGNORED in loss.threat.changes for loss in losses):  # our notices may go with the store
         said.append("Tell their owners.")
@@ -116,11 +115,11 @@ def _keep_copies(store: Store, losses: list[Loss]) -> list[str]:
     return folders
 
 
-def _tell_owners(store: Store, deed: str, losses: list[Loss], remedy: str) -> None:
+def _tell_owners(store: Store, deed: str, losses: list[Loss], where: str) -> None:
     verbs = " and ".join(dict.fromkeys(loss.threat.verb for loss in losses if loss.marks))
     for owner, paths in _by_owner(losses).items():
         news = f"{deed}, which was to {verbs} your uncommitted edits in {listed(paths)}."
-        notices.leave(store, owner.token, f"{news} {remedy}".strip())
+        notices.leave(store, owner.token, f"{news} {where}".strip())
     for loss in losses:
         for each in loss.stashed:
             news = f"{deed}, which was to {loss.threat.verb} an entry of the stash that is yours."

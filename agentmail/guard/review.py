@@ -4,12 +4,12 @@ Git is asked only about a file whose stamp has changed, or after the commit or t
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 
 from agentmail.guard import checkouts, copies, faults, marks, traces
-from agentmail.guard.checkouts import MISSING, UNSEEN, Checkout, Stamp
+from agentmail.guard.checkouts import MISSING, Stamp
 from agentmail.guard.copies import Copies
-from agentmail.guard.git import IGNORED, UNTRACKED, Git, literally
+from agentmail.guard.git import IGNORED
+from agentmail.guard.git_facts import GitFacts
 from agentmail.guard.marks import Ledger, Mark, NoCopy, Owned, State
 from agentmail.guard.teammates import Teammates
 from agentmail.store import git_head, location
@@ -17,8 +17,6 @@ from agentmail.store.store import Store
 
 IsOwnChange = Callable[[str, float], bool]
 """Tells from a path, and the time of its change, whether the ledger's own agent made that change."""
-
-_CLOCKS_DIFFER_BY = 60
 
 
 def _ignore_rules(ledger: Ledger) -> str:
@@ -41,10 +39,13 @@ def _due(ledger: Ledger, team: Teammates, *, is_thorough: bool) -> Iterator[tupl
         lacks_a_copy = mark.copy == NoCopy.NO_TEAMMATE and _deserves_copies(ledger, team)
         return has_moved or lacks_a_copy or (is_thorough and mark.state is State.WRITTEN)
 
-    for mark in (each for each in ledger.marks.values() if each.state is not State.COMMITTED):
-        stamp = checkout.stamp(mark.path)
-        if stamp != mark.stamp or (mark.stands and is_in_doubt(mark)):
-            yield mark, stamp
+    for mark in ledger.marks.values():
+        if mark.state is not State.COMMITTED:
+            stamp = checkout.stamp(mark.path)
+            if stamp != mark.stamp or (mark.stands and is_in_doubt(mark)):
+                yield mark, stamp
+        elif ledger.heading.head != before.head and MISSING != mark.stamp == checkout.stamp(mark.path):
+            yield mark, mark.stamp  # a `git reset` may have taken its commit back
 
 
 def _deserves_copies(ledger: Ledger, team: Teammates) -> bool:
@@ -66,11 +67,12 @@ def update(
         # Each is asked, since that brings its heading up to date.
         if sum(any(_due(each, team, is_thorough=is_thorough)) for each in group):
             with marks.editing(store, group) as group:
+                old_heads = {each: each.heading.head for each in group}
                 due = {each: dict(_due(each, team, is_thorough=is_thorough)) for each in group}
                 every = {mark: stamp for each in due.values() for mark, stamp in each.items()}
-                facts = _Facts(store, team, checkout, every)
+                facts = GitFacts(store, team, checkout, every)
                 for ledger, stamps in due.items():
-                    _Review(store, team, ledger, facts, is_own_change).settle(stamps)
+                    _Review(store, team, ledger, facts, is_own_change).settle(stamps, old_heads[ledger])
         result += group
     return result
 
@@ -80,100 +82,24 @@ def standing(store: Store, team: Teammates, ledgers: Sequence[Ledger]) -> list[O
     return [Owned(each.owner, each.checkout, mark) for each in update(store, team, ledgers) for mark in each.standing()]
 
 
-class _Facts:
-    """What git knows of some marked files. It is asked once for all of them, and only for what is needed."""
-
-    def __init__(self, store: Store, team: Teammates, checkout: Checkout, stamps: dict[Mark, Stamp]) -> None:
-        self._team, self._checkout = team, checkout
-        self._changed = [mark for mark, stamp in stamps.items() if stamp != mark.stamp]
-        self._is_in_git = checkout.is_in_git
-        # A file that has gone may have been moved anywhere.
-        self._any_has_gone = any(stamps[each] == MISSING and each.stands for each in self._changed)
-        paths = [] if self._any_has_gone else sorted({each.path for each in stamps})
-        self._pathspecs = literally(paths, is_case_blind=checkout.is_case_blind)
-        # The commits of a worktree that has been removed are still in its repository.
-        roots = [checkout.root, *(() if checkout.repository else store.location.projects)]
-        self._repository = next(filter(location.git_folders, roots), "")
-
-    @cached_property
-    def _git(self) -> Git:
-        return Git(self._repository)
-
-    @cached_property
-    def _status(self) -> dict[str, str]:
-        listed = self._git.status(self._pathspecs, ignored=True) if self._is_in_git else {}
-        if not self._pathspecs:
-            self._team.statuses[self._checkout] = listed
-        return {path.rstrip("/"): letters for path, letters in listed.items()}
-
-    @cached_property
-    def _letters(self) -> dict[str, str]:
-        return {self._checkout.key(path): letters for path, letters in self._status.items()}
-
-    def letters(self, mark: Mark, stamp: Stamp) -> str:
-        """Return those of `git status`, or none for a file that is as HEAD has it."""
-        if not self._is_in_git:
-            return "" if stamp == MISSING else UNTRACKED
-        if mark.key in self._letters:
-            return self._letters[mark.key]
-        return IGNORED if IGNORED in map(self._letters.get, checkouts.folders_above(mark.key)) else ""
-
-    @cached_property
-    def _history(self) -> dict[tuple[str, str], list[str]]:
-        """The ids of the contents that files have been committed with, by a mark's commit and a file's key."""
-        found: dict[tuple[str, str], list[str]] = {}
-        for head in {each.head for each in self._changed} if self._repository else ():
-            since = min(each.edited_at for each in self._changed) - _CLOCKS_DIFFER_BY
-            recent = ["--branches", "--remotes", "--tags", f"--since=@{since:.0f} +0000"]
-            for selection in (["HEAD"], recent):
-                for path, blob in self._git.history(
-                    *selection, *([f"^{head}"] if head else []), "--", *self._pathspecs
-                ):
-                    found.setdefault((head, self._checkout.key(path)), []).append(blob)
-        return found
-
-    @cached_property
-    def _blobs(self) -> dict[str, bytes]:
-        watched = [each for each in self._changed if each.has_copy and self._repository]
-        later = [blob for each in watched for blob in self._history.get((each.head, each.key), ()) if blob]
-        return self._git.blobs([*later, *(each.base for each in watched if each.base)]) if watched else {}
-
-    def base(self, mark: Mark) -> bytes:
-        return self._blobs.get(mark.base, b"")
-
-    def was_committed(self, mark: Mark) -> bool:
-        return (mark.head, mark.key) in self._history
-
-    def committed_versions(self, mark: Mark) -> list[bytes]:
-        return [self._blobs[each] for each in self._history.get((mark.head, mark.key), ()) if each in self._blobs]
-
-    @cached_property
-    def _by_stamp(self) -> dict[Stamp, list[str]]:
-        found: dict[Stamp, list[str]] = {}
-        for path in dict.fromkeys([*self._status, *(path for _, path in self._history)]):
-            found.setdefault(self._checkout.stamp(path), []).append(path)
-        return found
-
-    def with_stamp(self, stamp: Stamp) -> list[str]:
-        """Return the changed files that have this stamp, which a move keeps."""
-        return self._by_stamp.get(stamp, []) if stamp != MISSING else []
-
-
 class _Review:
     def __init__(
-        self, store: Store, team: Teammates, ledger: Ledger, facts: _Facts, is_own_change: IsOwnChange
+        self, store: Store, team: Teammates, ledger: Ledger, facts: GitFacts, is_own_change: IsOwnChange
     ) -> None:
         self._team, self._ledger, self._checkout, self._facts = team, ledger, ledger.checkout, facts
         self._store, self._is_own_change = store, is_own_change
         self._copies = Copies(store)
         self._room = copies.MOST_OF_A_LEDGER - sum(each.stamp[1] for each in ledger.marks.values() if each.has_copy)
 
-    def settle(self, stamps: dict[Mark, Stamp]) -> None:
+    def settle(self, stamps: dict[Mark, Stamp], old_head: str) -> None:
         for mark, stamp in stamps.items():
             letters = self._facts.letters(mark, stamp)
             if self._checkout.stamp(mark.path) != stamp:
                 continue  # it has changed again while git was looking, so the next look will tell
-            if stamp != mark.stamp and letters and self._equals_its_copy(mark):
+            if mark.state is State.COMMITTED:
+                is_taken_back = letters and mark.key in self._facts.changed_since(old_head)
+                settled = self._uncommitted(mark, letters) if is_taken_back else mark
+            elif stamp != mark.stamp and letters and self._equals_its_copy(mark):
                 settled = self._as_it_was(mark._replace(stamp=stamp, has_drifted=False), letters)
             elif not mark.stands:
                 settled = self._after_an_absence(mark, stamp, letters)
@@ -215,6 +141,10 @@ class _Review:
     def _committed(self, mark: Mark) -> Mark:
         return self._copies.drop(mark, NoCopy.NOT_NEEDED)._replace(state=State.COMMITTED)
 
+    def _uncommitted(self, mark: Mark, letters: str) -> Mark:
+        afresh = Mark(mark.key, mark.path, self._ledger.heading.head, mark.stamp, self._store.clock.time())
+        return self._as_it_was(afresh, letters)
+
     def _has_edit(self, mark: Mark, versions: Sequence[bytes | None], enough: float = 1) -> bool:
         """Tell whether one of these versions has the edit. An earlier stage of it is not enough."""
         present = [each for each in versions if each is not None]
@@ -232,7 +162,7 @@ class _Review:
             not mark.has_copy or self._has_edit(mark, self._facts.committed_versions(mark), traces.MOST)
         ):
             return self._committed(changed)
-        moment = max(self._checkout.changed_at(mark.path), mark.vanished_at if mark.stamp == UNSEEN else 0)
+        moment = self._checkout.changed_at(mark.path)
         if letters and stamp != MISSING and mark.has_copy and self._is_own_change(mark.path, moment):
             return self._as_it_was(self._copied(changed), letters)
         if not self._is_still_there(mark, stamp, letters):

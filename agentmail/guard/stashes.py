@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from agentmail.guard import FOLDER, marks
@@ -11,9 +12,22 @@ from agentmail.guard.marks import Ledger, Mark
 from agentmail.guard.teammates import Party, Teammates
 from agentmail.store import git_head, location
 from agentmail.store.store import Store
-from agentmail.system import typed
+from agentmail.system import files, typed
 
+_CLAIMS = (FOLDER, "stashes")
 _DETACHED = "(no branch)"
+
+
+class _Claim(NamedTuple):
+    owner: Party
+    git_folder: str
+
+
+class Gone(NamedTuple):
+    commit: str
+    owner: Party
+    moment: float
+    """When the stash last changed."""
 
 
 class Entry(NamedTuple):
@@ -30,35 +44,43 @@ def _listed(store: Store, git: Git) -> list[Entry]:
     entries = []
     for number, line in enumerate(lines):
         if found := re.match(r"(\w+) (\d+) (?:(?:WIP on|On) ([^:]*):)?", line):
-            owner = typed.load(Party, store.path(FOLDER, "stashes", found[1]))
+            claim = typed.load(_Claim, store.path(*_CLAIMS, found[1]))
+            owner = claim.owner if claim else None
             entries.append(Entry(f"stash@{{{number}}}", found[1], int(found[2]), found[3] or "", owner))
     return entries
 
 
-def _log_of(checkout: Checkout) -> str:
-    """Return the file that lists the entries, or the folder of git's reftable format. Outside git it is empty."""
-    if (folders := location.git_folders(checkout.root)) is None:
-        return ""
-    reftable = os.path.join(folders.common, "reftable")
-    return reftable if os.path.isdir(reftable) else os.path.join(folders.common, "logs", "refs", "stash")
+def _log_in(git_folder: str) -> str:
+    """Return the path in git's folder that lists the entries."""
+    return "reftable" if os.path.isdir(os.path.join(git_folder, "reftable")) else "logs/refs/stash"
 
 
-def changed_at(checkout: Checkout) -> float:
-    folder, name = os.path.split(_log_of(checkout))
-    return checkout._replace(root=folder).changed_at(name)
+def record(store: Store, owner: Party, checkout: Checkout, commit: str) -> None:
+    if folders := location.git_folders(checkout.root):
+        store.save([*_CLAIMS, commit], _Claim(owner, folders.common))
 
 
-def gone(store: Store, checkout: Checkout, commits: set[str]) -> set[str]:
-    """Return those of these entries that have been popped or dropped."""
-    log = _log_of(checkout) if commits else ""
-    doubtful = commits - set(location.read_text(log).split()) if log else set()
-    return doubtful - {each.commit for each in _listed(store, Git(checkout.root))} if doubtful else set()
+def forget(store: Store, commit: str) -> None:
+    files.remove(store.path(*_CLAIMS, commit))
+
+
+def gone(store: Store) -> Iterator[Gone]:
+    """Yield the agents' entries that have been popped or dropped. Git is asked only about one that its log lacks."""
+    for commit in files.names_in(store.path(*_CLAIMS)):
+        claim = typed.load(_Claim, store.path(*_CLAIMS, commit))
+        if claim is None or not location.is_git_folder(claim.git_folder):
+            continue
+        folder, log = Checkout(claim.git_folder, "", False), _log_in(claim.git_folder)
+        is_logged = commit in location.read_text(folder.absolute(log))
+        if not (is_logged or commit in (each.commit for each in _listed(store, Git(folder.root)))):
+            yield Gone(commit, claim.owner, folder.changed_at(log))
 
 
 def holding(store: Store, ledger: Ledger, vanished: list[Mark]) -> dict[str, str]:
     """Return the commit of the newest entry that holds each of these edits, by the key of its mark."""
     checkout, edited_at = ledger.checkout, {each.key: int(each.edited_at) for each in vanished if each.has_copy}
-    if not (edited_at and os.path.exists(_log_of(checkout))):
+    folders = location.git_folders(checkout.root) if edited_at else None
+    if not (folders and os.path.exists(os.path.join(folders.common, _log_in(folders.common)))):
         return {}
     git, found = Git(checkout.root), dict[str, str]()
     branches, earliest = (ledger.heading.branch, git_head.branch(checkout.root), _DETACHED), min(edited_at.values())
@@ -70,12 +92,12 @@ def holding(store: Store, ledger: Ledger, vanished: list[Mark]) -> dict[str, str
     return found
 
 
-def claim(store: Store, owner: Party, checkout: Checkout, since: float) -> None:
+def claim_new(store: Store, owner: Party, checkout: Checkout, since: float) -> None:
     """Record as an agent's the entries that were made on its branch during its command."""
     branch = git_head.branch(checkout.root)
     for each in _listed(store, Git(checkout.root)):
         if each.owner is None and each.made_at >= int(since) and each.branch in (branch, _DETACHED):
-            store.save([FOLDER, "stashes", each.commit], owner)
+            record(store, owner, checkout, each.commit)
 
 
 def with_owners(store: Store, team: Teammates, checkout: Checkout) -> list[Entry]:

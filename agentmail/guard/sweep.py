@@ -50,7 +50,7 @@ def tell_of_removed_worktrees(store: Store) -> None:
     if removed := [each for each in marks.checkouts_in_use(store) if not os.path.isdir(each.root)]:
         ledgers = [each for each in marks.every(store) if each.checkout in removed]
         settled = (0, store.clock.time() - _FOR_A_HOOK)
-        loss_news.tell_person(store, Teammates(store), ledgers, "with that worktree", settled)
+        loss_news.tell_person(store, Teammates(store), ledgers, "", settled)
 
 
 def remove_old(store: Store) -> int:

@@ -3,10 +3,10 @@
 from functools import partial
 
 from agentmail import text
-from agentmail.guard import copies, loss_news, marks, notices, review, stashes
+from agentmail.guard import copies, faults, loss_news, marks, notices, review, stashes
 from agentmail.guard.blame import Blame
 from agentmail.guard.calls import Call, Journal
-from agentmail.guard.checkouts import MISSING, UNSEEN, Checkout
+from agentmail.guard.checkouts import Checkout
 from agentmail.guard.copies import Copies
 from agentmail.guard.marks import Ledger, Mark, NoCopy, State
 from agentmail.guard.teammates import Party, Teammates, listed
@@ -47,20 +47,25 @@ class Watch:
     def look(self) -> None:
         """Leave a notice of each loss, and of a branch that was switched under the agent's edits."""
         for ledger in marks.of_agent(self._store, self._actor.token):
-            self._look_at(self._follow_the_stash(ledger))
+            self._look_at(ledger)
+        for entry in stashes.gone(self._store):
+            self._tell_of_stash(entry)
 
-    def _follow_the_stash(self, stale: Ledger) -> Ledger:
-        """Have the edits looked for again whose entry has left the stash, since it may have been dropped."""
-        checkout = stale.checkout
-        gone = stashes.gone(self._store, checkout, {each.stash for each in stale.marks.values() if each.stash})
-        if not gone:
-            return stale
-        moment = stashes.changed_at(checkout)
-        with marks.editing_own(self._store, self._party, checkout) as ledger:
-            for mark in [each for each in ledger.marks.values() if each.stash in gone]:
-                awaited = mark._replace(state=State.UNCOMMITTED, stamp=UNSEEN, vanished_at=moment)
-                ledger.marks[mark.key] = (awaited if mark.state is State.AWAY else mark)._replace(stash="")
-        return ledger
+    def _tell_of_stash(self, entry: stashes.Gone) -> None:
+        """Of an entry whose owner has ended, the person and whoever took it are told."""
+        store, team, blame, moment = self._store, self._team, self._blame, entry.moment
+        if team.is_own(entry.owner, self._actor.token):
+            if blame.may_be_of_a_running_command(moment):
+                return
+            if not blame.has_used_the_stash(moment):
+                notices.leave(store, self._actor.token, loss_news.of_stash(entry.commit, "you", blame.culprit(moment)))
+        elif not team.live(entry.owner.token) and blame.has_used_the_stash(moment):
+            news = loss_news.of_stash(entry.commit, team.described(entry.owner), self._actor.name)
+            notices.leave(store, self._actor.token, news)
+            faults.mail_the_person(store, news, about=news)
+        else:
+            return
+        stashes.forget(store, entry.commit)
 
     def _look_at(self, stale: Ledger) -> None:
         store, checkout, before = self._store, stale.checkout, stale.heading
@@ -82,12 +87,15 @@ class Watch:
         vanished = [each for each in vanished if not blame.may_be_of_a_running_command(each.vanished_at)]
         stashed = stashes.holding(self._store, ledger, vanished)
         lost: dict[str, list[Mark]] = {}
+        own_entries = set()
         for mark in vanished:
-            stash = stashed.get(mark.key, "")
-            is_meant = (stash and blame.may_be_own(mark.vanished_at)) or is_own(mark.path, mark.vanished_at)
-            ledger.marks[mark.key] = mark._replace(state=State.AWAY, stash=stash if is_meant else "")
-            if not is_meant:
+            ledger.marks[mark.key] = mark._replace(state=State.AWAY)
+            if mark.key in stashed and blame.may_be_own(mark.vanished_at):
+                own_entries.add(stashed[mark.key])
+            elif not is_own(mark.path, mark.vanished_at):
                 lost.setdefault(blame.culprit(mark.vanished_at), []).append(mark)
+        for commit in own_entries:
+            stashes.record(self._store, self._party, ledger.checkout, commit)
         for culprit, marked in lost.items():
             cause = f"during a command of {culprit}" if culprit else ""
             is_stashed = all(each.key in stashed for each in marked)
@@ -121,4 +129,5 @@ class Watch:
         for path in list(self._blame.committed(ledger.checkout, old))[:_MOST_COMMITTED_AT_ONCE]:
             key, now = ledger.checkout.key(path), self._store.clock.time()
             if key not in ledger.marks or not (ledger.marks[key].stands or ledger.marks[key].has_copy):
-                ledger.marks[key] = Mark(key, path, old, MISSING, now, State.COMMITTED, NoCopy.NOT_NEEDED)
+                stamp = ledger.checkout.stamp(path)
+                ledger.marks[key] = Mark(key, path, old, stamp, now, State.COMMITTED, NoCopy.NOT_NEEDED)

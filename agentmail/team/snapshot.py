@@ -3,6 +3,7 @@
 `send`, `top`, `doctor`, the mailman and every list of agents read it, so that they agree.
 """
 
+import os
 import time
 from contextlib import suppress
 from functools import cached_property
@@ -238,7 +239,7 @@ class Snapshot:
         return {
             "cli": session.cli if session else clis.name_of([pane.command]) if pane else "",
             "folder": folder,
-            "branch": git_head.branch(folder) if folder else "",
+            "branch": git_head.branch(folder) if folder and os.path.isdir(folder) else "",
             "doing": doing if isinstance(doing, str) else "",
         }
 

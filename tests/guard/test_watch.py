@@ -1,6 +1,7 @@
 """Edits that vanish, whatever did it, and the copies that bring them back."""
 
 import os
+import re
 import shutil
 import time
 from pathlib import Path
@@ -148,28 +149,61 @@ def test_its_own_stash_is_guarded_again_once_it_is_popped(team, alice, bob):
     assert "alice" in bob.write("cart.py").refusal
 
 
-@pytest.mark.parametrize("path", ["cart.py", "new.py"])
-def test_its_own_stash_is_no_loss_until_someone_else_drops_it(team, alice, bob, monkeypatch, path):
-    monkeypatch.setattr(calls, "BRIEF", -1)
+def applied(team, said):
+    """Follow the advice on an entry that has left the stash, and return what is then uncommitted."""
+    (commit,) = re.findall(r"`git stash apply (\w+)`", said)
+    team.git("stash", "apply", commit)
+    return team.git("status", "--short").split()[1::2]
+
+
+@pytest.mark.parametrize(("path", "line"), [("cart.py", "git stash -u && npm test"), ("new.py", "sh shelve.sh")])
+def test_its_own_stash_is_no_loss_until_someone_else_drops_it(team, alice, bob, path, line):
     alice.write(path)
-    assert alice.git("stash", "-u", line="git stash -u && npm test") + alice.news() == ""
+    assert alice.git("stash", "-u", line=line) + alice.write(path, "later").said + alice.git("stash", "-u") == ""
     a_tick_passes()
-    team.git("stash", "drop")
+    team.git("stash", "drop", "stash@{1}")
     said = alice.news()
-    assert (ASK_FIRST in said, alice.news()) == (True, "")
-    assert restore(team, said).code == 0
+    assert (ASK_FIRST in said, alice.news(), applied(team, said)) == (True, "", [path])
     assert (team.repo / path).read_text() == changed(3, "alice")
 
 
-def test_its_own_drop_and_a_stash_that_went_into_a_commit_are_no_loss(team, alice, bob, monkeypatch):
+@pytest.mark.parametrize("action", ["pop", "drop"])
+def test_its_own_long_use_of_its_stash_is_no_loss(team, alice, bob, monkeypatch, action):
     monkeypatch.setattr(calls, "BRIEF", -1)
     alice.write("cart.py")
-    assert alice.git("stash") + alice.git("stash", "drop") + alice.news() == ""
+    assert alice.git("stash") + alice.git("stash", action) + alice.news() == ""
+
+
+def test_a_script_that_drops_the_stash_of_an_ended_agent_is_told_to_its_runner_and_the_person(team, alice, bob):
     alice.write("cart.py")
     alice.git("stash")
-    for command in ("switch -c kept", "stash pop", "commit -qam Hers", "switch main"):
-        team.git(*command.split())
-    assert alice.news() == ""
+    alice.hook("end")
+    said = bob.script("stash", "drop")
+    assert ("alice (which has ended) put into" in said, bob.news()) == (True, "")
+    (news,) = team.drain("@user")
+    assert applied(team, news) == ["cart.py"]
+
+
+@pytest.mark.parametrize("mode", ["--soft", "--mixed"])
+def test_work_whose_commit_is_taken_back_is_guarded_again(team, alice, bob, mode):
+    alice.write("cart.py")
+    alice.git("commit", "-am", "Hers")
+    assert alice.git("reset", mode, "HEAD~1") == ""
+    assert "alice" in bob.bash("git reset --hard").refusal
+    bob.script("reset", "--hard")
+    assert restore(team, alice.news()).code == 0
+    assert (team.repo / "cart.py").read_text() == changed(3, "alice")
+
+
+def test_a_later_commit_does_not_make_the_persons_change_of_a_committed_file_the_agents(team, alice, bob):
+    def commit():
+        team.git("commit", "-qam", "Hers")
+        (team.repo / "cart.py").write_text(changed(3, "alice") + "by the person\n")
+
+    alice.write("cart.py")
+    alice.bash("git commit -am Hers", commit)
+    alice.git("commit", "--allow-empty", "-m", "Later")
+    assert overview.look(team.open_store()) == {}
 
 
 def test_the_persons_stash_is_named(team, alice, bob):
@@ -201,6 +235,7 @@ def test_the_person_hears_once_of_a_removed_worktree_whose_agent_runs_no_more_ho
         upkeep.run()
     upkeep.close()
     (news,) = team.drain("@user")
+    assert "That folder has been removed" in news
     assert restore(team, news).code == 0
     assert (carol.folder / "cart.py").read_text() == changed(3, "carol")
 
@@ -322,8 +357,8 @@ def test_a_second_try_keeps_each_file_as_it_is_now(team, alice, bob):
     team.git("stash")
     team.git("stash", "pop")
     (team.repo / "tax.py").write_text(changed(3, "alice") + "by the person\n")
-    assert [bool(bob.bash("git reset --hard").refusal) for _ in range(2)] == [True, False]
-    (folder,) = folders_to_recover(alice.news())
+    assert bob.bash("git reset --hard").refusal
+    folder = bob.bash("git reset --hard").said.rpartition(" is in ")[2]
     assert [each.read_text() for each in sorted(Path(folder).iterdir())] == [
         changed(3, "alice"),
         changed(3, "alice") + "by the person\n",
