@@ -106,11 +106,11 @@ class Git:
         if not wanted:
             return {}
         lines = [self.answer("rev-parse", "--quiet", "--verify", each) if "\n" in each else each for each in wanted]
-        headings = self._checked("cat-file", "--batch-check", given=os.fsencode("\n".join([*lines, ""])))
+        headings = self._checked("cat-file", "--batch-check", "--buffer", given=os.fsencode("\n".join([*lines, ""])))
         matches = (re.fullmatch(rb"(\w+) blob (\d+)", line) for line in headings.split(b"\n"))
         found = {name: (match[1], int(match[2])) for name, match in zip(wanted, matches, strict=False) if match}
         small = {blob: size for blob, size in found.values() if size <= LARGEST_FILE}
-        stream = self._checked("cat-file", "--batch", given=b"\n".join([*small, b""])) if small else b""
+        stream = self._checked("cat-file", "--batch", "--buffer", given=b"\n".join([*small, b""])) if small else b""
         contents, end = {}, -1
         for blob, size in small.items():
             start = stream.index(b"\n", end + 1) + 1

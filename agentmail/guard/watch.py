@@ -15,6 +15,8 @@ from agentmail.store import git_head, location
 from agentmail.store.store import Store
 
 _MOST_COMMITTED_AT_ONCE = 1000
+_FEW = 100
+"""Of more losses at once, the stash is not searched only to word their notice."""
 
 
 class Watch:
@@ -85,7 +87,8 @@ class Watch:
         blame = self._blame
         vanished = [each for each in ledger.marks.values() if each.state is State.VANISHED]
         vanished = [each for each in vanished if not blame.may_be_of_a_running_command(each.vanished_at)]
-        stashed = stashes.holding(self._store, ledger, vanished)
+        in_doubt = [each for each in vanished if len(vanished) <= _FEW or blame.may_be_own(each.vanished_at)]
+        stashed = stashes.holding(self._store, ledger, in_doubt)
         lost: dict[str, list[Mark]] = {}
         own_entries = set()
         for mark in vanished:

@@ -14,7 +14,7 @@ from agentmail.identity.launches import Launched
 from agentmail.identity.panes import Panes
 from agentmail.launch import starting, worktrees
 from agentmail.launch.starting import Start, Started
-from agentmail.mail import recalling, unread
+from agentmail.mail import unread
 from agentmail.mail.roster import Target
 from agentmail.mail.sending import Draft, Sender
 from agentmail.store import abort, intake, message, names, pause
@@ -102,6 +102,8 @@ def _give(store: Store, sender: Caller, name: str, task: str, undo: ExitStack) -
     (sent,) = Sender(store, sender).send(Draft([Target(name)], task, create=True, task=True))
 
     def take_back() -> None:
+        from agentmail.mail import recalling
+
         with suppress(AgentmailError, OSError):
             recalling.recall(store, sender, sent["id"])
 

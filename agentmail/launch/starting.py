@@ -157,6 +157,7 @@ class Start:
         """Return its state, or raise Died."""
         clock, name = self._store.clock, self._launched.name
         deadline, enrolled_at = clock.monotonic() + PATIENCE, float("inf")
+        clock.wait(threading.Event(), 2 * _LOOK_EVERY)  # no CLI is up sooner, and a look would slow its start
         while (state := self._state(enrolled_at)) == STARTING and clock.monotonic() < deadline:
             entry = entries.load(self._store).get(names.key(name))
             session = sessions.of(self._store, entry)

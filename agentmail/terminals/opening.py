@@ -3,17 +3,19 @@
 import json
 import os
 import shutil
-import subprocess
 import time
 from abc import ABC, abstractmethod
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from agentmail import terminals
 from agentmail.errors import AgentmailError
 from agentmail.system import files, process, user_folders
 from agentmail.terminals.base import Address, Unreachable
 from agentmail.terminals.tmux import Tmux
+
+if TYPE_CHECKING:
+    import subprocess
 
 _WAITS_FOR = 30
 _OF_THE_PANE = ("TERM", "COLORTERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION")
@@ -117,6 +119,8 @@ class _Console(Window):
         self._child: subprocess.Popen[bytes] | None = None
 
     def go(self) -> int:
+        import subprocess
+
         command, folder, variables = self._program
         under_run = [*process.own_command(), "run", f"--name={self._name}", "--", *command]
         self._child = subprocess.Popen(under_run, cwd=folder, env=variables, creationflags=process.NEW_CONSOLE)

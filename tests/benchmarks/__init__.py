@@ -33,6 +33,6 @@
   Rates are 5 rounds of 2,000 single sends, or of a batch of 10,000, until all are durable in the mailbox.
 - tasks: 15 rounds of `pending` with 2,000 tasks among 50 idle sessions, in turn with a `send`, and then 124 s of the
   mailman's time.
-- `spawn`: 10 rounds for each real CLI, from the command to the scripted model's first request. The baseline opens a
+- `spawn`: 20 rounds for each real CLI, from the command to the scripted model's first request. The baseline opens a
   tmux window with the CLI and a prompt, after `setup` and with a mailman running.
 """

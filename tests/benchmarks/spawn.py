@@ -12,7 +12,7 @@ from agentmail import clis
 from tests.benchmarks.rig import against, in_turn
 from tests.real_agents.conftest import opened
 
-ROUNDS = 10
+ROUNDS = 20
 _numbers = count()
 
 
