@@ -16,6 +16,7 @@ from agentmail.system import files, typed
 
 _CLAIMS = (FOLDER, "stashes")
 _DETACHED = "(no branch)"
+_REFTABLE = "reftable"
 
 
 class _Claim(NamedTuple):
@@ -52,7 +53,7 @@ def _listed(store: Store, git: Git) -> list[Entry]:
 
 def _log_in(git_folder: str) -> str:
     """Return the path in git's folder that lists the entries."""
-    return "reftable" if os.path.isdir(os.path.join(git_folder, "reftable")) else "logs/refs/stash"
+    return _REFTABLE if os.path.isdir(os.path.join(git_folder, _REFTABLE)) else "logs/refs/stash"
 
 
 def record(store: Store, owner: Party, checkout: Checkout, commit: str) -> None:
@@ -65,14 +66,17 @@ def forget(store: Store, commit: str) -> None:
 
 
 def gone(store: Store) -> Iterator[Gone]:
-    """Yield the agents' entries that have been popped or dropped. Git is asked only about one that its log lacks."""
+    """Yield the agents' entries that have been popped or dropped. Every hook asks, so git runs only if it must."""
     for commit in files.names_in(store.path(*_CLAIMS)):
         claim = typed.load(_Claim, store.path(*_CLAIMS, commit))
         if claim is None or not location.is_git_folder(claim.git_folder):
             continue
         folder, log = Checkout(claim.git_folder, "", False), _log_in(claim.git_folder)
-        is_logged = commit in location.read_text(folder.absolute(log))
-        if not (is_logged or commit in (each.commit for each in _listed(store, Git(folder.root)))):
+        if log == _REFTABLE:
+            stands = commit in (each.commit for each in _listed(store, Git(folder.root)))
+        else:
+            stands = commit.encode() in files.read_or_empty(folder.absolute(log), 2**26)
+        if not stands:
             yield Gone(commit, claim.owner, folder.changed_at(log))
 
 
