@@ -56,8 +56,7 @@ class Journal:
     def _now(self) -> float:
         """Return the time by the clock that stamps files, which lags behind the usual one."""
         self._store.folder(FOLDER, "calls")
-        files.write(self._path, b"", how=os.O_APPEND, durable=False)
-        os.utime(self._path)
+        files.write(self._path, b" ", how=os.O_APPEND, durable=False)  # on Windows `os.utime` takes the usual clock
         return os.lstat(self._path).st_mtime
 
     def _add(self, call: Call) -> Call:

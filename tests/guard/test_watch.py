@@ -511,3 +511,12 @@ def test_what_an_agent_has_left_lapses_after_a_week(team, clock, alice, bob):
 )
 def test_whether_a_version_has_an_edit(edited, version, has_it):
     assert traces.has_edit(b"a < b", edited.encode(), version.encode()) == has_it
+
+
+def test_a_change_right_after_a_commands_start_falls_within_it(team, store):
+    journal = calls.Journal(store, "token")
+    for _ in range(30):
+        journal.begin("touch cart.py")
+        (team.repo / "cart.py").write_text("changed")
+        moment, call = (team.repo / "cart.py").stat().st_mtime, journal.end("touch cart.py", 0)
+        assert call.began <= moment <= call.ended
