@@ -515,8 +515,10 @@ def test_whether_a_version_has_an_edit(edited, version, has_it):
 
 def test_a_change_right_after_a_commands_start_falls_within_it(team, store):
     journal = calls.Journal(store, "token")
-    for _ in range(30):
-        journal.begin("touch cart.py")
-        (team.repo / "cart.py").write_text("changed")
-        moment, call = (team.repo / "cart.py").stat().st_mtime, journal.end("touch cart.py", 0)
-        assert call.began <= moment <= call.ended
+    for number in range(100):
+        (folder := team.repo / str(number)).mkdir()
+        (folder / "cart.py").touch()
+        journal.begin("rm cart.py")
+        (folder / "cart.py").unlink()
+        call = journal.end("rm cart.py", 0)
+        assert call.began <= folder.stat().st_mtime <= call.ended
