@@ -66,6 +66,9 @@ class Lock:
         return True
 
     def _attempt(self) -> bool:
+        # Load this before the file is made: until it is locked, it tells others that its holder has died.
+        import portalocker.portalocker  # noqa: F401
+
         while True:
             descriptor = files.open_regular(self.path, os.O_RDWR | os.O_CREAT)
             locked = False

@@ -92,7 +92,7 @@ def test_a_deletion_just_as_an_agent_starts_does_not_end_its_session(team, store
 
 def test_a_blocked_reader_keeps_a_cli_from_its_name_and_shares_it_with_readers(team, store):
     readers = [team.start("billing", "receive", "--follow") for _ in range(2)]
-    eventually(lambda: len(list(team.store.glob("locks/reader-*"))) == 2)
+    eventually(lambda: liveness.count_readers(store, "billing") == 2)
     agent = started(team, "billing")
     assert name_of(agent) == "billing-2"
     agent.run("name", "billing").refused("a reader")
@@ -106,12 +106,12 @@ def test_a_blocked_reader_keeps_a_cli_from_its_name_and_shares_it_with_readers(t
 def test_a_lock_tells_of_a_session_whose_pid_cannot_be_seen(team, store, monkeypatch):
     agent = started(team, "bob")
     entry = entries.load(store)["bob"]
-    lock = sessions.process_lock(store, sessions.of(store, entry).token).path
-    eventually(lambda: os.path.exists(lock), "its companion is in place")
+    path = sessions.process_lock(store, sessions.of(store, entry).token).path
+    eventually(lambda: lock.is_held(path), "its companion is in place")
     monkeypatch.setattr(processes, "space", lambda: "another container")
     store.clock.advance(7 * 86400)
     assert liveness.is_live(store, entry)
-    holder = next(int(pid) for pid in os.listdir("/proc") if pid.isdigit() and holds(pid, lock))
+    holder = next(int(pid) for pid in os.listdir("/proc") if pid.isdigit() and holds(pid, path))
     os.kill(holder, signal.SIGKILL)  # as when a container is killed whole
     agent.quit()
     eventually(lambda: not liveness.is_live(store, entry))
