@@ -18,6 +18,7 @@ HOME = WORK / "wine"
 PYTHON = HOME / "python"
 SYSTEM = HOME / "prefix" / "drive_c" / "windows" / "system32"
 VERSION = "3.12"
+_DEBIANS_LOADER = Path("/usr/lib/wine/wine64")
 _WITHOUT_WHEELS = ("nkeys",)  # pure Python, so a wheel built here serves
 _WINDOWS_MARKERS = ('sys_platform == "win32"', 'sys_platform != "darwin"')
 _LINTERS = ("ast-serialize", "grimp", "import-linter", "librt", "mypy", "ruff")
@@ -56,6 +57,15 @@ def _recipe() -> str:
     """Return a digest of all that the prefix is made from."""
     sources = Path(__file__).read_text("utf-8") + (ROOT / "build" / "wine_git" / "git.c").read_text("utf-8")
     return hashlib.sha256(f"{ROOT} {sys.executable} {_pins()} {sources}".encode()).hexdigest()
+
+
+def _install_wine() -> None:
+    """Debian ships the preloader apart. Without it, one start in thousands fails: its heap lies where Wine must map."""
+    is_debian = bool(shutil.which("apt-get"))
+    if not shutil.which("wine"):
+        install(*(("wine", "wine64") if is_debian else ("wine",)))
+    if is_debian and _DEBIANS_LOADER.exists() and not Path(f"{_DEBIANS_LOADER}-preloader").exists():
+        install("wine64-preloader")
 
 
 def _install_python() -> None:
@@ -105,8 +115,7 @@ def running() -> Iterator[freezing.Target]:
     """Wine with our Python in it. At the end, all that runs in this prefix is stopped."""
     if sys.platform != "linux" or freezing.machine() != "x86_64":
         sys.exit("error: the Wine tasks need Linux on x86-64")
-    if not shutil.which("wine"):
-        install(*(("wine", "wine64") if shutil.which("apt-get") else ("wine",)))
+    _install_wine()
     (HOME / "prefix").mkdir(parents=True, exist_ok=True)
     stamp, wanted = HOME / "installed", _recipe()
     _quietly(*offline_as_root(), "wineserver", "--persistent")  # it makes every socket of the prefix
