@@ -16,7 +16,7 @@ pytestmark = pytest.mark.timeout(300)
 
 
 def open_top(real_team):
-    real_team.window("top", [*real_team.command, "top"], server="person", opener=["new-session", "-x", 80, "-y", 24])
+    real_team.window("top", [*real_team.command, "top"], server="person", opener=["new-session", "-x", 80, "-y", 40])
     real_team.sees("top", "AGENT")
 
 
